@@ -1,0 +1,69 @@
+"""Writing files so that a reader sees all of one or none, and checking their format version."""
+
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from advqa.core.errors import InputError
+
+
+def cache_dir(*parts: str) -> Path:
+    """A folder under `$ADVQA_CACHE`, else under `$XDG_CACHE_HOME/advqa` or `~/.cache/advqa`."""
+    base = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "advqa"
+    folder = Path(os.environ.get("ADVQA_CACHE") or base).joinpath(*parts).absolute()
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a temporary name for a file or folder, and rename it to `path` on success.
+
+    An existing file is replaced; an existing folder must be empty.
+    """
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".tmp-{uuid.uuid4().hex[:8]}-{path.name}")
+    try:
+        yield temporary
+        temporary.replace(path)
+    finally:
+        if temporary.is_dir():
+            shutil.rmtree(temporary)
+        temporary.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as temporary:
+        temporary.write_text(text, encoding="utf-8")
+
+
+def write_json(path: Path, value: object) -> None:
+    write_text(path, json.dumps(value, indent=1, ensure_ascii=False) + "\n")
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text: save it as UTF-8") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid JSON: {error}") from error
+
+
+def check_format(document: object, newest: int, source: object) -> Mapping[str, Any]:
+    """Return a stored document whose `format` this release can read, or refuse it."""
+    if not isinstance(document, Mapping) or type(document.get("format")) is not int:
+        raise InputError(f'{source}: expected a JSON object with "format": {newest}')
+    if not 1 <= document["format"] <= newest:
+        raise InputError(
+            f"{source} has format {document['format']}, and this advqa reads up to {newest}: "
+            "upgrade advqa"
+        )
+    return document
