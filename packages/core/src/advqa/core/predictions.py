@@ -1,0 +1,88 @@
+"""What a reader answered, in memory and on disk."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from advqa.core.errors import InputError, require
+from advqa.core.storage import check_format, read_json, write_json
+
+FORMAT = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """A span of the context. `score` is its start logit plus its end logit."""
+
+    text: str
+    start: int
+    end: int
+    score: float
+    probability: float
+
+
+@dataclass(frozen=True, slots=True)
+class Prediction:
+    """An answer: `context[start:end] == text`, or `""` without offsets for no answer.
+
+    Attributes:
+        confidence: The model's probability of this answer within its window; not calibrated.
+        null_score: The score of "no answer" minus that of the best span.
+        candidates: The best spans, best first, also where the reader abstained.
+    """
+
+    id: str
+    text: str
+    start: int | None = None
+    end: int | None = None
+    confidence: float | None = None
+    null_score: float | None = None
+    candidates: tuple[Candidate, ...] = ()
+
+
+_DETAILS = ("text", "start", "end", "confidence", "null_score")
+
+
+def details_path(path: Path) -> Path:
+    return path.with_name(f"{path.stem}.details.json")
+
+
+def write_predictions(predictions: Sequence[Prediction], path: Path) -> None:
+    """Write the official `{id: text}` file, and spans and scores in a second file beside it."""
+    details = {
+        p.id: {name: getattr(p, name) for name in _DETAILS}
+        | {"best_text": p.candidates[0].text if p.candidates else ""}
+        for p in predictions
+    }
+    write_json(details_path(path), {"format": FORMAT, "predictions": details})
+    write_json(path, {p.id: p.text for p in predictions})
+
+
+def read_predictions(path: Path) -> list[Prediction]:
+    """Read `{id: text}`, with spans from the file beside it where the two agree on the text."""
+    texts = read_json(path)
+    require(isinstance(texts, dict), f'{path}: expected a JSON object such as {{"id": "answer"}}')
+    details = {}
+    if (beside := details_path(path)).exists():
+        details = check_format(read_json(beside), FORMAT, beside).get("predictions", {})
+    predictions = []
+    for id, text in texts.items():
+        if not isinstance(text, str):
+            raise InputError(f'{path}: the prediction for {id!r} is not text (no answer is "")')
+        known = details.get(id, {})
+        fields = {name: known[name] for name in _DETAILS} if known.get("text") == text else {}
+        predictions.append(Prediction(id, **{**fields, "text": text}))
+    return predictions
+
+
+def read_null_scores(path: Path) -> dict[str, float]:
+    """Read the official `{id: score}` file, or the details that `write_predictions` wrote."""
+    scores = read_json(path)
+    if isinstance(scores, dict) and isinstance(scores.get("predictions"), dict):
+        details = check_format(scores, FORMAT, path)["predictions"]
+        scores = {id: row["null_score"] or 0.0 for id, row in details.items()}
+    require(
+        isinstance(scores, dict) and all(isinstance(s, int | float) for s in scores.values()),
+        f'{path}: expected a JSON object such as {{"id": 0.5}}',
+    )
+    return dict(scores)

@@ -1,0 +1,25 @@
+"""Choosing the device and the precision."""
+
+import torch
+
+from advqa.core.errors import InputError
+
+
+def pick_device(name: str = "auto") -> torch.device:
+    if name == "auto":
+        if torch.cuda.is_available():
+            return torch.device("cuda", torch.cuda.current_device())
+        return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+    try:
+        return torch.empty(0, device=name).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise InputError(f"the device {name!r} is not available here: use auto or cpu") from error
+
+
+def use_bf16(precision: str, device: torch.device) -> bool:
+    """Whether to compute in bf16. `auto` wants native support, as emulation is slower than fp32."""
+    if precision != "auto":
+        return precision == "bf16"
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())
