@@ -1,0 +1,144 @@
+"""BayesAugment: a Gaussian process and the upper confidence bound, on Ax.
+
+Ax cannot restore a seeded search from its own files, so nothing is kept in Ax: each question is
+put to a new experiment that holds the trials so far.
+"""
+
+import logging
+import math
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import pandas as pd
+import torch
+from ax.adapter.registry import Generators
+from ax.adapter.transforms.standardize_y import StandardizeY
+from ax.api.client import Client
+from ax.api.configs import RangeParameterConfig
+from ax.core.data import Data
+from ax.core.observation import ObservationFeatures
+from ax.utils.common.logger import set_stderr_log_level
+from ax.utils.common.random import with_rng_seed
+from botorch.acquisition.monte_carlo import qUpperConfidenceBound
+
+from advqa.core.seeding import generator
+from advqa.search.spaces import Levels, Point
+from advqa.search.trial import Outcome
+
+# The bound is the mean plus sqrt(BETA) standard deviations.
+BETA = 1.0
+OPTIMIZER = {"num_restarts": 4, "raw_samples": 256, "options": {"maxiter": 50}}
+# A proposal this near to a finished trial would teach nothing, and is moved by JITTER.
+NEAR = 0.01
+JITTER = 0.1
+
+
+class BayesSearch:
+    """Sobol points at first, then the point with the highest bound among the likely feasible."""
+
+    def __init__(self, levels: Levels, seed: int, initial: int) -> None:
+        self._axes = [f"x{index}" for index in range(len(levels))]
+        self._seed = seed
+        self._initial = initial
+        self._points: list[Point] = []
+        self._outcomes: list[Outcome | None] = []
+
+    def ask(self, count: int) -> list[Point]:
+        if not self._has_model():
+            return self._sobol(count)
+        with self._fitted() as model:
+            run = model.gen(count, model_gen_options={"optimizer_kwargs": OPTIMIZER})
+        points: list[Point] = []
+        for index in range(count):
+            # Ax merges equal proposals, so it may return fewer than were asked for.
+            parameters = run.arms[index % len(run.arms)].parameters
+            points.append(self._apart(tuple(parameters[axis] for axis in self._axes), points))
+        return points
+
+    def tell(self, point: Point, outcome: Outcome | None) -> None:
+        self._points.append(point)
+        self._outcomes.append(outcome)
+
+    def estimates(self) -> list[Outcome | None]:
+        """Posterior means, which discount a lucky score by what its neighbours scored."""
+        if not self._has_model():
+            return list(self._outcomes)
+        with self._fitted() as model:
+            means, _ = model.predict([ObservationFeatures(self._named(p)) for p in self._points])
+        slacks = means.get("slack", [None] * len(self._points))
+        return [
+            outcome and Outcome(reward, slack)
+            for outcome, reward, slack in zip(self._outcomes, means["reward"], slacks, strict=True)
+        ]
+
+    def _has_model(self) -> bool:
+        return len(self._points) >= self._initial and any(self._outcomes)
+
+    def _sobol(self, count: int) -> list[Point]:
+        seed = generator(self._seed, "sobol").getrandbits(31)
+        engine = torch.quasirandom.SobolEngine(len(self._axes), scramble=True, seed=seed)
+        drawn = engine.draw(len(self._points) + count, dtype=torch.float64)
+        return [tuple(row) for row in drawn[-count:].tolist()]
+
+    def _apart(self, point: Point, batch: list[Point]) -> Point:
+        draw = generator(self._seed, "jitter", len(self._points) + len(batch))
+        if any(math.dist(point, other) < NEAR for other in self._points + batch):
+            # Reflected at the faces of the cube, where most repeated proposals lie.
+            point = tuple(1 - abs(1 - abs(draw.gauss(x, JITTER))) for x in point)
+        return tuple(min(max(x, 0.0), 1.0) for x in point)
+
+    def _named(self, point: Point) -> dict[str, Any]:
+        return dict(zip(self._axes, point, strict=True))
+
+    def _observations(self) -> dict[str, list[float]]:
+        """Each metric at each point. A failure counts as the worst value, to steer away from it."""
+        columns = {
+            "reward": [outcome.reward if outcome else None for outcome in self._outcomes],
+            "slack": [outcome.slack if outcome else None for outcome in self._outcomes],
+        }
+        observations = {}
+        for name, column in columns.items():
+            if known := [value for value in column if value is not None]:
+                observations[name] = [min(known) if value is None else value for value in column]
+        return observations
+
+    @contextmanager
+    def _fitted(self) -> Iterator[Any]:
+        """Ax's model of the trials so far; inside the block, Ax is seeded and quiet."""
+        set_stderr_log_level(logging.ERROR)
+        seed = generator(self._seed, "model", len(self._points)).getrandbits(31)
+        with with_rng_seed(seed), warnings.catch_warnings(action="ignore"):
+            observations = self._observations()
+            client = Client()
+            client.configure_experiment(
+                [RangeParameterConfig(axis, (0.0, 1.0), "float") for axis in self._axes]
+            )
+            client.configure_optimization(
+                "reward", ["slack >= 0"] if "slack" in observations else None
+            )
+            experiment = client._experiment
+            rows = []
+            for index, point in enumerate(self._points):
+                trial = experiment.trials[client.attach_trial(self._named(point))]
+                trial.mark_completed()
+                rows += [
+                    {
+                        "trial_index": index,
+                        "arm_name": trial.arm.name,
+                        "metric_name": name,
+                        "metric_signature": name,
+                        "mean": values[index],
+                        "sem": math.nan,
+                    }
+                    for name, values in observations.items()
+                ]
+            yield Generators.BOTORCH_MODULAR(
+                experiment=experiment,
+                data=Data(df=pd.DataFrame(rows)),
+                # Ax's other default transforms depend on the reward's units or clip it.
+                transforms=[StandardizeY],
+                botorch_acqf_class=qUpperConfidenceBound,
+                botorch_acqf_options={"beta": BETA},
+            )

@@ -1,0 +1,122 @@
+"""The append-only record of a search: a header line, then one JSON line for each finished trial."""
+
+import json
+import logging
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from advqa.core.errors import InputError, require
+from advqa.core.policy import Policy
+from advqa.core.storage import check_format, write_text
+from advqa.search.spaces import Point
+from advqa.search.trial import Outcome, Trial
+
+logger = logging.getLogger(__name__)
+
+FORMAT = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A trial, and what resuming needs beside it.
+
+    Attributes:
+        slot: Names the trial's place in the plan; a filled slot is never run again.
+        point: Where the candidate lies in its space, for telling the method again.
+        elapsed: Seconds that the search had used when the trial ended, over all its runs.
+    """
+
+    slot: str
+    point: Point | None
+    elapsed: float
+    trial: Trial
+
+
+class Journal:
+    """The entries of one search, by slot."""
+
+    def __init__(self, path: Path, identity: Mapping[str, object]) -> None:
+        self.path = path
+        self.entries: dict[str, Entry] = {}
+        if not path.exists() or not path.stat().st_size:
+            write_text(path, json.dumps({"format": FORMAT, "identity": identity}) + "\n")
+        content = path.read_bytes()
+        *lines, torn = content.split(b"\n")
+        self._check_header(lines[0] if lines else b"", identity)
+        for number, line in enumerate(lines[1:], 2):
+            entry = self._parse(line, number)
+            self.entries[entry.slot] = entry
+        if torn:
+            logger.warning("%s ends in a half-written trial, which will run again", path)
+            os.truncate(path, len(content) - len(torn))
+
+    @property
+    def trials(self) -> tuple[Trial, ...]:
+        return tuple(sorted((e.trial for e in self.entries.values()), key=lambda t: t.number))
+
+    def append(self, entry: Entry) -> None:
+        """Add an entry. It is on the disk when this returns."""
+        record = asdict(entry.trial) | {
+            "policy": entry.trial.policy.to_dict(),
+            "slot": entry.slot,
+            "point": entry.point,
+            "elapsed": entry.elapsed,
+        }
+        with self.path.open("a", encoding="utf-8", newline="\n") as file:
+            file.write(json.dumps(record) + "\n")
+            file.flush()
+            os.fsync(file.fileno())
+        self.entries[entry.slot] = entry
+
+    def _check_header(self, line: bytes, identity: Mapping[str, object]) -> None:
+        try:
+            stored = dict(check_format(json.loads(line), FORMAT, self.path)["identity"])
+        except InputError:
+            raise
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{self.path} is not a search journal: name another file") from error
+        changes = [
+            f"{name} was {stored.get(name)!r} and is now {identity.get(name)!r}"
+            for name in sorted(stored.keys() | identity.keys())
+            if stored.get(name) != identity.get(name)
+        ]
+        require(
+            not changes,
+            f"{self.path} belongs to another search ({'; '.join(changes)}): "
+            "undo the change to resume, or delete the file to start again",
+        )
+
+    def _parse(self, line: bytes, number: int) -> Entry:
+        try:
+            record: dict[str, Any] = dict(json.loads(line))
+            slot, point, elapsed = (record.pop(name) for name in ("slot", "point", "elapsed"))
+            record["policy"] = Policy.from_dict(record["policy"])
+            record["outcome"] = record["outcome"] and Outcome(**record["outcome"])
+            return Entry(slot, point and tuple(point), elapsed, Trial(**record))
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(
+                f"{self.path}, line {number}, is damaged: delete that line to run its trial again"
+            ) from error
+
+
+@contextmanager
+def open_journal(path: Path, identity: Mapping[str, object]) -> Iterator[Journal]:
+    """Start or resume a journal, and keep other searches out of it while the block runs."""
+    lock = FileLock(f"{path}.lock", blocking=False)
+    try:
+        try:
+            lock.acquire()
+            journal = Journal(path, identity)
+        except Timeout as error:
+            raise InputError(f"another search is using {path}: wait, or use another") from error
+        except OSError as error:
+            raise InputError(f"cannot keep a journal at {path}: {error.strerror}") from error
+        yield journal
+    finally:
+        lock.release()

@@ -1,0 +1,106 @@
+"""Running planned trials exactly once: the journal first, then the objective, against the clock."""
+
+import itertools
+import logging
+import math
+import statistics
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from advqa.search.journal import Entry, Journal
+from advqa.search.settings import SearchSettings
+from advqa.search.spaces import Point
+from advqa.search.trial import Attempt, Candidate, Trial
+
+logger = logging.getLogger(__name__)
+
+# Runs candidates, and yields the index and the attempt of each as it ends.
+Execute = Callable[[Sequence[Candidate]], Iterator[tuple[int, Attempt]]]
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """A candidate and its place in the plan."""
+
+    slot: str
+    candidate: Candidate
+    point: Point | None = None
+
+
+class Runner:
+    """Fills the journal's empty slots."""
+
+    def __init__(
+        self,
+        execute: Execute,
+        journal: Journal,
+        settings: SearchSettings,
+        on_trial: Callable[[Trial], None] | None,
+    ) -> None:
+        self.journal = journal
+        self.cut_short = False
+        self._execute = execute
+        self._settings = settings
+        self._on_trial = on_trial
+        self._scored = {t.candidate.key: t.outcome for t in journal.trials if t.outcome}
+        used = max((entry.elapsed for entry in journal.entries.values()), default=0.0)
+        self._start = time.monotonic() - used
+
+    def missing(self, slots: Sequence[str]) -> int:
+        return sum(slot not in self.journal.entries for slot in slots)
+
+    def has_time(self, trials: int, budget: float, reserve: float = 0.0) -> bool:
+        """Whether these trials are expected to end in time, leaving `reserve` short trials' worth.
+
+        At most half of the time is reserved, so that a tight budget still explores.
+        """
+        minutes, workers = self._settings.time_budget_minutes, self._settings.workers
+        if minutes is None or not trials:
+            return True
+        paces = [t.seconds / t.budget for t in self.journal.trials if t.outcome and t.seconds]
+        # The low median ignores the first trial's loading time as soon as there is a second.
+        pace = statistics.median_low(paces or [0.0])
+        needed = math.ceil(trials / workers) * budget * pace
+        needed += min(reserve * pace / workers, minutes * 30)
+        fits = time.monotonic() - self._start + needed <= minutes * 60
+        self.cut_short |= not fits
+        return fits
+
+    def run(self, round_name: str, jobs: Sequence[Job]) -> list[Trial]:
+        """The trial of each job, from the journal or else from the objective."""
+        taken = {entry.trial.number for entry in self.journal.entries.values()}
+        # Numbers are given out before anything runs, so they do not depend on what ends first.
+        free = (number for number in itertools.count() if number not in taken)
+        fresh: list[tuple[int, Job]] = []
+        for job in jobs:
+            if job.slot in self.journal.entries:
+                continue
+            if outcome := self._scored.get(job.candidate.key):
+                self._record(next(free), round_name, job, Attempt(outcome, None, 0.0))
+            else:
+                fresh.append((next(free), job))
+        if fresh:
+            for index, attempt in self._execute([job.candidate for _, job in fresh]):
+                number, job = fresh[index]
+                self._record(number, round_name, job, attempt)
+        return [self.journal.entries[job.slot].trial for job in jobs]
+
+    def _record(self, number: int, round_name: str, job: Job, attempt: Attempt) -> None:
+        tried = job.candidate
+        trial = Trial(
+            number,
+            round_name,
+            tried.policy,
+            tried.hyperparameters,
+            tried.budget,
+            tried.seed,
+            *attempt,
+        )
+        self.journal.append(Entry(job.slot, job.point, time.monotonic() - self._start, trial))
+        if trial.outcome:
+            self._scored[tried.key] = trial.outcome
+        else:
+            logger.warning("trial %d failed, and the search goes on: %s", number, trial.failure)
+        if self._on_trial:
+            self._on_trial(trial)

@@ -1,0 +1,102 @@
+"""How to search, and how much work that is."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from advqa.core.errors import require, unknown
+from advqa.core.policy import MAX_TOTAL_RATE
+
+MethodName = Literal["bayes", "rl", "random"]
+SpaceName = Literal["compact", "bayesaugment", "autoaugment"]
+
+
+@dataclass(frozen=True, slots=True)
+class SearchSettings:
+    """The method, the space and the size of each round.
+
+    Attributes:
+        method: `bayes` (Gaussian process, upper confidence bound), `rl` (LSTM controller,
+            REINFORCE; needs hundreds of trials) or `random`.
+        space: `compact` (total rate and the share of each family of adversaries), or the paper's
+            `bayesaugment` and `autoaugment`.
+        trials: Short trials, the default policy's included.
+        initial_trials: How many of them come before `bayes` uses its model. It keeps the last
+            third of the trials for the model in any case.
+        finalists: How many of the best policies run again, beside the default. With 0 the short
+            trials decide.
+        repeats: The number of new seeds that each finalist runs with.
+        final_budget: The length of a finalist's trial, in short trials.
+        hyperparameter_trials: Short trials that tune the winner's learning rate, batch size,
+            warm-up and weight decay, followed by finals of their own. 0 skips the stage.
+        max_rate: The largest total rate in the compact space.
+        confidence: How sure the search must be that a rival beats the default.
+        time_budget_minutes: Start no trial that is expected to end after this time. The clock
+            runs on when a search is resumed.
+        workers: Trials at a time. More than one needs the `ray` extra.
+        worker_cpus: CPU cores for each Ray worker.
+        ray_address: An existing Ray cluster to run on, instead of a private local one.
+    """
+
+    method: MethodName = "bayes"
+    space: SpaceName = "compact"
+    trials: int = 20
+    initial_trials: int = 8
+    finalists: int = 2
+    repeats: int = 2
+    final_budget: float = 2.0
+    hyperparameter_trials: int = 0
+    max_rate: float = 2.0
+    confidence: float = 0.9
+    time_budget_minutes: float | None = None
+    workers: int = 1
+    worker_cpus: int = 1
+    ray_address: str | None = None
+
+    def __post_init__(self) -> None:
+        for kind, choices in (("method", MethodName), ("space", SpaceName)):
+            if getattr(self, kind) not in get_args(choices):
+                raise unknown(f"search {kind}", str(getattr(self, kind)), get_args(choices))
+        for name in ("trials", "initial_trials", "repeats", "workers", "worker_cpus"):
+            self._check_count(name, 1)
+        for name in ("finalists", "hyperparameter_trials"):
+            self._check_count(name, 0)
+        self._check("final_budget", 1 <= self.final_budget < math.inf, "a number from 1")
+        self._check(
+            "max_rate", 0 < self.max_rate < MAX_TOTAL_RATE, f"between 0 and {MAX_TOTAL_RATE}"
+        )
+        self._check("confidence", 0.5 <= self.confidence < 1, "at least 0.5 and below 1")
+        minutes = self.time_budget_minutes
+        self._check("time_budget_minutes", minutes is None or minutes > 0, "above 0, or null")
+        self._check("ray_address", self.ray_address != "", "HOST:PORT, auto or null")
+
+    def _check_count(self, name: str, least: int) -> None:
+        value = getattr(self, name)
+        self._check(name, type(value) is int and value >= least, f"a whole number from {least}")
+
+    def _check(self, name: str, valid: bool, expected: str) -> None:
+        require(valid, f"search.{name} must be {expected}, not {getattr(self, name)!r}")
+
+
+def planned_trials(settings: SearchSettings) -> int:
+    """The most trials that a search with these settings runs."""
+    return sum(short + _finals(settings, short) for short in _stages(settings))
+
+
+def planned_budget(settings: SearchSettings) -> float:
+    """The length of all planned trials together, in short trials."""
+    return sum(stage_budget(settings, short) for short in _stages(settings))
+
+
+def stage_budget(settings: SearchSettings, short: int) -> float:
+    """The length of `short` short trials and the finals that follow them."""
+    return short + _finals(settings, short) * settings.final_budget
+
+
+def _stages(settings: SearchSettings) -> tuple[int, int]:
+    return settings.trials, settings.hyperparameter_trials
+
+
+def _finals(settings: SearchSettings, short: int) -> int:
+    rivals = min(settings.finalists, short - 1)
+    return (rivals + 1) * settings.repeats if rivals > 0 else 0

@@ -1,0 +1,135 @@
+"""Deciding whether any rival beats the default by more than noise."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import NormalDist, fmean, stdev
+
+from advqa.search.trial import Outcome, Trial
+
+Row = Sequence[Outcome]
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """`winner` is the index of the chosen rival, or None for the default."""
+
+    winner: int | None
+    reason: str
+
+
+def standing(outcome: Outcome) -> tuple[float, float]:
+    """Sort key: all that keep the constraint by reward, above all that break it by how far."""
+    return min(outcome.slack or 0.0, 0.0), outcome.reward
+
+
+def trade_off_front(trials: Sequence[Trial]) -> tuple[Trial, ...]:
+    """The trials that no other beats in both reward and slack, by rising reward."""
+    scored = [
+        (trial.outcome.reward, trial.outcome.slack, trial)
+        for trial in trials
+        if trial.outcome and trial.outcome.slack is not None
+    ]
+    front, best_slack = [], -math.inf
+    for _, slack, trial in sorted(scored, key=lambda item: item[:2], reverse=True):
+        if slack > best_slack:
+            front.append(trial)
+            best_slack = slack
+    return tuple(reversed(front))
+
+
+def decide(
+    default: Row | None,
+    rivals: Sequence[Row],
+    confidence: float,
+    subject: str,
+    favourite: int | None = None,
+) -> Verdict:
+    """Keep the default unless a rival is clearly better, or keeps a constraint that it breaks.
+
+    Args:
+        default: Its outcome with each seed; None if it failed.
+        rivals: Their outcomes with the same seeds.
+        subject: What is being chosen, for the sentence.
+        favourite: The rival to put forward, if not the one with the best mean.
+    """
+    kept, chosen = f"Kept the default {subject}", f"Chose the searched {subject}"
+    if not rivals:
+        return Verdict(None, f"{kept}: no other candidate was scored.")
+    means = [_mean(row) for row in rivals]
+    best = max(range(len(rivals)), key=lambda index: standing(means[index]))
+    if favourite is not None and means[favourite].feasible:
+        best = favourite
+    rival = means[best]
+    if default is None:
+        broken = "" if rival.feasible else ", but no candidate kept the constraint"
+        return Verdict(best, f"{chosen}: the default's trial failed{broken}.")
+    base, rows = _mean(default), [default, *rivals]
+    if base.feasible and not rival.feasible:
+        return Verdict(None, f"{kept}: every rival broke the constraint.")
+    shortfall = -(base.slack or 0.0)
+    if rival.feasible and not base.feasible:
+        return Verdict(
+            best,
+            f"{chosen}: it keeps the constraint, which the default misses by {shortfall:.3g} "
+            f"(reward {rival.reward:.4g} against {base.reward:.4g}).",
+        )
+    if not rival.feasible:
+        missed = -(rival.slack or 0.0)
+        margin, _ = _margin([[o.slack or 0.0 for o in row] for row in rows], None, confidence)
+        if shortfall - missed > margin:
+            reason = f"{chosen}: no candidate kept the constraint, and it is clearly the nearest"
+            return Verdict(best, f"{reason} (it misses by {missed:.3g}).")
+        reason = f"{kept}: no candidate kept the constraint, and none is clearly nearer to it"
+        return Verdict(None, f"{reason} (the default misses by {shortfall:.3g}).")
+    error = None
+    if base.error is not None and rival.error is not None:
+        error = math.hypot(base.error, rival.error)
+    margin, source = _margin([[o.reward for o in row] for row in rows], error, confidence)
+    lead = rival.reward - base.reward
+    scores = f"{rival.reward:.4g} against the default's {base.reward:.4g}"
+    noise = f"noise explains a lead of up to {margin:.3g}, judged by {source}"
+    if lead > margin:
+        return Verdict(best, f"{chosen}: it scored {scores}, and {noise}.")
+    if lead <= 0:
+        return Verdict(None, f"{kept}: the best rival scored {scores}.")
+    found = "the search found only noise"
+    return Verdict(None, f"{kept}: {found}. The best rival scored {scores}, and {noise}.")
+
+
+def _mean(row: Row) -> Outcome:
+    slacks = [outcome.slack for outcome in row if outcome.slack is not None]
+    errors = [outcome.error for outcome in row if outcome.error is not None]
+    return Outcome(
+        fmean(outcome.reward for outcome in row),
+        fmean(slacks) if slacks else None,
+        error=math.hypot(*errors) / len(row) if len(errors) == len(row) else None,
+    )
+
+
+def _margin(table: list[list[float]], error: float | None, confidence: float) -> tuple[float, str]:
+    """The lead over row 0 that the luckiest other row stays below, and what tells us so.
+
+    `table` has a row for each candidate and a column for each seed. `error` is the standard error
+    of a lead, where the objective gave one. The test is one-sided, with Bonferroni's correction.
+    """
+    rivals, seeds = len(table) - 1, len(table[0])
+    probability = 1 - (1 - confidence) / rivals
+    normal = NormalDist().inv_cdf(probability)
+    if seeds == 1:
+        if error is not None:
+            return normal * error, "the reward's standard error"
+        # Nothing separates noise from effect, so all of the spread must count as noise.
+        spread = stdev(row[0] for row in table)
+        return normal * math.sqrt(2) * spread, "the spread of all trials, as none was repeated"
+    # What a seed does to all candidates alike cancels in a comparison.
+    freedom = rivals * (seeds - 1)
+    shifts = [fmean(column) for column in zip(*table, strict=True)]
+    centred = [[value - shift for value, shift in zip(row, shifts, strict=True)] for row in table]
+    variance = sum((value - fmean(row)) ** 2 for row in centred for value in row) / freedom
+    observed = math.sqrt(2 * variance / seeds)
+    if error is not None:
+        return normal * max(error, observed), f"the reward's standard error and {seeds} new seeds"
+    from scipy.stats import t  # Slow to import.
+
+    return float(t.ppf(probability, freedom)) * observed, f"{seeds} new seeds"
