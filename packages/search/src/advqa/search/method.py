@@ -1,5 +1,6 @@
 """The ask-and-tell interface, and random search as its plainest case."""
 
+import logging
 from typing import Protocol
 
 from advqa.core.seeding import generator
@@ -52,6 +53,8 @@ def make_method(name: MethodName, levels: Levels, seed: int, initial: int) -> Me
         case "random":
             return RandomSearch(levels, seed)
         case "bayes":
+            # This module of Ax logs as it is imported, before Ax's level can be set.
+            logging.getLogger("ax.storage.sqa_store.with_db_settings_base").disabled = True
             from advqa.search.bayes import BayesSearch
 
             return BayesSearch(levels, seed, initial)

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from importlib.util import find_spec
 from pathlib import Path
 from types import MappingProxyType
 
-from advqa.core.errors import InputError, require, unknown
+from advqa.core.errors import require, unknown
 from advqa.core.policy import Policy
 from advqa.core.seeding import digest, generator
 from advqa.search.journal import open_journal
@@ -211,4 +212,12 @@ def _workers(objective: Objective, settings: SearchSettings) -> Iterator[Execute
     if settings.workers == 1 and settings.ray_address is None:
         yield lambda batch: ((i, attempt(objective, one)) for i, one in enumerate(batch))
         return
-    raise InputError("not yet")
+    require(
+        find_spec("ray"),
+        "parallel trials need Ray: run pip install '.[ray]' in the checkout, "
+        "or set search.workers to 1",
+    )
+    from advqa.search.pool import Pool
+
+    with Pool(objective, settings) as pool:
+        yield pool.execute
