@@ -1,0 +1,112 @@
+"""Dividing one step's windows among processes and forward passes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from advqa.core.seeding import digest
+from advqa.reader.batching import batches_by_length, collate
+from advqa.training.packing import pack
+from advqa.training.plan import Item
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The windows of one forward pass.
+
+    Attributes:
+        inputs: The model's keyword arguments: a row for each window, or all packed in one.
+        real: Of the inputs' shape; False for padding.
+        targets: (windows, 2, longest) start and end distributions.
+        qa_weights: (windows,) shares of the step's mean over labelled windows.
+        domain_weights: (windows,) shares of the step's mean over all windows.
+        seeds: One for each window, whichever process or pass it falls to.
+    """
+
+    inputs: dict[str, Any]
+    real: Tensor
+    lengths: list[int]
+    null_indices: Tensor
+    targets: Tensor
+    domains: Tensor
+    qa_weights: Tensor
+    domain_weights: Tensor
+    seeds: list[int]
+
+
+@dataclass(frozen=True)
+class Batcher:
+    """Makes this process's batches. Summed over all processes, their weights come to 1."""
+
+    config: Any
+    tokenizer: Any
+    device: torch.device
+    token_budget: int
+    packed: bool
+    distill: float = 0.0
+    rank: int = 0
+    world_size: int = 1
+
+    def __call__(self, items: Sequence[Item], seed: int) -> list[Batch]:
+        lengths = [len(item.window) for item in items]
+        shares: list[list[int]] = [[] for _ in range(self.world_size)]
+        for row in sorted(range(len(items)), key=lambda row: -lengths[row]):
+            min(shares, key=lambda share: sum(lengths[r] for r in share)).append(row)
+        passes = [self._passes(share, lengths) for share in shares]
+        batches = [self._batch(items, rows, seed, 1.0) for rows in passes[self.rank]]
+        # ZeRO communicates in every pass, so all processes must make the same number.
+        for _ in range(max(map(len, passes)) - len(batches)):
+            batches.append(self._batch(items, [lengths.index(min(lengths))], seed, 0.0))
+        return batches
+
+    def _passes(self, rows: list[int], lengths: list[int]) -> list[list[int]]:
+        if not self.packed:
+            groups = batches_by_length([lengths[row] for row in rows], self.token_budget)
+            return [[rows[index] for index in group] for group in groups]
+        passes: list[list[int]] = []
+        for row in rows:
+            room = self.token_budget - lengths[row]
+            fitting = next((p for p in passes if sum(lengths[r] for r in p) <= room), None)
+            if fitting is None:
+                passes.append([row])
+            else:
+                fitting.append(row)
+        return passes
+
+    def _batch(self, step: Sequence[Item], rows: list[int], seed: int, weight: float) -> Batch:
+        items = [step[row] for row in rows]
+        windows = [item.window for item in items]
+        lengths = [len(window) for window in windows]
+        targets = np.zeros((len(items), 2, max(lengths)), dtype=np.float32)
+        for target, item in zip(targets, items, strict=True):
+            target[[0, 1], item.window.target] = 1
+            if item.teacher is not None:
+                target *= 1 - self.distill
+                target[:, : len(item.window)] += self.distill * item.teacher
+
+        extra = {}
+        if self.packed:
+            inputs = pack(windows, self.config, self.tokenizer)
+            extra["window_lengths"] = lengths
+        else:
+            inputs = collate(windows, self.tokenizer)
+        real = inputs.get("attention_mask", torch.ones_like(inputs["input_ids"])).bool()
+        labelled = max(1, sum(item.labelled for item in step))
+        return Batch(
+            {name: value.to(self.device) for name, value in inputs.items()} | extra,
+            real.to(self.device),
+            lengths,
+            self._tensor([window.null_index for window in windows]),
+            self._tensor(targets),
+            self._tensor([item.domain for item in items]),
+            self._tensor([weight * item.labelled / labelled for item in items]),
+            self._tensor([weight / len(step)] * len(items)),
+            [int(digest(seed, row), 16) for row in rows],
+        )
+
+    def _tensor(self, values: Any) -> Tensor:
+        return torch.as_tensor(values, device=self.device)

@@ -1,0 +1,122 @@
+"""One safetensors file that holds all of a run's state, replaced whole or not at all."""
+
+import hashlib
+import json
+import os
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+
+from advqa.core import Example
+from advqa.core.errors import InputError, require
+from advqa.core.seeding import digest
+from advqa.core.storage import atomic, check_format
+from advqa.reader import Reader
+from advqa.training.engines import Tensors
+from advqa.training.settings import TrainSettings
+
+FORMAT = 1
+FILE_NAME = "checkpoint.safetensors"
+# These change how the work is done, not what is learned.
+_FREE = (
+    "batch_tokens",
+    "gradient_checkpointing",
+    "log_every",
+    "checkpoint_seconds",
+    "processes",
+    "engine",
+)
+
+
+@dataclass
+class Position:
+    """How far a run has come. `pending` holds the metrics of steps not yet in `history`."""
+
+    step: int = 0
+    seconds: float = 0.0
+    best_score: float | None = None
+    best_step: int | None = None
+    stale_scorings: int = 0
+    finished: bool = False
+    history: list[dict[str, float]] = field(default_factory=list)
+    pending: list[dict[str, float]] = field(default_factory=list)
+
+
+def fingerprint(
+    reader: Reader, examples: Sequence[Example], settings: TrainSettings, seed: int, scored: bool
+) -> dict[str, Any]:
+    """What must not change between a run and its resumption, under the names a user knows."""
+    weights = hashlib.sha256()
+    for _, parameter in sorted(reader.model.named_parameters()):
+        weights.update(parameter.detach().float().cpu().contiguous().numpy().data)
+    rows = sorted((e.id, e.content_digest, e.domain, e.parent_id or "") for e in examples)
+    windows = ("max_length", "overlap", "max_question_tokens")
+    return {
+        **{f"train.{name}": v for name, v in asdict(settings).items() if name not in _FREE},
+        **{f"reader.{name}": getattr(reader.settings, name) for name in windows},
+        "the seed": seed,
+        "the training data": f"{len(rows)} examples with digest {digest(rows)}",
+        "the starting model": f"weights with digest {weights.hexdigest()[:16]}",
+        "the use of a dev set": scored,
+    }
+
+
+@dataclass(frozen=True)
+class Checkpoints:
+    folder: Path
+    fingerprint: dict[str, Any]
+
+    def load(self) -> tuple[Position, dict[str, Tensors]]:
+        """The saved position and groups of tensors, or the start where nothing is saved."""
+        path = self.folder / FILE_NAME
+        if not path.exists():
+            return Position(), {}
+        groups: dict[str, Tensors] = defaultdict(dict)
+        try:
+            with safe_open(path, "pt") as file:
+                header = json.loads((file.metadata() or {}).get("advqa", "null"))
+                self._check(check_format(header, FORMAT, path)["fingerprint"])
+                for key in file.keys():  # noqa: SIM118
+                    group, name = key.split("/", 1)
+                    groups[group][name] = file.get_tensor(key).clone()
+        except (SafetensorError, OSError) as error:
+            raise InputError(f"cannot read {path} ({error}): delete it to start anew") from error
+        return Position(**header["position"]), dict(groups)
+
+    def save(self, position: Position, groups: Mapping[str, Tensors]) -> None:
+        header = {"format": FORMAT, "fingerprint": self.fingerprint, "position": asdict(position)}
+        tensors: dict[str, torch.Tensor] = {
+            f"{group}/{name}": value.contiguous()
+            for group, members in groups.items()
+            for name, value in members.items()
+        }
+        try:
+            for leftover in self.folder.glob(f".tmp-*-{FILE_NAME}"):  # From a killed run.
+                leftover.unlink()
+            with atomic(self.folder / FILE_NAME) as temporary:
+                save_file(tensors, temporary, {"advqa": json.dumps(header)})
+                with temporary.open("r+b") as file:
+                    os.fsync(file.fileno())
+        except (SafetensorError, OSError) as error:
+            raise InputError(
+                f"cannot write the checkpoint of step {position.step} in {self.folder} ({error}): "
+                "make room and run again, which resumes from the last good checkpoint"
+            ) from error
+
+    def _check(self, saved: Mapping[str, Any]) -> None:
+        changes = [
+            f"{name} (was {saved[name]}, is {value})"
+            for name, value in self.fingerprint.items()
+            if saved.get(name, value) != value
+        ]
+        require(
+            not changes,
+            f"the checkpoint in {self.folder} is from a run that differs in {', '.join(changes)}: "
+            "change that back to resume, or delete the folder to start anew",
+        )

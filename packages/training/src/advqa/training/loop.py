@@ -1,0 +1,250 @@
+"""The training loop. Every process runs it, on the same plan."""
+
+import logging
+import math
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from statistics import fmean
+
+import torch
+
+from advqa.core.errors import InputError, require
+from advqa.core.seeding import digest
+from advqa.reader import Reader
+from advqa.reader.hardware import use_bf16
+from advqa.training.batches import Batch, Batcher
+from advqa.training.checkpoints import Checkpoints, Position
+from advqa.training.cluster import Cluster
+from advqa.training.engines import MOMENTS, Tensors, start_engine
+from advqa.training.objectives import Objective, seed_device
+from advqa.training.packing import can_pack
+from advqa.training.plan import Plan
+from advqa.training.settings import TrainSettings
+from advqa.training.student import make_student
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class TrainResult:
+    """What a run did, its resumed parts included.
+
+    Attributes:
+        windows: Windows trained on, repeats counted.
+        seconds: Time in the loop, with scoring.
+        best_step: The step whose weights were kept; None without a score function.
+        history: Records of `step` and the mean of each metric since the record before.
+        left_out: Examples that were not trained on, by reason.
+        engine: `single`, `ddp`, `zero1`, `zero2` or `zero3`.
+    """
+
+    steps: int
+    windows: int
+    seconds: float
+    best_score: float | None
+    best_step: int | None
+    stopped_early: bool
+    history: list[dict[str, float]]
+    left_out: dict[str, int]
+    domains: list[str]
+    engine: str
+    world_size: int
+
+
+@dataclass(frozen=True)
+class Callbacks:
+    """`at_step` is told how many steps are done."""
+
+    score: Callable[[Reader], float] | None
+    log: Callable[[int, Mapping[str, float]], None] | None
+    at_step: Callable[[int], None]
+
+
+def schedule(step: int, steps: int, warmup: float) -> float:
+    """The share of the peak learning rate at a step counted from 0. No step gets nothing."""
+    rising = round(warmup * steps)
+    return (step + 1) / rising if step < rising else (steps - step) / (steps - rising)
+
+
+class Run:
+    """One run. The reader's model gets weights only to be scored, and at the end."""
+
+    def __init__(
+        self,
+        reader: Reader,
+        plan: Plan,
+        settings: TrainSettings,
+        seed: int,
+        cluster: Cluster,
+        checkpoints: Checkpoints | None,
+    ) -> None:
+        self.reader, self.plan, self.settings = reader, plan, settings
+        self.seed, self.cluster, self.checkpoints = seed, cluster, checkpoints
+        self.position, saved = checkpoints.load() if checkpoints else (Position(), {})
+        require(
+            len(set(cluster.gather(self.position.step))) == 1,
+            "the processes see different checkpoints: use a folder that all machines share",
+        )
+        self.best: Tensors = saved.get("best", {})
+
+        device = cluster.device
+        # On a GPU, a kernel launch for each window would cost more than the padding does.
+        packed = device.type == "cpu" and can_pack(reader.model.config)
+        student = make_student(reader.model, settings, packed)
+        self.start: Tensors = {}
+        if settings.keep < 1:
+            self.start = {n: p.detach().to("cpu", copy=True) for n, p in student.named_parameters()}
+        seed_device(device, int(digest(seed, "discriminator"), 16))
+        bf16 = use_bf16(reader.settings.precision, device)
+        objective = Objective(student, settings, len(plan.domains), bf16).to(device)
+        objective.load_state_dict(saved.get("weights", {}), strict=False)
+        self.engine = start_engine(objective, settings, cluster)
+        budget = settings.batch_tokens or (2048 if device.type == "cpu" else 16384)
+        self.batcher = Batcher(
+            student.config,
+            reader.tokenizer,
+            device,
+            budget,
+            packed,
+            settings.distill,
+            cluster.rank,
+            cluster.size,
+        )
+        if saved:
+            log.info("resuming after step %d of %d", self.position.step, len(plan.steps))
+        if MOMENTS[0] in saved:
+            self.engine.restore_moments(saved, self.position.step, self._batches(0)[0])
+
+    def finish(self, callbacks: Callbacks) -> TrainResult:
+        """Take the remaining steps, and leave the chosen weights in the reader's model."""
+        position, settings, steps = self.position, self.settings, len(self.plan.steps)
+        eval_every = settings.eval_every or self.plan.steps_per_epoch
+        saved_at = time.monotonic()
+        began = saved_at - position.seconds
+        while not position.finished:
+            save_is_due = self._step(time.monotonic() - saved_at >= settings.checkpoint_seconds)
+            callbacks.at_step(position.step)
+            last = position.step == steps
+            scores = {}
+            if callbacks.score and (last or position.step % eval_every == 0):
+                scores["score"] = self._score(callbacks.score)
+            position.finished = last or position.stale_scorings == settings.patience
+            if position.finished or scores or position.step % settings.log_every == 0:
+                self._record(scores, callbacks)
+            if position.finished and not self.best:
+                self.best = self._kept_weights()
+            position.seconds = time.monotonic() - began
+            if self.checkpoints and (save_is_due or position.finished):
+                self._save(self.checkpoints)
+                saved_at = time.monotonic()
+
+        self.reader.model.load_state_dict(self.best, strict=False)
+        return TrainResult(
+            steps=position.step,
+            windows=sum(map(len, self.plan.steps[: position.step])),
+            seconds=position.seconds,
+            best_score=position.best_score,
+            best_step=position.best_step,
+            stopped_early=position.step < steps,
+            history=position.history,
+            left_out=self.plan.left_out,
+            domains=self.plan.domains,
+            engine=self.engine.name,
+            world_size=self.cluster.size,
+        )
+
+    def _batches(self, step: int) -> list[Batch]:
+        items = [self.plan.items[index] for index in self.plan.steps[step]]
+        return self.batcher(items, int(digest(self.seed, "step", step), 16))
+
+    def _step(self, wants_to_save: bool) -> bool:
+        """Take one step. Returns whether any process's clock calls for a checkpoint."""
+        step, cluster = self.position.step, self.cluster
+        # Seeded by the step, so a checkpoint needs no generator state.
+        seed_device(cluster.device, int(digest(self.seed, "dropout", step, cluster.rank), 16))
+        share = schedule(step, len(self.plan.steps), self.settings.warmup)
+        parts = self.engine.step(self._batches(step), share)
+        vote = torch.tensor(float(wants_to_save), device=cluster.device)
+        *totals, votes = cluster.total(torch.stack([*parts.values(), vote])).tolist()
+        self.position.step += 1
+        metrics = dict(zip(parts, totals, strict=True))
+        if not math.isfinite(metrics["loss"]):
+            raise self._diverged(f"the loss is {metrics['loss']}")
+        rate = share * self.settings.learning_rate
+        self.position.pending.append(metrics | {"learning_rate": rate})
+        return bool(votes)
+
+    def _score(self, score: Callable[[Reader], float]) -> float:
+        position, weights = self.position, self._kept_weights()
+        self.reader.model.load_state_dict(weights, strict=False)
+        value = self.cluster.gather(float(score(self.reader)))[0]
+        require(math.isfinite(value), f"the dev score at step {position.step} is {value}")
+        position.stale_scorings += 1
+        if position.best_score is None or value > position.best_score:
+            position.best_score, position.best_step = value, position.step
+            position.stale_scorings, self.best = 0, weights
+        return value
+
+    def _record(self, scores: dict[str, float], callbacks: Callbacks) -> None:
+        position = self.position
+        means = {name: fmean(row[name] for row in position.pending) for name in position.pending[0]}
+        position.history.append({"step": position.step, **means, **scores})
+        position.pending = []
+        if callbacks.log and self.cluster.rank == 0:
+            callbacks.log(position.step, means | scores)
+
+    def _weights(self) -> Tensors:
+        weights = self.engine.state("weights")
+        if not all(value.sum().isfinite() for value in weights.values()):
+            raise self._diverged("the weights are no longer finite")
+        return weights
+
+    def _kept_weights(self) -> Tensors:
+        """A copy of the model's trained weights as they would be returned now."""
+        kept = {}
+        for key, value in self._weights().items():
+            if (name := key.removeprefix("model.")) != key:
+                start = self.start.get(name)
+                kept[name] = (
+                    value.clone() if start is None else start.lerp(value, self.settings.keep)
+                )
+        return kept
+
+    def _save(self, checkpoints: Checkpoints) -> None:
+        groups = {"best": self.best}
+        if not self.position.finished:
+            groups["weights"] = self._weights()
+            groups |= {part: self.engine.state(part) for part in MOMENTS}
+        problem = ""
+        if self.cluster.rank == 0:
+            try:
+                checkpoints.save(self.position, groups)
+            except InputError as error:
+                problem = str(error)
+        problem = self.cluster.gather(problem)[0]  # All processes stop together.
+        require(not problem, problem)
+
+    def _diverged(self, symptom: str) -> InputError:
+        left = "; the last good checkpoint is untouched" if self.checkpoints else ""
+        return InputError(
+            f"training stopped at step {self.position.step}, as {symptom}: lower "
+            f"train.learning_rate, or set reader.precision=fp32{left}"
+        )
+
+
+def run_plan(
+    reader: Reader,
+    plan: Plan,
+    settings: TrainSettings,
+    seed: int,
+    cluster: Cluster,
+    checkpoints: Checkpoints | None,
+    callbacks: Callbacks,
+) -> TrainResult:
+    """Train, leaving the caller's random generators as they were."""
+    device = cluster.device
+    others = [] if device.type == "cpu" else [device]
+    kind = device.type if others else "cuda"
+    with torch.random.fork_rng(others, device_type=kind), torch.enable_grad():
+        return Run(reader, plan, settings, seed, cluster, checkpoints).finish(callbacks)

@@ -1,0 +1,154 @@
+"""What is minimised: the QA loss, and the terms that GRLA, ADVA and ALUM add to it.
+
+All terms are summed inside one module's forward pass, as DDP and DeepSpeed want one module, one
+loss and one backward pass. A term is a module that takes `(reread, batch, clean)` and returns
+its loss and its metrics, each already weighted by the batch's shares of the step.
+"""
+
+import math
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from advqa.training.batches import Batch
+from advqa.training.settings import TrainSettings
+from advqa.training.student import Reading, read
+
+Term = tuple[Tensor, dict[str, Tensor]]
+Reread = Callable[[Tensor], Reading]
+"""Reads the batch again with perturbed embeddings, under the clean pass's dropout masks."""
+
+ALUM_START = 0.1  # The standard deviation of ALUM's starting noise, as a share of epsilon.
+
+
+class Objective(nn.Module):
+    """The model with everything that trains beside it."""
+
+    def __init__(self, model: Any, settings: TrainSettings, domains: int, bf16: bool) -> None:
+        super().__init__()
+        self.model = model
+        self.config = model.config  # Accelerate sizes DeepSpeed's buckets from this.
+        self.bf16 = bf16
+        self.terms = nn.ModuleDict()
+        if settings.has_discriminator:
+            kind = Grla if "grla" in settings.objectives else Adva
+            self.terms["domain"] = kind(model.config.hidden_size, domains, settings.domain_weight)
+        if "alum" in settings.objectives:
+            self.terms["alum"] = Alum(model.get_input_embeddings().embedding_dim, settings)
+
+    def forward(self, batch: Batch) -> Term:
+        device = batch.real.device
+        dropout_seed = int(torch.randint(2**62, ()))
+
+        def run(perturbation: Tensor | None) -> Reading:
+            seed_device(device, dropout_seed)
+            return read(self.model, batch, perturbation)
+
+        with torch.autocast(device.type, torch.bfloat16, self.bf16):
+            clean = run(None)
+            loss = _weighted(-(batch.targets * clean.log_probs).sum(2).mean(1), batch.qa_weights)
+            metrics = {"qa_loss": loss}
+            for term in self.terms.values():
+                extra, measured = term(run, batch, clean)
+                loss = loss + extra
+                metrics |= measured
+        return loss, {name: value.detach() for name, value in {"loss": loss, **metrics}.items()}
+
+
+class _Discriminator(nn.Module):
+    """A three-layer MLP that tells the domain from the first token's final vector."""
+
+    def __init__(self, hidden: int, domains: int, strength: float) -> None:
+        super().__init__()
+        self.strength = strength
+        # Parameters of this module itself: ZeRO-3 gathers those of the module being called.
+        for number, sizes in enumerate(pairwise((hidden, hidden, hidden, domains))):
+            layer = nn.Linear(*sizes)
+            self.register_parameter(f"weight{number}", layer.weight)
+            self.register_parameter(f"bias{number}", layer.bias)
+
+    def classify(self, features: Tensor, fixed: bool = False) -> Tensor:
+        """Log-probabilities, (windows, domains). If `fixed`, no gradient reaches the MLP."""
+        for number in range(3):
+            weight, bias = getattr(self, f"weight{number}"), getattr(self, f"bias{number}")
+            if fixed:
+                weight, bias = weight.detach(), bias.detach()
+            features = (features.relu() if number else features) @ weight.T + bias
+        return features.float().log_softmax(1)
+
+    def learn(self, features: Tensor, batch: Batch) -> Term:
+        log_probs = self.classify(features)
+        losses = functional.nll_loss(log_probs, batch.domains, reduction="none")
+        loss = _weighted(losses, batch.domain_weights)
+        accuracy = _weighted(log_probs.argmax(1) == batch.domains, batch.domain_weights)
+        return loss, {"domain_loss": loss, "domain_accuracy": accuracy}
+
+
+class Grla(_Discriminator):
+    """Gradient reversal (Ganin & Lempitsky 2015): the model gets -λ times the domain gradient."""
+
+    def forward(self, reread: Reread, batch: Batch, clean: Reading) -> Term:
+        fixed = clean.features.detach()
+        return self.learn(fixed - self.strength * (clean.features - fixed), batch)
+
+
+class Adva(_Discriminator):
+    """Lee et al. 2019: the model moves a fixed discriminator's output toward uniform."""
+
+    def forward(self, reread: Reread, batch: Batch, clean: Reading) -> Term:
+        loss, metrics = self.learn(clean.features.detach(), batch)
+        log_probs = self.classify(clean.features, fixed=True)
+        divergence = -log_probs.mean(1) - math.log(log_probs.shape[1])  # KL(uniform ‖ output)
+        confusion = _weighted(divergence, batch.domain_weights)
+        return loss + self.strength * confusion, metrics | {"confusion_loss": confusion}
+
+
+class Alum(nn.Module):
+    """Liu et al. 2020: the answer should not move under the worst small change of embeddings."""
+
+    def __init__(self, embedding_size: int, settings: TrainSettings) -> None:
+        super().__init__()
+        self.embedding_size = embedding_size
+        self.settings = settings
+
+    def forward(self, reread: Reread, batch: Batch, clean: Reading) -> Term:
+        epsilon = self.settings.alum_epsilon
+        delta = (ALUM_START * epsilon * self._noise(batch)).clamp(-epsilon, epsilon)
+        for _ in range(self.settings.alum_steps):
+            delta.requires_grad_()
+            divergence = _symmetric_kl(reread(delta).log_probs, clean.log_probs.detach())
+            (slope,) = torch.autograd.grad(divergence.sum(), delta)
+            direction = slope / slope.abs().amax(1, keepdim=True).clamp_min(1e-30)
+            delta = (delta.detach() + epsilon * direction).clamp(-epsilon, epsilon)
+        loss = _weighted(_symmetric_kl(reread(delta).log_probs, clean.log_probs), batch.qa_weights)
+        sizes = torch.stack([part.abs().max() for part in delta.split(batch.lengths)])
+        metrics = {"alum_loss": loss, "perturbation": _weighted(sizes, batch.qa_weights)}
+        return self.settings.alum_weight * loss, metrics
+
+    def _noise(self, batch: Batch) -> Tensor:
+        device = batch.real.device
+        parts = []
+        for length, seed in zip(batch.lengths, batch.seeds, strict=True):
+            source = torch.Generator(device).manual_seed(seed)
+            parts.append(torch.randn(length, self.embedding_size, generator=source, device=device))
+        return torch.cat(parts)
+
+
+def seed_device(device: torch.device, seed: int) -> None:
+    """Seed the CPU's generator and this device's, and no other."""
+    torch.default_generator.manual_seed(seed)
+    if device.type != "cpu":
+        torch.get_device_module(device).manual_seed(seed)
+
+
+def _symmetric_kl(log_p: Tensor, log_q: Tensor) -> Tensor:
+    """KL(p ‖ q) + KL(q ‖ p) for each window, averaged over start and end."""
+    return ((log_p.exp() - log_q.exp()) * (log_p - log_q)).sum(2).mean(1)
+
+
+def _weighted(values: Tensor, weights: Tensor) -> Tensor:
+    return (values * weights).sum()

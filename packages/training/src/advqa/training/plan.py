@@ -1,0 +1,179 @@
+"""From examples to the windows of every step. A plan is the same in every process."""
+
+import logging
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, count, islice
+
+from advqa.core import Example
+from advqa.core.errors import require
+from advqa.core.seeding import digest
+from advqa.reader.windows import Window
+from advqa.training.cache import Floats, WindowCache
+from advqa.training.distillation import Alignment, align, carry, trace_characters
+from advqa.training.settings import TrainSettings
+
+log = logging.getLogger(__name__)
+
+_REASONS = {
+    "unlabelled": "they are unlabelled, and only the objectives grla and adva use such text",
+    "no_span": "their answers have no place in the passage",
+    "answer_fits_no_window": "no window holds all of the answer (see reader.overlap)",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """A window to train on. `teacher` is a start and an end distribution, (2, length)."""
+
+    window: Window
+    domain: int = 0
+    labelled: bool = True
+    teacher: Floats | None = None
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`steps` holds, for each optimizer step, the indices of its items."""
+
+    items: list[Item]
+    steps: list[list[int]]
+    steps_per_epoch: int
+    domains: list[str]
+    left_out: dict[str, int]
+
+
+@dataclass(frozen=True, slots=True)
+class _Source:
+    """A usable example, and how many of its windows without the answer an epoch takes."""
+
+    example: Example
+    windows: tuple[Window, ...]
+    answering: list[int]
+    empty: list[int]
+    quota: int
+
+    @property
+    def size(self) -> int:
+        return len(self.answering) + self.quota
+
+
+def make_plan(
+    examples: Sequence[Example], settings: TrainSettings, seed: int, cache: WindowCache
+) -> Plan:
+    """The order depends on the seed and on parent ids, not on the order of `examples`."""
+    sources, left_out = _usable(examples, settings, cache)
+    sizes: Counter[str] = Counter()
+    for source in sources:
+        sizes[source.example.domain] += source.size
+    domains = sorted(sizes)
+    require(
+        len(domains) > 1 or not settings.has_discriminator,
+        f"the objective {settings.objective} needs two or more domains, and the data has one: "
+        "give several files, or set `domain` on the examples",
+    )
+    wanted = settings.oversample * max(sizes.values())
+    copies = {domain: max(1, math.ceil(wanted / size)) for domain, size in sizes.items()}
+    epoch_size = sum(copies[domain] * size for domain, size in sizes.items())
+    batch = settings.batch_size
+    total = settings.steps * batch if settings.steps else math.ceil(settings.epochs * epoch_size)
+
+    epochs = (_epoch(sources, copies, seed, number) for number in count())
+    indices: dict[tuple[int, int], int] = {}
+    order = [
+        indices.setdefault(place, len(indices))
+        for place in islice(chain.from_iterable(epochs), total)
+    ]
+    used = [(sources[row].example, sources[row].windows[number]) for row, number in indices]
+    items = [Item(window, domains.index(e.domain), e.labelled) for e, window in used]
+    if settings.distill:
+        teachers = _teachers(used, examples, cache)
+        items = [replace(item, teacher=t) for item, t in zip(items, teachers, strict=True)]
+    steps = [order[first : first + batch] for first in range(0, total, batch)]
+    return Plan(items, steps, math.ceil(epoch_size / batch), domains, left_out)
+
+
+def _usable(
+    examples: Sequence[Example], settings: TrainSettings, cache: WindowCache
+) -> tuple[list[_Source], dict[str, int]]:
+    sources = []
+    left_out: dict[str, list[str]] = defaultdict(list)
+    for example in examples:
+        if not example.labelled and not settings.has_discriminator:
+            left_out["unlabelled"].append(example.id)
+            continue
+        if example.accepted and not example.answers:
+            left_out["no_span"].append(example.id)
+            continue
+        windows = cache.windows(example)
+        answering = [number for number, window in enumerate(windows) if window.answer]
+        if example.answers and not answering:
+            left_out["answer_fits_no_window"].append(example.id)
+            continue
+        empty = [number for number, window in enumerate(windows) if not window.answer]
+        quota = len(empty)
+        if settings.max_empty_windows is not None:
+            quota = min(quota, max(settings.max_empty_windows, 0 if answering else 1))
+        sources.append(_Source(example, windows, answering, empty, quota))
+
+    notes = [
+        f"{len(ids)} of {len(examples)} examples (such as {ids[0]!r}) are left out: {_REASONS[why]}"
+        for why, ids in left_out.items()
+    ]
+    require(
+        any(source.example.labelled for source in sources),
+        "; ".join(["there is no labelled example to train on", *notes]),
+    )
+    for note in notes:
+        log.warning("%s", note)
+    if cut := sum(source.windows[0].question_cut for source in sources):
+        log.warning("%d training questions were cut to reader.max_question_tokens", cut)
+    return sources, {why: len(ids) for why, ids in left_out.items()}
+
+
+def _epoch(
+    sources: Sequence[_Source], copies: dict[str, int], seed: int, epoch: int
+) -> Iterator[tuple[int, int]]:
+    """(source, window number) pairs. A variant follows its parent; long passages are spread."""
+    ranked = []
+    for row, source in enumerate(sources):
+        example = source.example
+        family = example.parent_id or example.id
+        for copy in range(copies[example.domain]):
+            ranks = [digest(seed, epoch, copy, family, n) for n in range(len(source.windows))]
+            # Read backwards, so that the windows drawn are not also the first of the epoch.
+            drawn = [n for _, n in sorted((ranks[n][::-1], n) for n in source.empty)]
+            ranked += [
+                (ranks[number], example.id != family, example.id, row, number)
+                for number in source.answering + drawn[: source.quota]
+            ]
+    return ((row, number) for *_, row, number in sorted(ranked))
+
+
+def _teachers(
+    used: Sequence[tuple[Example, Window]], examples: Sequence[Example], cache: WindowCache
+) -> list[Floats | None]:
+    clean = {(e.domain, e.id): e for e in examples if e.parent_id is None}
+    alignments: list[Alignment | None] = []
+    for example, window in used:
+        parent = clean.get((example.domain, example.parent_id)) if example.parent_id else example
+        alignment = None
+        if parent and example.labelled:
+            places = trace_characters(example, parent)
+            alignment = None if places is None else align(window, places, cache.windows(parent))
+        alignments.append(alignment)
+    known = cache.distributions(found.source for found in alignments if found)
+    teachers = [
+        carry(window, found, known[found.source]) if found else None
+        for (_, window), found in zip(used, alignments, strict=True)
+    ]
+    if alone := sum(e.labelled and t is None for (e, _), t in zip(used, teachers, strict=True)):
+        log.info(
+            "%d of %d windows train on the gold label alone: their parent is absent, has "
+            "another label or cannot be aligned",
+            alone,
+            len(used),
+        )
+    return teachers

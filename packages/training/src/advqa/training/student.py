@@ -1,0 +1,92 @@
+"""The copy of the model that is trained, and one forward pass of it.
+
+Dropout, frozen parts and the engines' wrappers change the copy, never the caller's model.
+"""
+
+from contextlib import ExitStack
+from copy import deepcopy
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from advqa.core.errors import require
+from advqa.training.batches import Batch
+from advqa.training.packing import enable_packing
+from advqa.training.settings import TrainSettings
+
+_IMPOSSIBLE = -1e9  # The logit of padding. It is finite so that 0 * log(0) is 0.
+
+
+@dataclass(frozen=True)
+class Reading:
+    """`log_probs` is (windows, 2, longest), for start and end; `features` is (windows, hidden)."""
+
+    log_probs: Tensor
+    features: Tensor
+
+
+def make_student(model: Any, settings: TrainSettings, packed: bool) -> Any:
+    student = deepcopy(model).float().train()
+    if packed:
+        enable_packing(student)
+    if settings.attention_dropout is not None:
+        _set_attention_dropout(student, settings.attention_dropout)
+    if settings.freeze_embeddings or settings.freeze_layers:
+        embeddings = getattr(student.base_model, "embeddings", student.get_input_embeddings())
+        embeddings.requires_grad_(False)
+    if settings.freeze_layers:
+        _freeze_layers(student, settings.freeze_layers)
+    if settings.gradient_checkpointing:
+        require(
+            student.supports_gradient_checkpointing,
+            f"{student.config.model_type} models cannot use train.gradient_checkpointing",
+        )
+        student.gradient_checkpointing_enable({"use_reentrant": False})
+        student.disable_input_require_grads()  # It would send gradients through frozen layers.
+    return student
+
+
+def read(model: Any, batch: Batch, perturbation: Tensor | None = None) -> Reading:
+    """Run the model. `perturbation`, (real tokens, embedding size), is added to word embeddings."""
+    hidden: list[Tensor] = []
+    with ExitStack() as hooks:
+        hooks.enter_context(
+            model.base_model.register_forward_hook(lambda _, __, output: hidden.append(output[0]))
+        )
+        if perturbation is not None:
+            hooks.enter_context(
+                model.get_input_embeddings().register_forward_hook(
+                    lambda _, __, output: output.index_put((batch.real,), perturbation, True)
+                )
+            )
+        output = model(**batch.inputs)
+
+    logits = torch.stack([output.start_logits, output.end_logits], -1).float()[batch.real]
+    by_window = nn.utils.rnn.pad_sequence(list(logits.split(batch.lengths)), True, _IMPOSSIBLE)
+    firsts = torch.tensor([0, *accumulate(batch.lengths[:-1])], device=logits.device)
+    rows, columns = batch.real.nonzero()[firsts + batch.null_indices].T
+    return Reading(by_window.transpose(1, 2).log_softmax(-1), hidden[0][rows, columns].float())
+
+
+def _set_attention_dropout(model: Any, rate: float) -> None:
+    found = False
+    for module in model.modules():
+        if "Attention" not in type(module).__name__:
+            continue
+        name = "attention_dropout" if hasattr(module, "attention_dropout") else "dropout"
+        current = getattr(module, name, None)
+        if isinstance(current, nn.Dropout | float):
+            setattr(module, name, rate if isinstance(current, float) else nn.Dropout(rate))
+            found = True
+    require(found, f"train.attention_dropout cannot be set on {model.config.model_type} models")
+
+
+def _freeze_layers(model: Any, count: int) -> None:
+    depth = model.config.num_hidden_layers
+    require(count <= depth, f"train.freeze_layers={count}, but the model has {depth} layers")
+    stacks = [m for m in model.modules() if isinstance(m, nn.ModuleList) and len(m) == depth]
+    require(stacks, f"train.freeze_layers cannot be used on {model.config.model_type} models")
+    stacks[0][:count].requires_grad_(False)
