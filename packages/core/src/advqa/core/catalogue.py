@@ -1,0 +1,188 @@
+"""Public data sets by name."""
+
+import logging
+import os
+import shutil
+import zipfile
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from advqa.core.download import download, verify
+from advqa.core.errors import InputError, unknown
+from advqa.core.formats.source import check_size
+from advqa.core.reading import Loaded, load, split_part
+from advqa.core.splits import split
+from advqa.core.storage import atomic, cache_dir
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class DataSet:
+    """Where a set is published.
+
+    Attributes:
+        file: Its path in the cache and in a mirror.
+        member: Its path inside `file`, if that is a zip archive. The checksum is then its own.
+        half: 0 or 1 for one of two fixed halves, cut by article.
+    """
+
+    url: str
+    file: str
+    credit: str
+    sha256: str | None = None
+    md5: str | None = None
+    language: str = "en"
+    member: str | None = None
+    half: int | None = None
+
+
+_SQUAD = {
+    "squad1-train": "3527663986b8295af4f7fcdff1ba1ff3f72d07d61a20f487cb238a6ef92fd955",
+    "squad1-dev": "95aa6a52d5d6a735563366753ca50492a658031da74f301ac5238b03966972c9",
+    "squad2-train": "68dcfbb971bd3e96d5b46c7177b16c1a4e7d4bdef19fb204502738552dede002",
+    "squad2-dev": "80a5225e94905956a6446d296ca1093975c4d3b3260f1d6c8f68bc2ab77182d8",
+}
+_JIA_LIANG = {
+    "addsent": (
+        "0xb765680b60c64d088f5daccac08b3905",
+        "40e3602aa5195cdacd03904a9c301ceb17ccf730cc32bd3ab998b66b4401e660",
+    ),
+    "addonesent": (
+        "0x3ac9349d16ba4e7bb9b5920e3b1af393",
+        "50420ac8d8b7547cd3715347c9a276802bc9466328ba0814adce4c20495e2889",
+    ),
+}
+_XQUAD = {
+    "de": "990b5d746746ed65ed4702ea5f35f99ffa4e2f1c390c07d003642acd937916f9",
+    "en": "e4c57d1c9143aaa1c5d265ba5987a65f4e69528d2a98f29d6e75019b10344f29",
+    "ru": "208d5b1aa154c52b1b5c5eda16281e455e8fd198cdb9af3f469f0d6037d973bf",
+    "tr": "92179a564774b7696100d144c1e10870d0a966b6fccbdd254a65b9d2ab1971cc",
+    "zh": "691d0b3359bc6b8faa8de931dfdfe21d50a65861ae348e32a0d1a0190b0c8835",
+} | dict.fromkeys(("ar", "el", "es", "hi", "th", "vi"))
+_MLQA_DEV = {
+    "de": "c60546f273b3951da2e1fcad1f078d9d422f02b0a49e31fdeca41f6bd48e4b2e",
+    "en": "85e0b48afa438f2938b6d74f3896133c87cb5f96e68d5280c5a36f67a6c56ab1",
+    "zh": "8fad23a8bb5618361209c04313218eff96139682006ff533f8533eb3f2691486",
+} | dict.fromkeys(("ar", "es", "hi", "vi"))
+_MRQA = {  # name: (file, train md5, dev md5)
+    "squad": ("SQuAD", "efd6a551d2697c20a694e933210489f8", "05f3f16c5c31ba8e46ff5fa80647ac46"),
+    "newsqa": ("NewsQA", "182f4e977b849cb1dbfb796030b91444", "5c188c92a84ddffe2ab590ac7598bde2"),
+    "triviaqa": (
+        "TriviaQA-web",
+        "e18f586152612a9358c22f5536bfd32a",
+        "5c9fdc633dfe196f1b428c81205fd82f",
+    ),
+    "searchqa": (
+        "SearchQA",
+        "612245315e6e7c4d8446e5fcc3dc1086",
+        "9217ad3f6925c384702f2a4e6d520c38",
+    ),
+    "hotpotqa": (
+        "HotpotQA",
+        "d212c7b3fc949bd0dc47d124e8c34907",
+        "125a96846c830381a8acff110ff6bd84",
+    ),
+    "nq": (
+        "NaturalQuestionsShort",
+        "e27d27bf7c49eb5ead43cef3f41de6be",
+        "c0347eebbca02d10d1b07b9a64efe61d",
+    ),
+    "drop": ("DROP", None, "070eb2ac92d2b2fc1b99abeda97ac37a"),
+    "duorc": ("DuoRC.ParaphraseRC", None, "b325c0ad2fa10e699136561ee70c5ddd"),
+    "race": ("RACE", None, "ba8063647955bbb3ba63e9b17d82e815"),
+    "relation-extraction": ("RelationExtraction", None, "266be75954fcb31b9dbfa9be7a61f088"),
+    "textbookqa": ("TextbookQA", None, "8b52d21381d841f8985839ec41a6c7f7"),
+}
+
+
+def _catalogue() -> dict[str, DataSet]:
+    sets = {}
+    for name, sha256 in _SQUAD.items():
+        version, year = ("1.1", 2016) if name.startswith("squad1") else ("2.0", 2018)
+        file = f"{name.split('-')[1]}-v{version}.json"
+        url = f"https://rajpurkar.github.io/SQuAD-explorer/dataset/{file}"
+        sets[name] = DataSet(url, file, f"Rajpurkar et al. {year}", sha256)
+    for name, (bundle, sha256) in _JIA_LIANG.items():
+        url = f"https://worksheets.codalab.org/rest/bundles/{bundle}/contents/blob/"
+        sets[name] = DataSet(url, f"{name}.json", "Jia & Liang 2017", sha256)
+    for name, (stem, *checksums) in _MRQA.items():
+        for part, md5 in zip(("train", "dev"), checksums, strict=True):
+            file = f"{part}/{stem}.jsonl.gz"
+            url = f"https://s3.us-east-2.amazonaws.com/mrqa/release/v2/{file}"
+            if md5:
+                sets[f"mrqa-{name}-{part}"] = DataSet(url, file, "Fisch et al. 2019", md5=md5)
+    for code, checksum in _XQUAD.items():
+        file = f"xquad.{code}.json"
+        url = f"https://raw.githubusercontent.com/google-deepmind/xquad/master/{file}"
+        sets[f"xquad-{code}"] = DataSet(url, file, "Artetxe et al. 2020", checksum, language=code)
+    for code, checksum in _MLQA_DEV.items():
+        for part in ("dev", "test"):
+            sets[f"mlqa-{code}-{part}"] = DataSet(
+                "https://dl.fbaipublicfiles.com/MLQA/MLQA_V1.zip",
+                "MLQA_V1.zip",
+                "Lewis et al. 2020",
+                checksum if part == "dev" else None,
+                language=code,
+                member=f"MLQA_V1/{part}/{part}-context-{code}-question-{code}.json",
+            )
+    # These publish no test set, or nothing else, so the paper halves them.
+    halved = ["squad1-dev", "squad2-dev", "mrqa-newsqa-dev", "mrqa-triviaqa-dev"]
+    for name in halved + [f"xquad-{code}" for code in _XQUAD]:
+        for half, part in enumerate(("tune", "test")):
+            sets[f"{name.removesuffix('-dev')}-{part}"] = replace(sets[name], half=half)
+    return dict(sorted(sets.items()))
+
+
+CATALOGUE = _catalogue()
+
+
+def fetch(name: str, mirror: str | None = None) -> Path:
+    """The cached file of a set, from its publisher or from `mirror` (or `$ADVQA_MIRROR`).
+
+    A mirror is a folder or an address that holds each set's `file`.
+    """
+    if name not in CATALOGUE:
+        raise unknown("data set", name, CATALOGUE)
+    entry, folder = CATALOGUE[name], cache_dir("data")
+    path = folder / (entry.member or entry.file)
+    if path.exists():
+        return path
+    url = entry.url
+    if mirror := mirror or os.environ.get("ADVQA_MIRROR"):
+        base = mirror if "://" in mirror else Path(mirror).expanduser().resolve().as_uri()
+        url = f"{base.rstrip('/')}/{entry.file}"
+    if not (entry.sha256 or entry.md5):
+        log.warning("%s has no known checksum; it is only checked for being readable", name)
+    if entry.member is None:
+        return download(url, path, sha256=entry.sha256, md5=entry.md5, check=load)
+    archive = folder / entry.file
+    try:
+        download(url, archive)
+        # One member is copied to a name of our choosing; the archive's own paths are not used.
+        with zipfile.ZipFile(archive) as zipped, atomic(path) as temporary:
+            check_size(zipped.getinfo(entry.member).file_size)
+            with zipped.open(entry.member) as member, temporary.open("wb") as file:
+                shutil.copyfileobj(member, file)
+            verify(temporary, entry.member, sha256=entry.sha256)
+            load(temporary)
+    except (zipfile.BadZipFile, KeyError, InputError) as error:
+        archive.unlink(missing_ok=True)
+        raise InputError(f"cannot take {name} from {url}: {error}") from error
+    return path
+
+
+def load_data(source: str | Path, *, strict: bool = False) -> Loaded:
+    """Read a file, or a set of the catalogue where no file has that name."""
+    name = str(source)
+    if split_part(name)[0].exists():
+        return load(name, strict=strict)
+    if name not in CATALOGUE:
+        raise InputError(f"{name} is no file, and no name that `advqa data list` shows")
+    entry = CATALOGUE[name]
+    loaded = load(fetch(name), strict=strict)
+    loaded.report.source = name
+    examples = loaded.examples
+    if entry.half is not None:
+        examples = split(examples, (1, 1), seed=0)[entry.half]
+    return Loaded([replace(e, language=entry.language) for e in examples], loaded.report)

@@ -1,0 +1,1 @@
+"""One module for each family of QA files. `advqa.core.reading` chooses among them."""
