@@ -1,0 +1,8 @@
+"""Scorers, paired statistics, robustness tables and Translate-Test."""
+
+from advqa.evaluation.robustness import Robustness, score_robustness
+from advqa.evaluation.scores import Scores, compare
+from advqa.evaluation.scoring import score
+from advqa.evaluation.thresholds import tune_null_threshold
+
+__all__ = ["Robustness", "Scores", "compare", "score", "score_robustness", "tune_null_threshold"]

@@ -1,0 +1,92 @@
+"""Clean and attacked scores of the same questions."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from advqa.core import Example
+from advqa.core.predictions import Prediction
+from advqa.evaluation.scores import Scores, paired
+from advqa.evaluation.scoring import score
+
+RIGHT_F1 = 50.0  # An answer with at least this F1 counts as right in success rates.
+
+
+@dataclass(frozen=True)
+class AttackEffect:
+    """One adversary's effect, on only the questions that it could attack."""
+
+    clean: Scores
+    attacked: Scores
+    coverage: float
+
+    def fooled(self) -> list[tuple[str, str]]:
+        """(question id, variant id) wherever a right answer turned wrong."""
+        right = {q.id for q in self.clean.questions if q.f1 >= RIGHT_F1}
+        wrong = (q for q in self.attacked.questions if q.f1 < RIGHT_F1)
+        return [(q.id, q.row_id) for q in wrong if q.id in right]
+
+    def summary(self) -> dict[str, Any]:
+        right, fooled = sum(q.f1 >= RIGHT_F1 for q in self.clean.questions), len(self.fooled())
+        parts = {key: value for key, value in self.attacked.extra.items() if "Ans_" in key}
+        return {
+            "questions": self.attacked.total,
+            "coverage": self.coverage,
+            "clean_f1": self.clean.f1,
+            "attacked_f1": self.attacked.f1,
+            "attacked_interval": asdict(self.attacked.interval()),
+            "change": asdict(paired(self.clean, self.attacked)),
+            "right_before": right,
+            "fooled": fooled,
+            "success_rate": fooled / right if right else None,
+            **parts,
+            **{f"clean_{key}": value for key, value in self.clean.extra.items() if key in parts},
+        }
+
+
+@dataclass(frozen=True)
+class Robustness:
+    """`robust` gives each question its worst variant's score, or its clean one if it has none."""
+
+    clean: Scores
+    robust: Scores
+    coverage: float
+    adversaries: dict[str, AttackEffect]
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "clean_f1": self.clean.f1,
+            "robust_f1": self.robust.f1,
+            "coverage": self.coverage,
+            "clean": self.clean.summary(),
+            "robust": self.robust.summary(),
+            "adversaries": {name: effect.summary() for name, effect in self.adversaries.items()},
+        }
+
+
+def score_robustness(
+    examples: Sequence[Example], predictions: Iterable[Prediction], attack_signature: str = ""
+) -> Robustness:
+    """Score originals and their attacked variants, given together."""
+    predictions = list(predictions)
+    originals = {e.id: e for e in examples if e.parent_id is None and e.labelled}
+    variants = defaultdict(list)
+    for example in examples:
+        if example.parent_id in originals:
+            variants[example.adversary or "given"].append(example)
+    effects = {}
+    for name, attacked in variants.items():
+        parents = [originals[id] for id in dict.fromkeys(str(e.parent_id) for e in attacked)]
+        effects[name] = AttackEffect(
+            score(parents, predictions, "squad"),
+            score([*parents, *attacked], predictions, "addsent"),
+            len(parents) / len(originals),
+        )
+    every = [example for attacked in variants.values() for example in attacked]
+    robust = score([*originals.values(), *every], predictions, "addsent")
+    if attack_signature:
+        robust = replace(robust, signature={**robust.signature, "attack_version": attack_signature})
+    coverage = len({example.parent_id for example in every}) / len(originals)
+    clean = score(list(originals.values()), predictions, "squad")
+    return Robustness(clean, robust, coverage, effects)

@@ -1,0 +1,136 @@
+"""Per-question scores with their signature: what is kept so that any two runs compare in pairs."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, astuple, dataclass, field, replace
+from statistics import fmean
+from typing import Any, Literal
+
+import numpy as np
+
+from advqa.core.errors import InputError, require
+from advqa.evaluation.statistics import (
+    SAMPLES,
+    Difference,
+    Estimate,
+    paired_difference,
+    resample,
+    summarise,
+)
+
+Metric = Literal["f1", "exact"]
+METRICS: tuple[Metric, ...] = ("exact", "f1")
+
+
+@dataclass(frozen=True, slots=True)
+class QuestionScore:
+    """One original question. `row_id` names the variant that gave the score, on 0 to 100."""
+
+    id: str
+    row_id: str
+    passage_id: str
+    exact: float
+    f1: float
+    answerable: bool
+    domain: str
+    question_type: str
+
+
+@dataclass(frozen=True)
+class Scores:
+    """A system's scores on one data set.
+
+    Attributes:
+        signature: The data's digest, the scorer and its version, and the attacks. Only scores with
+            equal signatures compare.
+        extra: The official scorer's other keys.
+    """
+
+    questions: tuple[QuestionScore, ...]
+    signature: Mapping[str, str]
+    extra: Mapping[str, float] = field(default_factory=dict)
+
+    @property
+    def f1(self) -> float:
+        return fmean(self.values("f1"))
+
+    @property
+    def exact(self) -> float:
+        return fmean(self.values("exact"))
+
+    @property
+    def total(self) -> int:
+        return len(self.questions)
+
+    def values(self, metric: Metric) -> list[float]:
+        return [getattr(question, metric) for question in self.questions]
+
+    def passages(self) -> list[str]:
+        return [question.passage_id for question in self.questions]
+
+    def interval(self, metric: Metric = "f1") -> Estimate:
+        return macro_average([self], metric)
+
+    def subset(self, ids: Iterable[str]) -> "Scores":
+        chosen = set(ids)
+        return replace(self, questions=tuple(q for q in self.questions if q.id in chosen), extra={})
+
+    def by(self, key: Literal["domain", "question_type"]) -> dict[str, "Scores"]:
+        groups = defaultdict(list)
+        for question in self.questions:
+            groups[getattr(question, key) or "unnamed"].append(question.id)
+        return {name: self.subset(ids) for name, ids in sorted(groups.items())}
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "exact": self.exact,
+            "f1": self.f1,
+            "total": self.total,
+            **self.extra,
+            "intervals": {metric: asdict(self.interval(metric)) for metric in METRICS},
+            "signature": dict(self.signature),
+        }
+
+    def to_dict(self) -> dict[str, Any]:
+        rows = [astuple(question) for question in self.questions]
+        return {"signature": dict(self.signature), "extra": dict(self.extra), "questions": rows}
+
+    @classmethod
+    def from_dict(cls, document: Mapping[str, Any]) -> "Scores":
+        questions = tuple(QuestionScore(*row) for row in document["questions"])
+        return cls(questions, document["signature"], document["extra"])
+
+
+def macro_average(sets: Sequence[Scores], metric: Metric = "f1") -> Estimate:
+    """The unweighted mean over data sets, each resampled by itself."""
+    draws = [resample(s.values(metric), s.passages(), seed=seed) for seed, s in enumerate(sets)]
+    return summarise(fmean(getattr(s, metric) for s in sets), np.mean(draws, axis=0))
+
+
+def compare(
+    before: Scores, after: Scores, metric: Metric = "f1", samples: int = SAMPLES
+) -> Difference:
+    """`after` minus `before`, question by question.
+
+    Raises:
+        InputError: The two differ in data, scorer or attacks.
+    """
+    for key in sorted(before.signature.keys() | after.signature.keys()):
+        first, second = before.signature.get(key), after.signature.get(key)
+        if first != second:
+            raise InputError(
+                f"the scores are not comparable: their {key} differs ({first} and {second}); "
+                "score both on the same data in the same way"
+            )
+    return paired(before, after, metric, samples)
+
+
+def paired(
+    before: Scores, after: Scores, metric: Metric = "f1", samples: int = SAMPLES
+) -> Difference:
+    """Like `compare`, without regard to signatures: for clean against attacked scores."""
+    later = {question.id: getattr(question, metric) for question in after.questions}
+    same = later.keys() == {question.id for question in before.questions}
+    require(same, "the scores are not comparable: they cover different questions")
+    aligned = [later[question.id] for question in before.questions]
+    return paired_difference(before.values(metric), aligned, before.passages(), samples)

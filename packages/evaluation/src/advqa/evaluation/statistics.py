@@ -1,0 +1,78 @@
+"""Bootstrap intervals and paired tests, resampled by passage.
+
+Questions on one passage are not independent, so passages are the units that are drawn.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+SAMPLES = 10_000
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A mean with its 95% percentile interval and standard error."""
+
+    value: float
+    low: float
+    high: float
+    error: float
+
+    def __str__(self) -> str:
+        return f"{self.value:.1f} [{self.low:.1f}, {self.high:.1f}]"
+
+
+@dataclass(frozen=True)
+class Difference(Estimate):
+    """A paired difference. `p` is two-sided, and 1 for a system against itself."""
+
+    p: float
+
+    def __str__(self) -> str:
+        return f"{self.value:+.1f} [{self.low:+.1f}, {self.high:+.1f}]"
+
+    @property
+    def detectable(self) -> float:
+        """The true difference that a test of this size finds four times in five."""
+        return 2.8 * self.error
+
+
+def resample(
+    values: Sequence[float], clusters: Sequence[str], samples: int = SAMPLES, seed: int = 0
+) -> Floats:
+    """The mean of `values` in each of `samples` draws of the clusters with replacement."""
+    _, members = np.unique(np.array(clusters), return_inverse=True)
+    sums, sizes = np.bincount(members, weights=values), np.bincount(members)
+    random = np.random.default_rng(seed)
+    step = max(1, 2_000_000 // len(sums))
+    means = []
+    for done in range(0, samples, step):
+        drawn = random.integers(len(sums), size=(min(step, samples - done), len(sums)))
+        means.append(sums[drawn].sum(axis=1) / sizes[drawn].sum(axis=1))
+    return np.concatenate(means)
+
+
+def summarise(value: float, means: Floats) -> Estimate:
+    low, high = np.percentile(means, [2.5, 97.5])
+    return Estimate(value, float(low), float(high), float(means.std()))
+
+
+def paired_difference(
+    before: Sequence[float],
+    after: Sequence[float],
+    clusters: Sequence[str],
+    samples: int = SAMPLES,
+    seed: int = 0,
+) -> Difference:
+    """The mean of `after - before`. `p` is the share of draws at least as far from it as 0 is."""
+    differences = [b - a for a, b in zip(before, after, strict=True)]
+    value = float(np.mean(differences))
+    means = resample(differences, clusters, samples, seed)
+    extreme = int(np.sum(np.abs(means - value) >= abs(value) - 1e-12))
+    # One passage is always drawn as itself, which is no evidence of anything.
+    p = (extreme + 1) / (samples + 1) if len(set(clusters)) > 1 else 1.0
+    return Difference(**vars(summarise(value, means)), p=p)
