@@ -1,0 +1,105 @@
+"""What differs between T5, Marian, FSMT and M2M100/NLLB: languages, prompts and vocabularies."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from advqa.core.errors import InputError, require
+
+LANGUAGES = {  # code: (its name in a prompt, NLLB's code)
+    "ar": ("Arabic", "arb_Arab"),
+    "de": ("German", "deu_Latn"),
+    "el": ("Greek", "ell_Grek"),
+    "es": ("Spanish", "spa_Latn"),
+    "fr": ("French", "fra_Latn"),
+    "hi": ("Hindi", "hin_Deva"),
+    "it": ("Italian", "ita_Latn"),
+    "nl": ("Dutch", "nld_Latn"),
+    "pt": ("Portuguese", "por_Latn"),
+    "ro": ("Romanian", "ron_Latn"),
+    "ru": ("Russian", "rus_Cyrl"),
+    "th": ("Thai", "tha_Thai"),
+    "tr": ("Turkish", "tur_Latn"),
+    "vi": ("Vietnamese", "vie_Latn"),
+    "zh": ("Chinese", "zho_Hans"),
+}
+
+
+@dataclass(frozen=True)
+class Family:
+    """A model's conventions for one source language.
+
+    Attributes:
+        english_tokens: Text to (token, id) pairs of the decoder's vocabulary, without specials.
+        prompt: Put before each sentence.
+        forced: The ids that follow the decoder's start token.
+        layer: The default attention layer, as a share of the decoder's depth.
+    """
+
+    english_tokens: Callable[[str], list[tuple[str, int]]]
+    prompt: str = ""
+    forced: tuple[int, ...] = ()
+    layer: float = 5 / 6
+
+
+def family_of(model_type: str, tokenizer: Any, language: str, name: str) -> Family:
+    """Set the tokenizer to `language`, or refuse a model that does not take it into English."""
+
+    def english_tokens(text: str) -> list[tuple[str, int]]:
+        ids = tokenizer(text_target=text, add_special_tokens=False)["input_ids"]
+        return list(zip(tokenizer.convert_ids_to_tokens(ids), ids, strict=True))
+
+    if model_type in ("t5", "mt5"):
+        require(
+            language in LANGUAGES,
+            f"there is no T5 prompt for {language!r}: choose from {', '.join(LANGUAGES)}",
+        )
+        return Family(english_tokens, prompt=f"translate {LANGUAGES[language][0]} to English: ")
+    if model_type == "marian":
+        _check_direction(name, tokenizer.source_lang, tokenizer.target_lang, language)
+        return Family(english_tokens)
+    if model_type == "fsmt":
+        _check_direction(name, tokenizer.src_lang, tokenizer.tgt_lang, language)
+        return Family(_fsmt_english_tokens(tokenizer))
+    if model_type == "m2m_100":
+        return Family(english_tokens, forced=(_set_languages(tokenizer, language, name),))
+    raise InputError(
+        f"the translator {name!r} is a {model_type} model: use Marian, FSMT, M2M100, NLLB or T5"
+    )
+
+
+def _check_direction(name: str, source: str | None, target: str | None, language: str) -> None:
+    """Only two-letter codes are compared: Marian also has groups, such as `mul` and `trk`."""
+    for stated, wanted in ((source, language), (target, "en")):
+        require(
+            len(stated or "") != 2 or stated == wanted,
+            f"the translator {name!r} translates {source} to {target}, not {language} to en",
+        )
+
+
+def _fsmt_english_tokens(tokenizer: Any) -> Callable[[str], list[tuple[str, int]]]:
+    """FSMT's tokenizer encodes even `text_target` with the source's rules and vocabulary."""
+    ids = {token: id for id, token in tokenizer.decoder.items()}
+
+    def english_tokens(text: str) -> list[tuple[str, int]]:
+        text = tokenizer.moses_pipeline(text.lower() if tokenizer.do_lower_case else text, "en")
+        words = tokenizer.moses_tokenize(text, "en")
+        tokens = [token for word in words for token in tokenizer.bpe(word).split()]
+        return [(token, ids.get(token, ids[tokenizer.unk_token])) for token in tokens]
+
+    return english_tokens
+
+
+def _set_languages(tokenizer: Any, language: str, name: str) -> int:
+    """Returns the id of the token that asks for English."""
+    if hasattr(tokenizer, "lang_code_to_id"):
+        known, source, target = tokenizer.lang_code_to_id, language, "en"
+    else:
+        source = LANGUAGES[language][1] if language in LANGUAGES else language
+        known, target = tokenizer.get_added_vocab(), "eng_Latn"
+    require(
+        source in known and target in known,
+        f"the translator {name!r} has no language {language!r}: its codes look like {target!r}",
+    )
+    tokenizer.src_lang, tokenizer.tgt_lang = source, target
+    return int(known[target])

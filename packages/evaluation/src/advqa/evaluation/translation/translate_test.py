@@ -1,0 +1,211 @@
+"""Translate, answer in English, and map the answer back."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+from advqa.core import Example, Span
+from advqa.core.errors import require
+from advqa.core.predictions import Candidate, Prediction
+from advqa.core.progress import progress
+from advqa.core.seeding import digest
+from advqa.core.storage import cache_dir
+from advqa.evaluation.translation import backends
+from advqa.evaluation.translation.cache import FORMAT, Cache
+from advqa.evaluation.translation.sentences import bounded, split_sentences
+from advqa.evaluation.translation.settings import TranslationSettings
+from advqa.evaluation.translation.spans import AlignedSentence, TranslatedPassage
+from advqa.evaluation.translation.translator import Translator
+from advqa.evaluation.translation.words import split_words, word_attention
+
+log = logging.getLogger(__name__)
+
+
+class Answerer(Protocol):
+    def predict(self, examples: Sequence[Example]) -> list[Prediction]: ...
+
+
+@dataclass
+class TranslationCounts:
+    """Distinct sentences and questions that a `TranslateTest` has met.
+
+    Attributes:
+        translated: Sent to the translator.
+        cached: Found on disk.
+        empty: Of both, those without a translation; the reader gets their original text.
+        cut_off: Of both, those whose translation reached a length limit.
+    """
+
+    translated: int = 0
+    cached: int = 0
+    empty: int = 0
+    cut_off: int = 0
+
+
+class TranslateTest:
+    """Lets an English reader answer in `settings.language`. A sentence is translated only once.
+
+    Args:
+        cache: The folder of translations on disk; by default one in the user's cache.
+        translator: Your own, in place of the one that the settings name.
+    """
+
+    def __init__(
+        self,
+        settings: TranslationSettings,
+        cache: Path | None = None,
+        *,
+        translator: Translator | None = None,
+    ) -> None:
+        require(translator or settings.translator, "no translator is set: give --translator auto")
+        require(settings.language, "a translator needs the data's language: give --language")
+        self.settings = settings
+        self.counts = TranslationCounts()
+        self._language = str(settings.language)
+        self._own = translator
+        self._loaded: Translator | None = None
+        self._cache = Cache(Path(cache) if cache else cache_dir("translations"))
+        name = translator.signature if translator else backends.signature(settings)
+        self.signature = f"translate-test:{FORMAT}|{self._language}-en|{name}"
+        # Another attention layer needs new alignments, but no new translations.
+        self._text_key = (self._language, name if translator else backends.text_signature(settings))
+        self._english: dict[str, str] = {}
+        self._passages: dict[str, TranslatedPassage] = {}
+
+    def predict(self, reader: Answerer, examples: Sequence[Example]) -> list[Prediction]:
+        """One prediction for each example, in order, with spans of the original passage."""
+        predictions = reader.predict(self.in_english(examples))
+        return [
+            _map_back(prediction, self._passages[example.context])
+            for example, prediction in zip(examples, predictions, strict=True)
+        ]
+
+    def in_english(self, examples: Sequence[Example]) -> list[Example]:
+        """The examples as the reader gets them, without labels. This fills the cache."""
+        contexts = dict.fromkeys(e.context for e in examples if e.context not in self._passages)
+        spans = {context: split_sentences(context, self._language) for context in contexts}
+        sentences = [text for context in contexts for text in _texts(context, spans[context])]
+        questions = [_texts(e.question, bounded(e.question, 0, len(e.question))) for e in examples]
+        try:
+            self._translate([*sentences, *(part for parts in questions for part in parts)])
+            attention = self._align(sentences)
+        finally:
+            self._loaded = None  # A search goes on to train, and needs the memory.
+        for context in contexts:
+            aligned = [
+                AlignedSentence(span, self._english[text], attention[text])
+                for span, text in zip(spans[context], _texts(context, spans[context]), strict=True)
+            ]
+            self._passages[context] = TranslatedPassage(context, aligned)
+        return [
+            Example(
+                example.id,
+                " ".join(self._english[part] for part in parts),
+                self._passages[example.context].english,
+                labelled=False,
+                language="en",
+            )
+            for example, parts in zip(examples, questions, strict=True)
+        ]
+
+    def _translator(self) -> Translator:
+        self._loaded = self._loaded or self._own or backends.load_translator(self.settings)
+        return self._loaded
+
+    def _translate(self, sentences: Iterable[str]) -> None:
+        def compute(batch: list[str]) -> list[Any]:
+            return [(t.text.strip(), t.cut_off) for t in self._translator().translate(batch)]
+
+        keys = {s: digest(self._text_key, s) for s in sentences if s not in self._english}
+        found, computed = self._through_cache("Translating", keys, compute)
+        empty = cut = 0
+        for sentence, (text, cut_off) in found.items():
+            blank = not split_words(text)
+            # Nothing in the original could stand for text that was made from no word.
+            self._english[sentence] = sentence if blank or not split_words(sentence) else text
+            empty, cut = empty + blank, cut + cut_off
+        self.counts.translated += computed
+        self.counts.cached += len(found) - computed
+        self.counts.empty += empty
+        self.counts.cut_off += cut
+        if found:
+            log.info("Translated %d sentences; %d were cached", computed, len(found) - computed)
+        if empty:
+            log.warning("%d of %d translations are empty; the original is used", empty, len(found))
+        if cut:
+            log.warning("%d of %d translations were cut off at a length limit", cut, len(found))
+
+    def _align(self, sentences: Sequence[str]) -> dict[str, Any]:
+        def compute(batch: list[str]) -> list[Any]:
+            english = [self._english[sentence] for sentence in batch]
+            alignments = self._translator().align(batch, english)
+            return [
+                word_attention(*parts).round(5).tolist()
+                for parts in zip(alignments, batch, english, strict=False)
+            ]
+
+        changed = (sentence for sentence in sentences if self._english[sentence] != sentence)
+        keys = {s: digest(self.signature, s, self._english[s]) for s in changed}
+        found, _ = self._through_cache("Aligning", keys, compute)
+        return {
+            s: np.array(found[s]) if s in found else np.eye(len(split_words(s))) for s in sentences
+        }
+
+    def _through_cache(
+        self, task: str, keys: dict[str, str], compute: Callable[[list[str]], list[Any]]
+    ) -> tuple[dict[str, Any], int]:
+        """Each sentence's value, and how many were computed. Every batch is stored at once."""
+        if not keys:
+            return {}, 0
+        values = self._cache.get(keys.values())
+        missing = [sentence for sentence, key in keys.items() if key not in values]
+        with progress(task, len(missing)) as advance:
+            for batch in _batches(missing, self.settings.batch_size):
+                results = compute(batch)
+                require(
+                    len(results) == len(batch),
+                    f"the translator gave {len(results)} results for {len(batch)} sentences",
+                )
+                new = {keys[s]: result for s, result in zip(batch, results, strict=True)}
+                self._cache.put(new)
+                values |= new
+                advance(len(batch))
+        return {sentence: values[key] for sentence, key in keys.items()}, len(missing)
+
+
+def _batches(sentences: list[str], size: int) -> Iterator[list[str]]:
+    """Longest first. A batch ends early where padding would take a third of a row."""
+    batch: list[str] = []
+    for sentence in sorted(sentences, key=lambda sentence: (-len(sentence), sentence)):
+        if batch and (len(batch) == size or len(sentence) + 30 < (len(batch[0]) + 30) * 2 / 3):
+            yield batch
+            batch = []
+        batch.append(sentence)
+    if batch:
+        yield batch
+
+
+def _texts(text: str, spans: Iterable[Span]) -> list[str]:
+    return [text[span.start : span.end] for span in spans]
+
+
+def _map_back(prediction: Prediction, passage: TranslatedPassage) -> Prediction:
+    """Scores stay the reader's. Of candidates that land on one span, the best is kept."""
+
+    def located(span: Span) -> dict[str, Any]:
+        return {"text": passage.source[span.start : span.end], "start": span.start, "end": span.end}
+
+    candidates: dict[Span, Candidate] = {}
+    for candidate in prediction.candidates:
+        if span := passage.to_source(Span(candidate.start, candidate.end)):
+            candidates.setdefault(span, replace(candidate, **located(span)))
+    answer: dict[str, Any] = {"text": "", "start": None, "end": None}
+    if prediction.start is None or prediction.end is None:
+        require(not prediction.text, f"the reader's answer to {prediction.id!r} has no offsets")
+    elif span := passage.to_source(Span(prediction.start, prediction.end)):
+        answer = located(span)
+    return replace(prediction, candidates=tuple(candidates.values()), **answer)
