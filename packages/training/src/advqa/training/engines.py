@@ -84,8 +84,11 @@ class TorchEngine:
             )
             self._no_sync = self._module.no_sync
         elif cluster.device.type == "cpu":
-            # A dense gradient would fill and add a table of the whole vocabulary in every pass.
-            objective.model.get_input_embeddings().sparse = True
+            # Otherwise every pass would allocate, fill and add a table of the whole vocabulary.
+            words = objective.model.get_input_embeddings()
+            if words.weight.requires_grad:
+                words.sparse = True
+                words.weight.grad = torch.zeros_like(words.weight)
 
     def step(self, batches: Sequence[Batch], schedule: float) -> Tensors:
         totals: dict[str, Any] = defaultdict(float)
@@ -95,14 +98,11 @@ class TorchEngine:
                 (loss * self._world_size).backward()  # DDP takes the mean over processes.
             for name, value in metrics.items():
                 totals[name] += value
-        for parameter in self._parameters.values():
-            if parameter.grad is not None and parameter.grad.is_sparse:
-                parameter.grad = parameter.grad.to_dense()
         if self._max_norm:
             torch.nn.utils.clip_grad_norm_(self._parameters.values(), self._max_norm)
         set_learning_rates(self._optimizer, schedule)
         self._optimizer.step()
-        self._optimizer.zero_grad()
+        self._optimizer.zero_grad(set_to_none=False)  # Fresh pages would cost more than zeroing.
         return totals
 
     def state(self, part: str) -> Tensors:

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 
 from advqa.core.errors import require
 from advqa.training.batches import Batch
+from advqa.training.dropout import use_quick_dropout
 from advqa.training.packing import enable_packing
 from advqa.training.settings import TrainSettings
 
@@ -34,6 +35,8 @@ def make_student(model: Any, settings: TrainSettings, packed: bool) -> Any:
         enable_packing(student)
     if settings.attention_dropout is not None:
         _set_attention_dropout(student, settings.attention_dropout)
+    if student.device.type == "cpu":
+        use_quick_dropout(student)
     if settings.freeze_embeddings or settings.freeze_layers:
         embeddings = getattr(student.base_model, "embeddings", student.get_input_embeddings())
         embeddings.requires_grad_(False)
@@ -44,7 +47,9 @@ def make_student(model: Any, settings: TrainSettings, packed: bool) -> Any:
             student.supports_gradient_checkpointing,
             f"{student.config.model_type} models cannot use train.gradient_checkpointing",
         )
-        student.gradient_checkpointing_enable({"use_reentrant": False})
+        student.config.use_cache = False
+        renamed = getattr(student, "activation_checkpointing_enable", None)  # In later 5.x.
+        (renamed or student.gradient_checkpointing_enable)({"use_reentrant": False})
         student.disable_input_require_grads()  # It would send gradients through frozen layers.
     return student
 
