@@ -1,0 +1,29 @@
+"""Adversarial examples for extractive QA, and the bank that caches them.
+
+Importing this package loads neither spaCy nor torch.
+"""
+
+from advqa.adversaries.bank import Attacks, Bank
+from advqa.adversaries.catalogue import (
+    ADVERSARIES,
+    adversary_names,
+    attack_signature,
+    check_adversaries,
+)
+from advqa.adversaries.policies import named_policy, policy_names
+from advqa.adversaries.resources import fetch_conceptnet, prefetch
+from advqa.adversaries.settings import AdversarySettings
+
+__all__ = [
+    "ADVERSARIES",
+    "AdversarySettings",
+    "Attacks",
+    "Bank",
+    "adversary_names",
+    "attack_signature",
+    "check_adversaries",
+    "fetch_conceptnet",
+    "named_policy",
+    "policy_names",
+    "prefetch",
+]

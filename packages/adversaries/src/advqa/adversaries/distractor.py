@@ -1,0 +1,128 @@
+"""The distractor of AddSent (Jia & Liang 2017) and AddSentDiverse (Wang & Bansal 2018)."""
+
+import random
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from spacy.tokens import Doc, Span
+
+from advqa.adversaries.alteration import Alterer
+from advqa.adversaries.fakes import Pool, answer_words, mentions
+from advqa.adversaries.frame import Frame
+from advqa.adversaries.grammar import FINITE, is_base_verb
+from advqa.adversaries.skip import Skip
+from advqa.adversaries.statements import Filler, Shape, statements
+from advqa.core import Example
+
+TRIES = 3
+MIN_MISSING_PHRASES = 2
+_CONTENT = ("NOUN", "PROPN", "VERB", "ADJ", "ADV", "NUM")
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """An example with its parses. `sentence` holds the answer, and `gold` is the answer in it."""
+
+    example: Example
+    frame: Frame
+    sentence: Doc | None
+    gold: Span | None
+
+
+@dataclass(frozen=True, slots=True)
+class Distractor:
+    text: str
+    answer: str
+
+
+class Writer:
+    def __init__(self, pool: Pool, alterer: Alterer) -> None:
+        self._pool, self._alterer = pool, alterer
+
+    def write(
+        self,
+        target: Target,
+        rng: random.Random,
+        *,
+        earlier: Sequence[Distractor] = (),
+        true_answer: bool = False,
+    ) -> Distractor:
+        """A sentence that answers a near question, with a fake answer or the true one's text.
+
+        It shares neither its answer nor its changes with the `earlier` ones.
+        """
+        example, frame = target.example, target.frame
+        known = " ".join([example.context, example.question, *(d.text for d in earlier)]).lower()
+        golds = {*example.gold_texts, *(answer.text for answer in example.answers)}
+        gold_words = set().union(*map(answer_words, golds))
+        asked = answer_words(example.question)
+
+        def is_new(text: str) -> bool:
+            return not mentions(known, text) and not gold_words & answer_words(text)
+
+        def is_fake(text: str) -> bool:
+            own = answer_words(text)
+            if own & gold_words or own <= asked or any(text == d.answer for d in earlier):
+                return False
+            if any(len(g) > 3 and g.lower() in text.lower() for g in golds):
+                return False
+            return len(own) == 1 and len(text) < 6 and not text.istitle() or is_new(text)
+
+        failure = Skip("the answer fits no statement")
+        for attempt in range(TRIES):
+            answer = (
+                _true_answer(target)
+                if true_answer
+                else self._pool.fake(frame, target.gold, is_fake, rng)
+            )
+            for statement in statements(frame, answer, rng):
+                kept = {piece for piece in statement.pieces if isinstance(piece, int)}
+                try:
+                    changes = self._alterer.alter(frame, kept, is_new, rng, 1 + (attempt > 0))
+                except Skip as skip:
+                    failure = failure if attempt else skip
+                    continue
+                text = frame.write(statement.pieces, statement.changes | changes)
+                if true_answer and answer.text not in text:
+                    continue
+                if _differs(text, target.sentence or frame.doc):
+                    return Distractor(text, answer.text)
+                failure = Skip("distractor too close to the original")
+        raise failure
+
+
+def _true_answer(target: Target) -> Filler:
+    gold = target.gold
+    if gold is None:
+        raise Skip("no answer span")
+    text = target.example.answers[0].text.strip()
+    others = (a.text for a in target.example.answers if a.text == text.rstrip(".,;:"))
+    text = next(others, text)
+    if text[-1] in ",;:!?" or re.search(r"[.!?] [A-Z]\w+ [a-z]|\n", text) or text.count('"') % 2:
+        raise Skip("the answer fits no statement")
+    own = [t for t in gold if t.dep_ not in ("relcl", "acl", "amod", "advcl")]
+    shape: Shape = "noun"
+    if gold[0].tag_ == "VB" and is_base_verb(gold[0].text):
+        shape = "verb"
+    elif gold[0].tag_ in FINITE and gold[0] in own:
+        raise Skip("the answer fits no statement")
+    elif any(t.tag_ in FINITE for t in own):
+        shape = "clause"
+    elif any(t.like_num or t.text[0].isdigit() for t in gold) and gold.root.pos_ != "PROPN":
+        shape = "number"
+    elif gold.root.pos_ == "PROPN":
+        shape = "name"
+    elif gold.root.pos_ in ("ADJ", "ADV"):
+        shape = "adjective"
+    plural = gold.root.tag_ in ("NNS", "NNPS") or " and " in text
+    return Filler(text, shape, plural)
+
+
+def _differs(distractor: str, original: Doc) -> bool:
+    """The semantic difference check: content phrases of the original that the distractor lacks."""
+    text = distractor.lower()
+    phrases = [[entity.text] for entity in original.ents]
+    phrases += [[t.text, t.lemma_] for t in original if t.pos_ in _CONTENT and not t.ent_type_]
+    missing = {forms[0] for forms in phrases if not any(mentions(text, form) for form in forms)}
+    return len(missing) >= MIN_MISSING_PHRASES

@@ -1,0 +1,251 @@
+"""Fake answers and other names, of the right type, from the data's own answers where it has some."""
+
+import random
+import re
+import string
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from spacy.tokens import Span
+
+from advqa.adversaries import lexicon
+from advqa.adversaries.frame import Frame
+from advqa.adversaries.grammar import (
+    AUXILIARIES,
+    DETERMINERS,
+    PREPOSITIONS,
+    WH,
+    inflect,
+    is_base_verb,
+    is_plural,
+    lemmas,
+    match_case,
+    words,
+)
+from advqa.adversaries.numbers import another_measure, is_number, ordinal
+from advqa.adversaries.skip import Skip
+from advqa.adversaries.statements import Filler, Shape
+from advqa.adversaries.vectors import Vectors
+
+NEAREST = 12
+ENOUGH = 12  # A class with fewer answers in the data is filled up from the built-in lists.
+_BY_LABEL = {
+    "PERSON": "person", "GPE": "city", "LOC": "region", "NORP": "nationality",
+    "LANGUAGE": "language", "ORG": "organization", "WORK_OF_ART": "work", "FAC": "building",
+}  # fmt: skip
+_BY_HEAD = {
+    "town": "city", "capital": "city", "nation": "country", "county": "region", "area": "region",
+    "province": "region", "book": "work", "film": "work", "movie": "work", "song": "work",
+    "album": "work", "group": "organization", "brand": "company", "god": "deity",
+}  # fmt: skip
+_NUMERIC = words("DATE TIME PERCENT MONEY QUANTITY CARDINAL ORDINAL")
+_NOT_IN_NOUN_PHRASE = (
+    AUXILIARIES | WH | (PREPOSITIONS - {"of"}) | (DETERMINERS - {"a", "an", "the"})
+) | words("it they he she we you i not no or be very too more less all both other only")
+_MASS = ("ism", "ity", "ing", "ness", "tion", "sion", "ics", "ence", "ance", "ogy", "ment", "ure")
+_NAME = re.compile(r"(?:the )?[A-Z][A-Za-z]+(?: (?:of |of the )?[A-Z][a-z]+){0,3}")
+
+
+def answer_words(text: str) -> set[str]:
+    """The tokens that SQuAD's F1 would compare."""
+    bare = text.lower().translate(str.maketrans("", "", string.punctuation))
+    return set(bare.split()) - {"a", "an", "the"}
+
+
+def mentions(text: str, phrase: str) -> bool:
+    """Whether lower-cased `text` holds `phrase` at the start of a word."""
+    phrase = phrase.lower().removeprefix("the ")
+    at = text.find(phrase)
+    while at > 0 and text[at - 1].isalnum():
+        at = text.find(phrase, at + 1)
+    return at >= 0
+
+
+class Pool:
+    """Answers sorted by their shape. It takes a dictionary and no parse, so it is cheap."""
+
+    def __init__(self, answers: Iterable[str], vectors: Vectors) -> None:
+        self._vectors = vectors
+        found = defaultdict(list)
+        for answer in answers:
+            if classified := _classify(" ".join(answer.split()).strip(".,")):
+                found[classified[0]].append(classified[1])
+        built_in = lexicon.names() | lexicon.table("answers.txt")
+        self._classes = {
+            kind: tuple(dict.fromkeys([*found[kind], *built_in.get(kind, ())]))
+            if len(found[kind]) < ENOUGH
+            else tuple(dict.fromkeys(found[kind]))
+            for kind in {*found, *built_in}
+        }
+        self._built_in = built_in
+
+    def like(self, text: str, kind: str, rng: random.Random) -> Iterator[str]:
+        """Members of a class in random order, those nearest to `text` first."""
+        members = self._classes.get(kind, ())
+        count = max(NEAREST, len(members) // 25)
+        near = self._vectors.nearest(text, members, count)
+        yield from rng.sample(near, min(len(near), count))
+        rest = self._built_in.get(kind, ())
+        yield from rng.sample(rest, min(len(rest), NEAREST))
+
+    def people(self, like: str, rng: random.Random) -> Iterator[str]:
+        """Full names, of the same sex as `like` where its first name tells."""
+        sex = lexicon.name_class(like.partition(" ")[0])
+        sex = sex if sex in ("man", "woman") else rng.choice(("man", "man", "woman"))
+        if len(self._classes.get(f"{sex}'s name", ())) >= ENOUGH and rng.random() < 0.5:
+            yield from self.like(like, f"{sex}'s name", rng)
+        for surname in self.like(like.rpartition(" ")[2], "surname", rng):
+            yield f"{rng.choice(self._built_in[sex])} {surname}"
+
+    def fake(
+        self, frame: Frame, gold: Span | None, allowed: Callable[[str], bool], rng: random.Random
+    ) -> Filler:
+        """An answer of the gold's type, or of the wh-phrase's where there is no gold."""
+        for filler in self._candidates(frame, gold, rng):
+            if allowed(filler.text):
+                return filler
+        raise Skip("no fake answer of the right type")
+
+    def _candidates(self, frame: Frame, gold: Span | None, rng: random.Random) -> Iterator[Filler]:
+        text = gold.text if gold is not None else ""
+        like = text or frame.doc.text
+        kind = frame.kind
+        if kind in ("action", "reason", "manner"):
+            yield from self._predicates(frame, like, rng)
+            return
+        if kind == "event":
+            yield from (Filler(t, "noun") for t in self.like("", "event", rng))
+            return
+        numeric = gold is not None and any(is_number(t.text) for t in gold) and len(gold) < 7
+        numeric = numeric and gold is not None and gold.root.ent_type_ in _NUMERIC
+        if kind in ("time", "count", "amount", "degree") or (numeric and kind != "person"):
+            yield from (Filler(t, "number", kind == "count") for t in _numbers(frame, text, rng))
+            return
+        if named := _name_class(frame, gold):
+            found = self.people(text, rng) if named == "person" else self.like(text, named, rng)
+            for name in found:
+                article = "the " if named == "river" and not name.startswith("the ") else ""
+                plural = named == "people" or (named in ("name", "team") and _plural_name(name))
+                yield Filler(article + name, "name", plural)
+        if gold is not None and len(gold) <= 2:
+            yield from _contrasting(gold, rng)
+        plural = gold is not None and gold.root.tag_ in ("NNS", "NNPS")
+        plural = plural or (frame.head is not None and frame.head.tag_ == "NNS")
+        group = "humans" if kind == "person" else "things" if plural else "thing"
+        yield from (Filler(t, "noun", group != "thing") for t in self.like(like, group, rng))
+
+    def _predicates(self, frame: Frame, like: str, rng: random.Random) -> Iterator[Filler]:
+        if frame.kind == "reason" and not like.lower().startswith("to ") and rng.random() < 0.6:
+            yield from (Filler(text, "noun") for text in self.like(like, "cause", rng))
+        for action in self.like(like, "action", rng):
+            verb, _, rest = action.partition(" ")
+            if frame.kind != "manner":
+                yield Filler(action, "verb")
+            elif gerund := inflect(verb, "VBG"):
+                yield Filler(f"{gerund} {rest}", "noun")
+
+
+def _plural_name(name: str) -> bool:
+    return name.startswith("the ") and " of " not in name and is_plural(name.split()[-1])
+
+
+def _classify(text: str) -> tuple[str, str] | None:
+    """The class of a clean answer and its wording for use elsewhere; None for any other."""
+    text = re.sub(r"^(The|An?|To|By) ", lambda match: match[0].lower(), text)
+    parts = text.split()
+    if _NAME.fullmatch(text):
+        if kind := lexicon.name_class(text):
+            return None if kind in ("man", "woman") else (kind, text)
+        if (sex := lexicon.name_class(parts[0])) in ("man", "woman"):
+            return (f"{sex}'s name", text) if len(parts) == 2 else None
+        if parts[0] == "the" or not lemmas(parts[-1].lower()):
+            return "name", text
+        return ("name", f"the {text}") if len(parts) > 1 else None
+    if not re.fullmatch(r"[a-z]+(?: [a-z]+){0,4}", text):
+        return None
+    if parts[0] == "to" and len(parts) > 2 and is_base_verb(parts[1]):
+        return ("action", text[3:]) if _is_noun_phrase(parts[2:]) and parts[1] != "be" else None
+    if not _is_noun_phrase(parts):
+        return None
+    head = parts[parts.index("of") - 1] if "of" in parts else parts[-1]
+    if is_plural(head):
+        return "things", text
+    bare = parts[0] not in DETERMINERS and (not head.endswith(_MASS) or "of" in parts)
+    return "thing", f"the {text}" if bare else text
+
+
+def _is_noun_phrase(parts: list[str]) -> bool:
+    if set(parts) & _NOT_IN_NOUN_PHRASE or any(map(is_number, parts)) or "one" in parts:
+        return False
+    if parts[0] in ("of", "and") or "and" in parts or parts[-1] in ("a", "an", "the", "of"):
+        return False
+    for before, word in zip(["the", *parts], parts, strict=False):
+        if word in ("a", "an", "the") and before not in ("of", "the"):
+            return False
+        if word.endswith(("ed", "ly")) and word != parts[0] and before not in DETERMINERS:
+            return False
+    opener, last = lemmas(parts[0]), lemmas(parts[-1])
+    if "VERB" in opener and (len(parts) > 1 or parts[0].endswith("ing")) and "ADJ" not in opener:
+        return False
+    return "NOUN" in last and "ADJ" not in last
+
+
+def _name_class(frame: Frame, gold: Span | None) -> str | None:
+    head = frame.head.lemma_.lower() if frame.head is not None else ""
+    asked = _BY_HEAD.get(head, head if head in lexicon.names() else None)
+    if gold is None or not any(t.text[0].isupper() and (t.i or t.pos_ == "PROPN") for t in gold):
+        person = "person" if gold is None or gold.root.tag_ != "NNS" else None
+        return {"person": person, "place": "city"}.get(frame.kind, asked if gold is None else None)
+    known = lexicon.name_class(re.sub("^[Tt]he ", "", gold.text))
+    label = _BY_LABEL.get(gold.root.ent_type_)
+    if frame.kind == "place":
+        return known if known in ("country", "state", "region", "continent", "island") else "city"
+    if frame.kind == "person":
+        if known in ("country", "company"):
+            return known
+        if label == "nationality" or gold.root.tag_ == "NNPS":
+            return "people"
+        return "organization" if label == "organization" and len(gold) > 2 else "person"
+    if known in ("man", "woman"):
+        return "person"
+    found = known or asked or label
+    return "name" if found in (None, "organization", "building") else found
+
+
+def _contrasting(gold: Span, rng: random.Random) -> Iterator[Filler]:
+    """For "blue" another colour, for "copper" another metal."""
+    word = gold[-1]
+    others = lexicon.contrasts().get(f"{word.pos_} {word.lemma_.lower()}", ())
+    if len(others) < 3 or word.pos_ not in ("NOUN", "ADJ"):
+        return
+    shape: Shape = "noun" if word.pos_ == "NOUN" else "adjective"
+    for other in rng.sample(others, len(others)):
+        if form := inflect(other, word.tag_):
+            article = "the " if gold[0].tag_ in ("DT", "PRP$") else ""
+            yield Filler(article + match_case(form, word.lower_), shape, word.tag_ == "NNS")
+
+
+def _numbers(frame: Frame, gold: str, rng: random.Random) -> Iterator[str]:
+    doc = frame.doc
+    asked = {doc[i].lemma_.lower() for i in frame.phrase}
+    if frame.kind == "count":
+        gold = " ".join(w for w in gold.split() if is_number(w) or w.endswith("illion"))
+    for _ in range(6):
+        if measure := another_measure(gold, rng):
+            yield measure
+    if "century" in asked:
+        yield from (f"the {ordinal(rng.randint(9, 19))} century" for _ in range(3))
+    for pattern in _patterns(frame, asked):
+        for _ in range(3):
+            if measure := another_measure(pattern, rng):
+                yield measure
+
+
+def _patterns(frame: Frame, asked: set[str]) -> Sequence[str]:
+    patterns = lexicon.table("measures.txt")
+    for key, found in patterns.items():
+        if key in asked:
+            return found
+    if frame.kind == "time":
+        return patterns["year" if frame.past else "month"]
+    return patterns["many"] if frame.kind in ("count", "thing") else ()

@@ -1,0 +1,108 @@
+"""Closed word classes and inflection."""
+
+from functools import cache
+
+import lemminflect
+from spacy.tokens import Token
+
+
+def words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+WH = words("what which who whom whose when where why how")
+BE = words("is are was were am 's 're ’s")
+DO = words("do does did")
+HAVE = words("has have had")
+MODALS = words("can could will would shall should may might must ca wo")
+AUXILIARIES = BE | DO | HAVE | MODALS
+NEGATIONS = words("not n't n’t never")
+RELATIVES = words("that which who whom whose where")
+SUBORDINATORS = words("when while because if although though unless since until so after before")
+PREPOSITIONS = words(
+    "about above according across after against along among amongst around as at before behind "
+    "below beneath besides between beyond by despite during for from in inside into like near of "
+    "on onto outside over since than through throughout to toward towards under until upon with "
+    "within without"
+)
+DETERMINERS = words("a an the his her its their my our your this that these those some each every")
+FINITE = words("VBD VBZ VBP MD")
+NOUNS = words("NN NNS NNP NNPS")
+NOMINAL = NOUNS | words("DT PDT PRP PRP$ POS CD JJ JJR JJS HYPH $ `` '' FW")
+
+_AGREEING = (("is", "are"), ("was", "were"), ("has", "have"), ("does", "do"))
+_BE_FORMS = {"VBD": "was", "VBZ": "is", "VBP": "are", "VB": "be", "VBN": "been", "VBG": "being"}
+
+
+@cache
+def lemmas(word: str) -> dict[str, tuple[str, ...]]:
+    """The dictionary's lemmas of a word, by part of speech; empty for an unknown word."""
+    return dict(lemminflect.getAllLemmas(word))
+
+
+def is_base_verb(word: str) -> bool:
+    return word in lemmas(word).get("VERB", ())
+
+
+def verb_lemma(word: str) -> str:
+    return lemmas(word).get("VERB", (word,))[0]
+
+
+def is_plural(noun: str) -> bool:
+    noun = noun.lower()
+    known = lemmas(noun).get("NOUN")
+    if noun in ("people", "police") or known:
+        return noun in ("people", "police") or (known is not None and known[0] != noun)
+    return noun.endswith("s") and not noun.endswith(("ss", "us", "is", "ics"))
+
+
+@cache
+def inflect(lemma: str, tag: str) -> str | None:
+    """The form of `lemma` for a Penn tag, or None where the dictionary has none."""
+    if lemma == "be":
+        return _BE_FORMS.get(tag)
+    if tag in ("NN", "NNP", "JJ", "RB", "VB", "VBP"):
+        return lemma
+    forms = lemminflect.getInflection(lemma, tag.replace("NNPS", "NNS"), inflect_oov=False)
+    if forms:
+        return str(forms[0])
+    regular = {"NNS": "s", "VBZ": "s", "VBD": "ed", "VBN": "ed"}.get(tag)
+    if regular is None or lemma.endswith(("s", "x", "y", "h")):
+        return None
+    return (lemma.removesuffix("e") if regular == "ed" else lemma) + regular
+
+
+def agree(verb: Token, plural: bool) -> str:
+    """A finite verb in the form that a third-person subject of that number takes."""
+    word = {"am": "is", "'s": "is", "’s": "is", "'re": "are"}.get(verb.lower_, verb.lower_)
+    for forms in _AGREEING:
+        if word in forms:
+            return forms[plural]
+    if verb.tag_ in ("VBZ", "VBP") or (word.endswith("s") and word not in MODALS):
+        return inflect(verb_lemma(word), "VBP" if plural else "VBZ") or word
+    return word
+
+
+def article(word: str) -> str:
+    """`a` or `an`, by the sound that starts `word`."""
+    lower = word.lower()
+    if word.isupper() and 1 < len(word) < 5:
+        return "an" if word[0] in "AEFHILMNORSX" else "a"
+    if lower.startswith(("uni", "use", "usu", "ut", "eu", "one", "ura", "ukr")):
+        return "an" if lower.startswith(("unim", "unin")) else "a"
+    vowel = lower.startswith((*"aeiou8", "hour", "honest", "honor", "heir", "11th", "18th"))
+    return "an" if vowel else "a"
+
+
+def capitalise(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def match_case(text: str, model: str) -> str:
+    return capitalise(text) if model[:1].isupper() else text
+
+
+def same_stem(first: str, second: str) -> bool:
+    """Whether two words are forms or near derivatives of one another."""
+    first, second = sorted((first.lower(), second.lower()), key=len)
+    return second.startswith(first[: max(4, len(first) - 2)])

@@ -1,0 +1,60 @@
+"""Sentences of a passage, found by punctuation alone, so that a whole paper costs no parse."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from advqa.core import Example, Span
+
+MAX_PARSED_CHARS = 600
+
+_BOUNDARY = re.compile(r"""([.!?]["'”’)]*(?:\[[^\]\n]{1,20}\])*)[ \t\u00a0]+|\s*\n\s*""")
+_ABBREVIATION = re.compile(
+    r"(?:\b(?:[A-Z]|Mr|Mrs|Ms|Dr|St|Mt|Ft|Prof|Gen|Col|Lt|Sgt|Capt|Rev|Sen|Rep|Gov|Jr|Sr|No|Inc|Co|"
+    r"Corp|Ltd|Bros|Fig|Vol|Op|Art|vs?|ca?|cf|al|approx|lit|pp?|Jan|Feb|Aug|Sept?|Oct|Nov|Dec)"
+    r"|\w\.\w|\.\.)\Z"
+)
+
+
+@lru_cache(maxsize=64)
+def sentence_starts(context: str) -> tuple[int, ...]:
+    """Where sentences begin. A doubtful boundary is left out: inserting there would garble text."""
+    starts = [len(context) - len(context.lstrip())]
+    for match in _BOUNDARY.finditer(context):
+        at, end = match.span()
+        if not starts[-1] < end < len(context):
+            continue
+        opens = context[end].isupper() or context[end] in "\"“‘'" or context[end].isdigit()
+        if match[1]:
+            near = context[max(starts[-1], at - 200) : at]
+            inside = near.rfind("(") > near.rfind(")") and ")" not in match[1]
+            if opens and not inside and not (context[at] == "." and _ABBREVIATION.search(near[-9:])):
+                starts.append(end)
+        elif match[0].count("\n") > 1 or (opens and context[at - 1] in ".!?\"”"):
+            starts.append(end)
+    return tuple(starts)
+
+
+def sentences(context: str, whole: Iterable[Span] = ()) -> list[Span]:
+    """The sentences without the blanks after them, joined where a span of `whole` crosses."""
+    spans = list(whole)
+    starts = [s for s in sentence_starts(context) if not any(w.start < s < w.end for w in spans)]
+    starts = starts or [0]
+    ends = [*starts[1:], len(context)]
+    return [Span(s, s + len(context[s:e].rstrip())) for s, e in zip(starts, ends, strict=True)]
+
+
+def answer_sentence(example: Example) -> Span | None:
+    """The sentence of the first gold span; of an endless one, only the part around the answer."""
+    if not example.answers:
+        return None
+    answer, context = example.answers[0].span, example.context
+    found = (s for s in sentences(context, [answer]) if s.overlaps(answer))
+    sentence = next(found, answer)
+    if sentence.end - sentence.start <= MAX_PARSED_CHARS:
+        return sentence
+    start = max(sentence.start, context.rfind(" ", 0, max(0, answer.start - 200)) + 1)
+    start = max(start, answer.start - 300)
+    limit = min(sentence.end, start + MAX_PARSED_CHARS)
+    end = limit if limit == sentence.end else context.rfind(" ", answer.start + 1, limit)
+    return Span(start, end if end > start else limit)

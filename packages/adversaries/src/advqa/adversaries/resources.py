@@ -1,0 +1,121 @@
+"""Fetching what the adversaries need from outside: a spaCy pipeline, ConceptNet, models."""
+
+import gzip
+import logging
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable
+from importlib.util import find_spec
+from pathlib import Path
+
+from filelock import FileLock
+
+from advqa.adversaries.catalogue import ADVERSARIES, BUILT_IN, check_adversaries
+from advqa.adversaries.settings import CONCEPTNET, AdversarySettings
+from advqa.core.download import download
+from advqa.core.errors import InputError, require
+from advqa.core.storage import atomic, cache_dir, write_text
+
+log = logging.getLogger(__name__)
+
+PIPELINES = ("en_core_web_sm", "en_core_web_md", "en_core_web_lg")
+PIPELINE_VERSION = "3.8.0"
+CONCEPTNET_URL = (
+    "https://s3.amazonaws.com/conceptnet/downloads/2019/edges/conceptnet-assertions-5.7.0.csv.gz"
+)
+
+
+def prefetch(
+    settings: AdversarySettings | None = None, adversaries: Iterable[str] = ADVERSARIES
+) -> None:
+    """Fetch every pipeline, table and model that these adversaries need, for use offline."""
+    settings = settings or AdversarySettings()
+    names = list(adversaries)
+    check_adversaries(names)
+    parts = {part for name in names if name in BUILT_IN for part in name.split("+")}
+    if parts:
+        find_pipeline(settings.pipeline)
+    if parts & set(ADVERSARIES[:4]):
+        find_antonyms(settings.antonyms)
+    if "perturb-answer" in parts:
+        from advqa.adversaries.neural import load_language_model
+
+        load_language_model(settings.language_model)
+    if "perturb-question" in parts and settings.paraphraser:
+        from advqa.adversaries.neural import load_paraphraser
+
+        load_paraphraser(settings.paraphraser)
+
+
+def find_pipeline(name: str) -> str:
+    """What to give `spacy.load`: a folder or an installed package, else our own fetched copy."""
+    if Path(name).is_dir() or (name.isidentifier() and find_spec(name)):
+        return name
+    require(
+        name in PIPELINES,
+        f"the spaCy pipeline {name!r} is neither a folder nor installed: "
+        f"install it, or choose from {', '.join(PIPELINES)}",
+    )
+    folder = cache_dir("spacy") / f"{name}-{PIPELINE_VERSION}"
+    with FileLock(f"{folder}.lock"):
+        if not folder.is_dir():
+            _fetch_pipeline(name, folder)
+    return str(folder)
+
+
+def find_antonyms(name: str | None) -> Path | None:
+    if name is None:
+        return None
+    return fetch_conceptnet() if name == CONCEPTNET else Path(name)
+
+
+def fetch_conceptnet(destination: str | Path | None = None, *, url: str = CONCEPTNET_URL) -> Path:
+    """Write ConceptNet's English one-word antonyms (CC BY-SA 4.0) as a table, unless it exists.
+
+    The whole dump is downloaded, read once and deleted.
+    """
+    table = Path(destination or cache_dir("lexical") / "conceptnet-5.7-antonyms.tsv")
+    if table.exists():
+        return table
+    pairs = set()
+    with tempfile.TemporaryDirectory(dir=cache_dir("lexical")) as scratch:
+        dump = download(url, Path(scratch) / "assertions.csv.gz")
+        try:
+            with gzip.open(dump, "rt", encoding="utf-8") as lines:
+                for line in lines:
+                    if line.startswith("/a/[/r/Antonym/"):
+                        ends = [node.split("/") for node in line.split("\t")[2:4]]
+                        if all(end[2] == "en" and end[3].isalpha() for end in ends):
+                            pairs.add(f"{ends[0][3]}\t{ends[1][3]}\n")
+        except (OSError, EOFError, IndexError, UnicodeDecodeError) as error:
+            raise InputError(f"{url} is not a ConceptNet dump: {error}") from error
+    require(pairs, f"{url} holds no English antonyms: expected ConceptNet's assertions")
+    write_text(table, "".join(sorted(pairs)))
+    return table
+
+
+def _fetch_pipeline(name: str, folder: Path) -> None:
+    """spaCy's pipelines are not on PyPI: use conda-forge where we can, else spaCy's download."""
+    log.warning("fetching the spaCy pipeline %s into %s (once)", name, folder)
+    conda = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        prefix = Path(scratch) / "prefix"
+        if conda:
+            command = [conda, "create", "--yes", "--quiet", "--no-deps", "--prefix", str(prefix)]
+            command += ["--override-channels", "--channel", "conda-forge"]
+            command += [f"spacy-model-{name}={PIPELINE_VERSION}"]
+        else:
+            command = [sys.executable, "-m", "spacy", "download", f"{name}-{PIPELINE_VERSION}"]
+            command += ["--direct", "--no-deps", "--target", str(prefix)]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        found = sorted(prefix.rglob(f"{folder.name}/config.cfg"))
+        if done.returncode or not found:
+            said = (done.stderr.strip() or done.stdout.strip() or "no output").splitlines()[-1]
+            raise InputError(
+                f"cannot fetch the spaCy pipeline {name} ({said[:200]}): install it with "
+                f"`python -m spacy download {name}`, or set `pipeline` to a folder that holds it"
+            )
+        with atomic(folder) as temporary:
+            shutil.copytree(found[0].parent, temporary)

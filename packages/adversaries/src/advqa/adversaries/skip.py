@@ -1,0 +1,5 @@
+"""How a part of an adversary says that no valid attack exists."""
+
+
+class Skip(Exception):
+    """Carries the reason that the bank counts. It never leaves the package."""

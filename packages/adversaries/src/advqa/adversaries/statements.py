@@ -1,0 +1,191 @@
+"""The statements that say a question's clause of a given answer."""
+
+import random
+import re
+from dataclasses import dataclass, field
+from typing import Literal
+
+from advqa.adversaries.frame import Frame, Piece
+from advqa.adversaries.grammar import (
+    DETERMINERS,
+    NEGATIONS,
+    PREPOSITIONS,
+    agree,
+    inflect,
+    verb_lemma,
+    words,
+)
+from advqa.adversaries.questions import AMOUNTS, PLACES, SORTS
+
+Shape = Literal["name", "noun", "number", "adjective", "verb", "clause"]
+_NAMED_WITH_OF = words("city town state village county province island kingdom region")
+_NO_APPOSITION = SORTS | words("name term word title one thing nationality language religion")
+_MOTION = words("go move travel send flee return migrate sail relocate emigrate take lead fly")
+_ADVERBIAL = PREPOSITIONS | words("when while once because due so if every via out")
+_DIMENSIONS = words("tall long wide deep high thick old")
+
+
+@dataclass(frozen=True, slots=True)
+class Filler:
+    """An answer to put in the gap. A `verb` is a verb phrase in its base form."""
+
+    text: str
+    shape: Shape
+    plural: bool = False
+
+
+@dataclass(slots=True)
+class Statement:
+    pieces: list[Piece]
+    changes: dict[int, str] = field(default_factory=dict)
+
+
+def statements(frame: Frame, answer: Filler, rng: random.Random) -> list[Statement]:
+    """The grammatical ways to say it, in the order in which to try them."""
+    direct, identifying = _direct(frame, answer, rng), _identifying(frame, answer)
+    # The identifying form keeps the words of the wh-phrase, so it stays closer to the question.
+    rich = len(frame.phrase) > 2 or answer.shape != "name"
+    closer = frame.head is not None and rng.random() < (0.75 if rich else 0.15)
+    forms = (identifying, direct) if closer else (direct, identifying)
+    return [form for form in forms if form]
+
+
+def _direct(frame: Frame, answer: Filler, rng: random.Random) -> Statement | None:
+    """The answer stands where the wh-phrase came from."""
+    doc = frame.doc
+    if frame.kind == "action":
+        return _action(frame, answer)
+    if frame.role == "complement":
+        return _copular(frame, answer, rng)
+    adverbial = frame.kind in ("reason", "manner", "time", "place", "degree")
+    if answer.shape in ("clause", "verb", "adjective") and not adverbial:
+        return None
+    phrase = _answer_phrase(frame, answer)
+    if frame.role == "subject":
+        changes = {}
+        if frame.finite is not None and frame.kind != "count":
+            changes[frame.finite] = agree(doc[frame.finite], answer.plural)
+        return Statement([*frame.lead, *phrase, *frame.after], changes)
+    own = answer.text.split()[0].lower() in _ADVERBIAL - {"about", "around", "over", "under"}
+    if own and (frame.stranded or not adverbial) and answer.shape != "name":
+        return None
+    if not own and not frame.stranded:
+        phrase = [*(frame.preposition or _preposition(frame, answer)), *phrase]
+    if frame.kind == "time" and frame.verb and not frame.lead and rng.random() < 0.25:
+        if frame.role == "adjunct" and not own:
+            return Statement([*phrase, ",", *frame.before, *frame.after])
+    return Statement([*frame.lead, *frame.before, *phrase, *frame.after])
+
+
+def _answer_phrase(frame: Frame, answer: Filler) -> list[Piece]:
+    """The answer, with what can stay of the wh-phrase."""
+    doc, text = frame.doc, answer.text
+    rest: list[Piece] = list(frame.phrase[1:])
+    noun = frame.head.lower_ if frame.head is not None else ""
+    bare_number = answer.shape == "number" and not re.search("[a-z]{3}s$", text)
+    if doc[frame.wh].lower_ == "whose":
+        return [text, "'s", *rest]
+    if frame.kind == "count":
+        return [text, *rest[1:]] if bare_number and noun not in text.split() else [text]
+    if frame.kind == "amount":
+        of = next((i for i in frame.phrase if doc[i].lower_ == "of"), frame.phrase.stop)
+        if noun and noun not in AMOUNTS | {"money", "time"} and of == frame.phrase.stop:
+            return [text, "of", *rest[1:]]
+        return [text, *range(of, frame.phrase.stop)]
+    if frame.kind == "degree":
+        measured = doc[frame.wh + 1].lower_ in _DIMENSIONS and frame.verb is None
+        if measured and answer.shape == "number" and doc[frame.wh + 1].lower_ not in text:
+            return [f"{text} years" if text.isdigit() and "old" in doc.text else text, *rest]
+        return [text, *rest[1:]]
+    if frame.head is None or frame.head.i != frame.phrase[-1] or noun in text.lower():
+        return [text]
+    if noun == "year" and text.isdigit():
+        return ["the", *rest, text]
+    simple = frame.head.tag_ == "NN" and all(doc[i].tag_ != "POS" for i in frame.phrase)
+    if answer.shape != "name" or not simple or noun in _NO_APPOSITION or answer.plural:
+        return [text]
+    if text.split()[0].lower() in DETERMINERS:
+        return [text]
+    return ["the", *rest, *(["of"] if noun in _NAMED_WITH_OF else []), text]
+
+
+def _preposition(frame: Frame, answer: Filler) -> list[Piece]:
+    """What joins an adverbial answer to the clause."""
+    doc, text = frame.doc, answer.text
+    verb = verb_lemma(doc[frame.verb].lower_) if frame.verb is not None else "be"
+    word = ""
+    if frame.kind == "reason":
+        word = {"clause": "because", "verb": "to"}.get(answer.shape, "because of")
+    elif frame.kind == "manner" and answer.shape != "adjective":
+        word = "by" if text.split()[0].endswith("ing") else "through"
+        word = "as" if verb in ("describe", "define", "view", "classify", "know", "see") else word
+    elif frame.kind == "time" and (frame.role == "adjunct" or doc[frame.wh].lower_ == "when"):
+        day = re.search(r"day\b|[A-Z]\w+ \d\d?(?!\d)|\b\d\d?(st|nd|rd|th)? (of )?[A-Z][a-z]", text)
+        clock = re.search(r"\d:\d|\d ?[ap]\.?m\b", text) or (text.isdigit() and len(text) < 3)
+        word = "on" if day else "at" if clock else "in"
+        if re.search(r"\b(ago|later|earlier|last|next|yesterday|today|tomorrow)\b", text):
+            word = ""
+        word = "when" if answer.shape == "clause" else word
+    elif frame.kind == "place":
+        last = verb_lemma(doc[frame.before[-1]].lower_)
+        word = "to" if last in _MOTION else "from" if last in ("come", "get") else "in"
+    elif frame.kind == "degree" and doc[frame.wh + 1].lower_ == "long":
+        word = "" if verb in ("be", "take", "last", "spend") or len(frame.phrase) > 2 else "for"
+    elif frame.head is not None and frame.head.lemma_ in PLACES and frame.role == "object":
+        word = "in" if verb in ("bear", "locate", "live", "die", "occur", "situate") else ""
+    return [word] if word else []
+
+
+def _action(frame: Frame, answer: Filler) -> Statement | None:
+    """ "What did she do in May?" becomes "She sold the land in May."."""
+    if answer.shape != "verb":
+        return None
+    do = frame.before[-1]
+    verb, _, rest = answer.text.partition(" ")
+    tag = frame.tenses.get(do) or {"doing": "VBG", "done": "VBN"}.get(frame.doc[do].lower_, "VB")
+    if (form := inflect(verb, tag)) is None:
+        return None
+    return Statement([*frame.lead, *frame.before[:-1], form, rest, *frame.after])
+
+
+def _copular(frame: Frame, answer: Filler, rng: random.Random) -> Statement:
+    doc, subject = frame.doc, frame.before
+    opener = doc[subject[0]]
+    heavy = len(subject) > 12 or doc[subject[-1]].tag_ in ("IN", "TO")
+    indefinite = opener.lower_ in ("a", "an", "something") and len(subject) > 3
+    first = heavy or indefinite or (opener.lower_ == "the" and rng.random() < 0.2)
+    phrase = _answer_phrase(frame, answer)
+    be: Piece = "is" if frame.finite is None else frame.finite
+    singular = frame.finite is None or doc[frame.finite].lower_ not in ("are", "were")
+    if first and singular and answer.shape == "name" and not answer.plural:
+        return Statement([*frame.lead, *phrase, be, *subject])
+    if frame.finite is None and opener.tag_ == "CD" and opener.lower_ != "one":
+        be = "are"
+    link = {"clause": ["that"], "verb": ["to"]}.get(answer.shape, [])
+    link = [] if answer.text.split()[0] in ("that", "to", "because") else link
+    return Statement([*frame.lead, *subject, be, *link, *phrase])
+
+
+def _identifying(frame: Frame, answer: Filler) -> Statement | None:
+    """ "The river that the town lies on is the Ouse.", which fits an answer of any shape."""
+    doc, head, wh = frame.doc, frame.head, frame.doc[frame.wh].lower_
+    if frame.role not in ("subject", "object", "adjunct") or wh not in ("what", "which", "who"):
+        return None
+    if frame.kind == "time" or any(doc[i].lower_ in NEGATIONS for i in frame.phrase):
+        return None
+    rest = list(frame.phrase[1:])
+    clause = [*frame.before, *frame.after]
+    plural = head is not None and head.tag_ in ("NNS", "NNPS")
+    if head is None and (rest or frame.preposition):
+        return None
+    if head is None:
+        opening: list[Piece] = ["the one who" if wh == "who" else "what"]
+        if wh == "who" and frame.finite is not None and doc[frame.finite].lower_ in ("are", "were"):
+            opening, plural = ["those who"], True
+    else:
+        relative: list[Piece] = [*frame.preposition, "which"] if frame.preposition else ["that"]
+        opening = ["the", *rest, *relative]
+    be = (("is", "are"), ("was", "were"))[frame.past][plural]
+    link = ["that"] if answer.shape == "clause" and not answer.text.startswith("that") else []
+    link = ["to"] if answer.shape == "verb" else link
+    return Statement([*frame.lead, *opening, *clause, be, *link, answer.text])
