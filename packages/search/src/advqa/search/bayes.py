@@ -19,20 +19,45 @@ from ax.api.client import Client
 from ax.api.configs import RangeParameterConfig
 from ax.core.data import Data
 from ax.core.observation import ObservationFeatures
+from ax.generators.torch.botorch_modular.surrogate import SurrogateSpec
+from ax.generators.torch.botorch_modular.utils import ModelConfig, fit_botorch_model
 from ax.utils.common.logger import set_stderr_log_level
 from ax.utils.common.random import with_rng_seed
 from botorch.acquisition.monte_carlo import qUpperConfidenceBound
+from botorch.models import SingleTaskGP
+from botorch.optim.fit import fit_gpytorch_mll_scipy
+from botorch.sampling import SobolQMCNormalSampler
 
 from advqa.core.seeding import generator
+from advqa.search.method import by_standing
 from advqa.search.spaces import Levels, Point
 from advqa.search.trial import Outcome
 
 # The bound is the mean plus sqrt(BETA) standard deviations.
 BETA = 1.0
-OPTIMIZER = {"num_restarts": 4, "raw_samples": 256, "options": {"maxiter": 50}}
+# With noisy rewards, a rough optimum of the fit and of the bound serves as well as Ax's exact one.
+FIT_STEPS = 15
+OPTIMIZER = {
+    "num_restarts": 3,
+    "raw_samples": 64,
+    "retry_on_optimization_warning": False,
+    "options": {"maxiter": 8, "init_batch_limit": 128, "sample_around_best": True},
+}
+SAMPLES = 64
 # A proposal this near to a finished trial would teach nothing, and is moved by JITTER.
 NEAR = 0.01
 JITTER = 0.1
+
+
+class QuickGP(SingleTaskGP):  # type: ignore[misc]
+    """BoTorch's standard Gaussian process, under a name that selects the fit below."""
+
+
+@fit_botorch_model.register(QuickGP)  # type: ignore[untyped-decorator]
+def _fit(model: QuickGP, mll_class: Any, mll_options: object = None) -> None:
+    likelihood = mll_class(model.likelihood, model).train()
+    fit_gpytorch_mll_scipy(likelihood, options={"maxiter": FIT_STEPS})
+    likelihood.eval()
 
 
 class BayesSearch:
@@ -61,17 +86,15 @@ class BayesSearch:
         self._points.append(point)
         self._outcomes.append(outcome)
 
-    def estimates(self) -> list[Outcome | None]:
-        """Posterior means, which discount a lucky score by what its neighbours scored."""
+    def ranking(self) -> list[int]:
+        """By posterior mean, which discounts a lucky score by what its neighbours scored."""
         if not self._has_model():
-            return list(self._outcomes)
+            return by_standing(self._outcomes)
         with self._fitted() as model:
             means, _ = model.predict([ObservationFeatures(self._named(p)) for p in self._points])
         slacks = means.get("slack", [None] * len(self._points))
-        return [
-            outcome and Outcome(reward, slack)
-            for outcome, reward, slack in zip(self._outcomes, means["reward"], slacks, strict=True)
-        ]
+        beliefs = zip(self._outcomes, means["reward"], slacks, strict=True)
+        return by_standing([seen and Outcome(reward, slack) for seen, reward, slack in beliefs])
 
     def _has_model(self) -> bool:
         return len(self._points) >= self._initial and any(self._outcomes)
@@ -140,5 +163,9 @@ class BayesSearch:
                 # Ax's other default transforms depend on the reward's units or clip it.
                 transforms=[StandardizeY],
                 botorch_acqf_class=qUpperConfidenceBound,
-                botorch_acqf_options={"beta": BETA},
+                botorch_acqf_options={
+                    "beta": BETA,
+                    "sampler": SobolQMCNormalSampler(torch.Size([SAMPLES])),
+                },
+                surrogate_spec=SurrogateSpec([ModelConfig(QuickGP)]),
             )

@@ -1,22 +1,25 @@
 """AutoAugment: an LSTM controller that emits one choice per axis, trained by REINFORCE."""
 
-import statistics
-from collections import deque
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
+from statistics import fmean
 
 import torch
 from torch import Tensor, nn
 
 from advqa.core.seeding import generator
+from advqa.search.method import by_standing
 from advqa.search.spaces import PROBABILITIES, Levels, Point, level
-from advqa.search.trial import Outcome
+from advqa.search.trial import Outcome, standing
 
 HIDDEN = 100
-LEARNING_RATE = 2e-3
-ENTROPY_WEIGHT = 0.02
-# The moving baseline is the mean of this many of the latest rewards.
-WINDOW = 30
-MAX_ADVANTAGE = 3.0
+LEARNING_RATE = 0.01
+ENTROPY_WEIGHT = 0.03
+# Trials for each update, and the latest trials that make the moving baseline.
+BATCH = 10
+WINDOW = 50
+# The controller's own preference orders this share of the best-scoring trials.
+ELITE = 0.1
 
 
 class Controller(nn.Module):
@@ -30,15 +33,20 @@ class Controller(nn.Module):
         for parameter in self.parameters():
             nn.init.uniform_(parameter, -0.1, 0.1)
 
-    def forward(self, choose: Callable[[int, Tensor], int]) -> list[tuple[int, Tensor]]:
-        """Each step's choice and log-probabilities; `choose(step, those)` makes the choice."""
-        steps, state, last = [], None, torch.zeros(HIDDEN)
+    def forward(
+        self, count: int, choose: Callable[[int, Tensor], Tensor]
+    ) -> list[tuple[Tensor, Tensor]]:
+        """Each step's choices [count] and log-probabilities [count, size].
+
+        `choose(step, log_probabilities)` makes the choices.
+        """
+        steps, state, last = [], None, torch.zeros(count, HIDDEN)
         for step, (head, embedding) in enumerate(zip(self.heads, self.embeddings, strict=True)):
             state = self.cell(last, state)
             log_probabilities = head(state[0]).log_softmax(-1)
-            choice = choose(step, log_probabilities)
-            last = embedding(torch.tensor(choice))
-            steps.append((choice, log_probabilities))
+            choices = choose(step, log_probabilities)
+            last = embedding(choices)
+            steps.append((choices, log_probabilities))
         return steps
 
 
@@ -54,54 +62,65 @@ class ControllerSearch:
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(generator(seed, "controller").getrandbits(31))
             self._controller = Controller([len(grid) for grid in self._grids])
-        self._optimizer = torch.optim.Adam(self._controller.parameters(), LEARNING_RATE, fused=True)
+        self._optimizer = torch.optim.Adam(self._controller.parameters(), LEARNING_RATE)
+        self._points: list[Point] = []
         self._outcomes: list[Outcome | None] = []
-        self._recent: deque[Outcome] = deque(maxlen=WINDOW)
 
+    @torch.inference_mode()
     def ask(self, count: int) -> list[Point]:
-        return [self._sample(len(self._outcomes) + index) for index in range(count)]
+        draws = [generator(self._seed, "sample", len(self._points) + i) for i in range(count)]
+
+        def sample(step: int, log_probabilities: Tensor) -> Tensor:
+            rows = zip(draws, log_probabilities.exp().tolist(), strict=True)
+            return torch.tensor([draw.choices(range(len(row)), row)[0] for draw, row in rows])
+
+        columns = [choices.tolist() for choices, _ in self._controller(count, sample)]
+        return [
+            tuple(grid[choice] for grid, choice in zip(self._grids, row, strict=True))
+            for row in zip(*columns, strict=True)
+        ]
 
     def tell(self, point: Point, outcome: Outcome | None) -> None:
+        self._points.append(point)
         self._outcomes.append(outcome)
-        advantage = self._advantage(outcome)
-        steps = self._controller(lambda step, _: level(point[step], len(self._grids[step])))
-        log_probability = torch.stack([logs[choice] for choice, logs in steps]).sum()
-        every = torch.cat([logs for _, logs in steps])
-        entropy = -(every.exp() * every).sum()
+        if len(self._points) % BATCH:
+            return
+        advantages = torch.tensor(_advantages(self._outcomes[-WINDOW:])[-BATCH:])
+        log_probabilities, entropies = self._assess(self._points[-BATCH:])
+        loss = -(advantages * log_probabilities + ENTROPY_WEIGHT * entropies).mean()
         self._optimizer.zero_grad()
-        (-advantage * log_probability - ENTROPY_WEIGHT * entropy).backward()
+        loss.backward()
         self._optimizer.step()
-        if outcome:
-            self._recent.append(outcome)
 
-    def estimates(self) -> list[Outcome | None]:
-        return list(self._outcomes)
+    @torch.inference_mode()
+    def ranking(self) -> list[int]:
+        """Among the best scores, the controller's favourite: it has averaged over their luck."""
+        order = by_standing(self._outcomes)
+        feasible = sum(outcome.feasible for outcome in self._outcomes if outcome)
+        elite = order[: int(ELITE * feasible)]
+        if elite:
+            liking = self._assess([self._points[index] for index in elite])[0].tolist()
+            order[: len(elite)] = sorted(
+                elite, key=dict(zip(elite, liking, strict=True)).__getitem__, reverse=True
+            )
+        return order
 
-    @torch.no_grad()
-    def _sample(self, number: int) -> Point:
-        draw = generator(self._seed, "sample", number)
+    def _assess(self, points: Sequence[Point]) -> tuple[Tensor, Tensor]:
+        """The log-probability of each point, and the entropy of the steps on the way to it."""
         steps = self._controller(
-            lambda _, logs: draw.choices(range(len(logs)), logs.exp().tolist())[0]
+            len(points),
+            lambda step, _: torch.tensor([level(p[step], len(self._grids[step])) for p in points]),
         )
-        return tuple(grid[choice] for grid, (choice, _) in zip(self._grids, steps, strict=True))
-
-    def _advantage(self, outcome: Outcome | None) -> float:
-        """The lead over the baseline in standard deviations, so the reward's units do not matter.
-
-        A broken constraint is judged by its slack alone, and never earns more than a kept one.
-        """
-        if outcome is None:
-            return -1.0
-        if outcome.feasible:
-            rewards = [other.reward for other in self._recent if other.feasible]
-            share_broken = 1 - len(rewards) / max(len(self._recent), 1)
-            return _standardised(outcome.reward, rewards) + 2 * share_broken
-        slacks = [other.slack or 0.0 for other in self._recent if not other.feasible]
-        share_kept = 1 - len(slacks) / max(len(self._recent), 1)
-        return _standardised(outcome.slack or 0.0, slacks) - 2 * share_kept
+        chosen = torch.cat([logs.gather(1, choices[:, None]) for choices, logs in steps], dim=1)
+        every = torch.cat([logs for _, logs in steps], dim=1)
+        return chosen.sum(1), -(every.exp() * every).sum(1)
 
 
-def _standardised(value: float, others: list[float]) -> float:
-    spread = statistics.pstdev([*others, value])
-    score = (value - statistics.fmean(others)) / spread if spread else 0.0
-    return min(max(score, -MAX_ADVANTAGE), MAX_ADVANTAGE)
+def _advantages(outcomes: Sequence[Outcome | None]) -> list[float]:
+    """From -1 to 1: the share of the others that each outcome beats, less the share it loses to.
+
+    Ranks make the baseline a moving median, free the learning rate from the reward's units, and
+    give a broken constraint and a failure their place without a penalty weight.
+    """
+    keys = [standing(outcome) if outcome else (-math.inf, 0.0) for outcome in outcomes]
+    return [fmean((key > other) - (key < other) for other in keys) for key in keys]

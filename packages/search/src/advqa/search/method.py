@@ -1,12 +1,13 @@
 """The ask-and-tell interface, and random search as its plainest case."""
 
 import logging
+from collections.abc import Sequence
 from typing import Protocol
 
 from advqa.core.seeding import generator
 from advqa.search.settings import MethodName
 from advqa.search.spaces import Levels, Point
-from advqa.search.trial import Outcome
+from advqa.search.trial import Outcome, standing
 
 
 class Method(Protocol):
@@ -22,12 +23,18 @@ class Method(Protocol):
     def tell(self, point: Point, outcome: Outcome | None) -> None:
         """Learn from a trial; None if it failed."""
 
-    def estimates(self) -> list[Outcome | None]:
-        """What each point told so far is now believed to be worth; None for the failed."""
+    def ranking(self) -> list[int]:
+        """The indices of the points told so far, the most promising first, without the failed."""
+
+
+def by_standing(outcomes: Sequence[Outcome | None]) -> list[int]:
+    """The indices of the outcomes, best first, without the failed."""
+    keys = {index: standing(outcome) for index, outcome in enumerate(outcomes) if outcome}
+    return sorted(keys, key=keys.__getitem__, reverse=True)
 
 
 class RandomSearch:
-    """Uniform points, each believed to be worth what it scored."""
+    """Uniform points, ranked by what they scored."""
 
     def __init__(self, levels: Levels, seed: int) -> None:
         self._axes = len(levels)
@@ -42,8 +49,8 @@ class RandomSearch:
     def tell(self, point: Point, outcome: Outcome | None) -> None:
         self._outcomes.append(outcome)
 
-    def estimates(self) -> list[Outcome | None]:
-        return list(self._outcomes)
+    def ranking(self) -> list[int]:
+        return by_standing(self._outcomes)
 
 
 def make_method(name: MethodName, levels: Levels, seed: int, initial: int) -> Method:

@@ -16,7 +16,7 @@ from advqa.search.runner import Execute, Job, Runner
 from advqa.search.settings import MethodName, SearchSettings, planned_budget, stage_budget
 from advqa.search.spaces import HyperparameterSpace, Space, policy_space
 from advqa.search.trial import Candidate, Objective, Outcome, SearchResult, Trial, attempt
-from advqa.search.verdict import decide, standing, trade_off_front
+from advqa.search.verdict import decide, trade_off_front
 
 
 def search(
@@ -178,10 +178,8 @@ class _Rounds:
                 f"all {len(trials)} trials failed, the first with {trials[0].failure}: "
                 f"mend that, and delete {runner.journal.path} to start again",
             )
-        scored = [(e, trial) for e, trial in zip(method.estimates(), told, strict=True) if e]
-        scored.sort(key=lambda pair: standing(pair[0]), reverse=True)
         distinct: dict[str, Trial] = {}
-        for trial in trials[:1] + [trial for _, trial in scored]:
+        for trial in trials[:1] + [told[index] for index in method.ranking()]:
             distinct.setdefault(trial.candidate.key, trial)
         return list(distinct.values())
 

@@ -58,6 +58,11 @@ class Outcome:
         return self.slack is None or self.slack >= 0
 
 
+def standing(outcome: Outcome) -> tuple[float, float]:
+    """Sort key: all that keep the constraint by reward, above all that break it by how far."""
+    return min(outcome.slack or 0.0, 0.0), outcome.reward
+
+
 Objective = Callable[[Candidate], Outcome | float]
 
 

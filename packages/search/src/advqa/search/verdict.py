@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist, fmean, stdev
 
-from advqa.search.trial import Outcome, Trial
+from advqa.search.trial import Outcome, Trial, standing
 
 Row = Sequence[Outcome]
 
@@ -16,11 +16,6 @@ class Verdict:
 
     winner: int | None
     reason: str
-
-
-def standing(outcome: Outcome) -> tuple[float, float]:
-    """Sort key: all that keep the constraint by reward, above all that break it by how far."""
-    return min(outcome.slack or 0.0, 0.0), outcome.reward
 
 
 def trade_off_front(trials: Sequence[Trial]) -> tuple[Trial, ...]:
