@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
@@ -16,7 +17,7 @@ from safetensors.torch import save_file
 from advqa.core import Example
 from advqa.core.errors import InputError, require
 from advqa.core.seeding import digest
-from advqa.core.storage import atomic, check_format
+from advqa.core.storage import check_format
 from advqa.reader import Reader
 from advqa.training.engines import Tensors
 from advqa.training.settings import TrainSettings
@@ -96,18 +97,22 @@ class Checkpoints:
             for group, members in groups.items()
             for name, value in members.items()
         }
+        # A folder of its own, so that whatever a killed write left there goes with the next one.
+        partial = self.folder / ".partial"
         try:
-            for leftover in self.folder.glob(f".tmp-*-{FILE_NAME}"):  # From a killed run.
-                leftover.unlink()
-            with atomic(self.folder / FILE_NAME) as temporary:
-                save_file(tensors, temporary, {"advqa": json.dumps(header)})
-                with temporary.open("r+b") as file:
-                    os.fsync(file.fileno())
+            shutil.rmtree(partial, ignore_errors=True)
+            partial.mkdir(parents=True)
+            save_file(tensors, partial / FILE_NAME, {"advqa": json.dumps(header)})
+            with (partial / FILE_NAME).open("r+b") as file:
+                os.fsync(file.fileno())
+            (partial / FILE_NAME).replace(self.folder / FILE_NAME)
         except (SafetensorError, OSError) as error:
             raise InputError(
                 f"cannot write the checkpoint of step {position.step} in {self.folder} ({error}): "
                 "make room and run again, which resumes from the last good checkpoint"
             ) from error
+        finally:
+            shutil.rmtree(partial, ignore_errors=True)
 
     def _check(self, saved: Mapping[str, Any]) -> None:
         changes = [

@@ -7,12 +7,13 @@ from typing import Any
 import torch
 from accelerate import Accelerator, DeepSpeedPlugin
 from accelerate.state import AcceleratorState
-from deepspeed import comm
+from deepspeed import comm, ops
 from deepspeed.utils import (
     safe_get_full_fp32_param,
     safe_get_full_optimizer_state,
     safe_set_full_optimizer_state,
 )
+from transformers.integrations.deepspeed import unset_hf_deepspeed_config
 
 from advqa.core.errors import require
 from advqa.training.batches import Batch
@@ -35,6 +36,8 @@ class ZeroEngine:
     ) -> None:
         self._parameters = trained_parameters(objective)
         self._world_size = cluster.size
+        # Or DeepSpeed spends minutes compiling a CPU kernel that only its inference uses.
+        ops.__compatible_ops__["deepspeed_shm_comm"] = False
         comm.init_distributed(torch.distributed.get_backend(), auto_mpi_discovery=False)
         # The plugin starts from what `accelerate launch` was configured with.
         plugin = DeepSpeedPlugin(zero3_init_flag=False)
@@ -59,6 +62,7 @@ class ZeroEngine:
             "Accelerate skips DeepSpeed under --cpu or use_cpu: launch without it",
         )
         self._engine, _ = accelerator.prepare(objective, optimizer)
+        unset_hf_deepspeed_config()  # Or every model loaded from now on would come partitioned.
         self.name = f"zero{int(self._engine.zero_optimization_stage())}"
 
     def step(self, batches: Sequence[Batch], schedule: float) -> Tensors:
@@ -74,6 +78,7 @@ class ZeroEngine:
         return totals
 
     def state(self, part: str) -> Tensors:
+        self._link_moments()
         return {
             name: (
                 safe_get_full_fp32_param(parameter)
@@ -87,6 +92,7 @@ class ZeroEngine:
 
     def restore_moments(self, moments: Mapping[str, Tensors], steps: int, batch: Batch) -> None:
         self.step([batch], 0.0)  # ZeRO makes its partitions of the moments in the first step.
+        self._link_moments()
         for part in MOMENTS:
             for name, value in moments[part].items():
                 safe_set_full_optimizer_state(
@@ -94,3 +100,9 @@ class ZeroEngine:
                 )
         for state in self._engine.optimizer.optimizer.state.values():
             state["step"] = state["step"] * 0 + steps  # A tensor or an int, by the optimizer.
+
+    def _link_moments(self) -> None:
+        """ZeRO 1 and 2 link moments to parameters once, when only one group has any yet."""
+        if self.name in ("zero1", "zero2"):
+            self._engine.optimizer._hp_optimizer_states_linked = False
+            self._engine.optimizer._lazy_init_hp_params_optimizer_state()
