@@ -28,7 +28,6 @@ NAME_CLASSES = {
     "island": ("island", 1),
     "mountain": ("natural_elevation", 1),
     "region": ("region", 3),
-    "deity": ("deity", 1),
 }
 
 
@@ -102,7 +101,7 @@ def sisters(net: WordNet) -> Iterator[tuple[str, list[str]]]:
         near = [c for p in synset.targets("@") if len(children[p]) <= 25 for c in children[p]]
         own = net.senses["NOUN"][word]
         others = {w for w, o in near if o != offset and not set(net.senses["NOUN"][w]) & set(own)}
-        if net.uses("NOUN", word) or len(word) <= 8:
+        if net.uses("NOUN", word):
             yield word, sorted(others, key=lambda w: (-net.uses("NOUN", w), w))[:6]
 
 
@@ -110,26 +109,26 @@ def names(net: WordNet) -> Iterator[tuple[str, list[str]]]:
     nouns = net.senses["NOUN"]
     roots = {kind: nouns[word][n - 1] for kind, (word, n) in NAME_CLASSES.items()}
     classes = defaultdict(set)
-    given: Counter[str] = Counter()
     for offset, synset in net.synsets["NOUN"].items():
         if not synset.targets("@i"):
             continue
         above, name = net.ancestors(offset), synset.words[0]
         if not re.fullmatch("[A-Z][a-z]{3,}", name):
             continue
-        if nouns["person"][0] in above and roots["deity"] not in above:
-            full = [w.split("_") for w in synset.words if re.fullmatch(f"[A-Z][a-z]+_{name}", w)]
-            given.update(first for first, _ in full)
+        if _is_person(net, offset):
+            full = any(re.fullmatch(f"[A-Z][a-z]+_{name}", w) for w in synset.words)
             if full and not any(net.uses(pos, name.lower()) for pos in FILES):
                 classes["surname"].add(name)
-        elif nouns[name.lower()][0] == offset:
+        elif offset == next(o for o in nouns[name.lower()] if not _is_person(net, o)):
             kind = next((kind for kind, root in roots.items() if root in above), None)
-            if kind:
+            if kind and name.lower() not in net.senses["ADJ"]:
                 classes[kind].add(name)
-    titles = {"Saint", "Sir", "Lord", "King", "President", "Baron", "General", "Captain", "Lady"}
-    classes["given"] = {name for name, count in given.items() if count >= 2} - titles
     for kind, members in classes.items():
         yield kind, sorted(members)
+
+
+def _is_person(net: WordNet, offset: str) -> bool:
+    return net.senses["NOUN"]["person"][0] in net.ancestors(offset)
 
 
 def _plain(word: str) -> bool:

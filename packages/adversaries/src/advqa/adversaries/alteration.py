@@ -16,7 +16,6 @@ from advqa.adversaries.fakes import Pool
 from advqa.adversaries.frame import Frame
 from advqa.adversaries.grammar import (
     NOUNS,
-    PREPOSITIONS,
     agree,
     inflect,
     lemmas,
@@ -30,15 +29,19 @@ from advqa.adversaries.vectors import Vectors
 
 DECISIVE = 1.0
 HALF = 0.5
-MIN_SISTER_SIMILARITY = 0.3
+MIN_SISTER_SIMILARITY = 0.4
+MAX_SIMILARITY = 0.7  # Above it, an unrelated word may be a synonym.
 _ASIDES = words("besides unlike like including despite except aside apart according addition")
 _SETTINGS = words("in at on during throughout within across around by after before since")
 _OWNERS = {"they": "their", "he": "his", "she": "her", "i": "my", "we": "our", "you": "your"}
 _RELATIONS = ("neighbor", "cousin", "landlord", "coworker", "uncle", "niece", "teacher", "boss")
+_EXTREMES = words("first last best worst most least")
+_NAME_PARTICLES = words("de da di du van von der bin ibn")
 _PLACE_WORDS = words("city country state region river island lake mountain continent")
 _EMPTY = words(
     "name type kind sort form term word way example thing part number amount reason time year "
-    "people person other same many much more most main"
+    "people other different same many much more main one lot use purpose role place point fact aspect "
+    "factor date day percentage percent definition meaning difference case order result effect"
 )
 
 
@@ -131,9 +134,13 @@ class Alterer:
                 yield part, self._pool.like("", "acronym", rng)
             elif token.is_alpha and not is_number(token.text):
                 kind = {"GPE": "city", "LOC": "region"}.get(label, "surname")
-                plural = token.tag_ == "NNPS" and token.i == name.end - 1
+                kind = "movement" if token.text.endswith("ism") else kind
+                plural = token.tag_ in ("NNPS", "NNS") and token.i == name.end - 1
+                plural = plural and label != "PERSON"
                 found = self._pool.like(token.text, "people" if plural else kind, rng)
                 yield part, (new.removeprefix("the ") for new in found)
+        if len(name) == 2 and name[1].text in ("War", "Revolution", "Empire", "Army", "Church"):
+            yield name[:1], self._pool.like("", "nationality", rng)
         for token in name:
             part = doc[token.i : token.i + 1]
             if is_number(token.text):
@@ -150,14 +157,17 @@ class Alterer:
         doc = frame.doc
         named = {token.i for name in _proper_names(frame, kept) for token in name}
         for token in (doc[i] for i in sorted(kept - named)):
-            if token == frame.head or token.lemma_.lower() in _EMPTY or _is_bound(token):
+            if token == frame.head or (token.i in frame.phrase[:2] and frame.kind == "degree"):
+                continue
+            if token.lemma_.lower() in _EMPTY or _is_bound(token):
                 continue
             weight = _weight(frame, token, token.i)
             if is_number(token.text) and token.lower_ not in ("first", "may"):
                 found = (another(token.text, rng) for _ in range(6))
                 if new := next(filter(is_new, found), None):
-                    weight = weight if _dates_a_single_event(frame, token) else 2 * weight
-                    yield Change({token.i: new}, min(weight, DECISIVE), 0.4)
+                    # Another date for a named event only contradicts the passage.
+                    doubtful = named and (frame.kind != "count" or token.ent_type_ != "DATE")
+                    yield Change({token.i: new}, min(weight, HALF) if doubtful else weight, 0.4)
                 continue
             for others, worth, rank in self._opposites(token, frame):
                 forms = (inflect(o, _tag(token, frame)) for o in rng.sample(others, len(others)))
@@ -168,18 +178,27 @@ class Alterer:
                     yield Change({token.i: text}, weight * worth, rank)
                     break
 
-    def _opposites(self, token: Token, frame: Frame) -> Iterator[tuple[Sequence[str], float, float]]:
+    def _opposites(
+        self, token: Token, frame: Frame
+    ) -> Iterator[tuple[Sequence[str], float, float]]:
         """Lemmas that exclude this word, with how far each source is trusted and preferred."""
         pos = "VERB" if token.i == frame.verb else token.pos_
         pos = "NOUN" if pos == "PROPN" else pos
         lemma = token.lower_ if token.i in frame.tenses else token.lemma_.lower()
         key, table = f"{pos} {lemma}", lexicon.contrasts()
-        if token.lower_ in ("first", "last", "best", "worst"):
-            yield table[f"ADJ {token.lower_}"], 1, 0.2
+        if token.lower_ in _EXTREMES:
+            if token.lower_ != "most" or (token.i and token.nbor(-1).tag_ in ("DT", "POS")):
+                yield table[f"ADJ {token.lower_}"], 1, 0.2
             return
         if pos == "VERB":
             if not any(child.dep_ in ("prt", "xcomp", "ccomp") for child in token.children):
                 yield table.get(key, ()), HALF, 0.3
+            return
+        if pos == "ADJ" and any(child.dep_ in ("prep", "xcomp") for child in token.children):
+            return
+        if lemma == "person" and any(child.dep_ in ("relcl", "acl") for child in token.children):
+            return
+        if token.dep_ == "compound" and token.head == frame.head:
             return
         yield table.get(key, ()), 1, 0.2
         if key not in table:
@@ -189,10 +208,31 @@ class Alterer:
                 sisters = lexicon.table("wordnet/sisters.txt").get(lemma, ())
                 similar = self._vectors.similarity
                 yield [s for s in sisters if similar(lemma, s) >= MIN_SISTER_SIMILARITY], 1, -0.6
+        if group := _unrelated_group(token, frame):
+            near = self._vectors.nearest(lemma, lexicon.table("answers.txt")[group], 6)
+            apart = [w for w in near if self._vectors.similarity(lemma, w) < MAX_SIMILARITY]
+            yield apart, 1, -1.2
+
+
+def _unrelated_group(token: Token, frame: Frame) -> str | None:
+    """The list of specific words from which one can take this word's place."""
+    if not token.is_alpha or len(token) < 3 or token.is_stop:
+        return None
+    if token.dep_ == "compound" and token.pos_ == "NOUN":
+        return "classifier"
+    if token.tag_ == "JJ" and token.dep_ == "amod":
+        return "classifier" if token.text.endswith(("al", "ic", "ar", "ary", "ive")) else None
+    if token.tag_ not in ("NN", "NNS") or token.dep_ == "ROOT":
+        return None
+    if token.tag_ == "NN" and token.i in frame.subject and frame.finite is not None:
+        if frame.doc[frame.finite].lower_ in ("do", "are", "were", "have"):
+            return None  # A plural that the tagger missed.
+    counted = any(c.dep_ in ("det", "poss", "nummod") for c in token.children)
+    return "count noun" if counted or token.tag_ == "NNS" else "mass noun"
 
 
 def _tag(token: Token, frame: Frame) -> str:
-    if token.i in frame.tenses or token.lower_ in ("first", "last", "best", "worst"):
+    if token.i in frame.tenses or token.lower_ in _EXTREMES:
         return "VB"
     return "VBN" if token.i == frame.verb and token.tag_ == "VBD" else token.tag_
 
@@ -214,7 +254,8 @@ def _proper_names(frame: Frame, kept: set[int]) -> list[Span]:
         if token.i == 0:
             capital = token.pos_ == "PROPN" or token.ent_type_ == "NORP"
         if capital and token.ent_type_ not in ("DATE", "TIME") and not token.is_stop:
-            if runs and runs[-1][-1] == token.i - 1:
+            particle = token.i > 1 and token.nbor(-1).text in _NAME_PARTICLES
+            if runs and runs[-1][-1] == token.i - 1 - particle:
                 runs[-1].append(token.i)
             else:
                 runs.append([token.i])
@@ -244,6 +285,11 @@ def _weight(frame: Frame, token: Token, start: int) -> float:
             return 0
         if earlier.text == "," or earlier.i == frame.wh or earlier.pos_ in ("VERB", "AUX"):
             break
+    following = next((t for t in doc[token.i + 1 :] if not t.is_punct), token)
+    if token.pos_ == "NOUN" and following != token and following.is_title:
+        return 0  # The name in "the book Emma" says which thing is meant.
+    if any(child.dep_ == "conj" for child in token.children):
+        return HALF
     chain = [token, *token.ancestors]
     if start in frame.lead or any(t.dep_ in ("appos", "advcl", "conj") for t in chain[:3]):
         return HALF
@@ -258,11 +304,6 @@ def _has_named_subject(frame: Frame) -> bool:
     return any(frame.doc[i].pos_ == "PROPN" for i in frame.subject)
 
 
-def _dates_a_single_event(frame: Frame, token: Token) -> bool:
-    """Another date for "Where did she die in 1990?" contradicts the passage."""
-    return token.ent_type_ == "DATE" and frame.kind in ("place", "reason", "manner", "time")
-
-
 def _pronouns(
     frame: Frame, kept: set[int], is_new: Callable[[str], bool], rng: random.Random
 ) -> Iterator[Change]:
@@ -273,12 +314,13 @@ def _pronouns(
         word = token.lower_
         if relation is None or token.i in frame.lead:
             continue
-        if word in ("he", "she", "they", "we", "i") and token.i in frame.subject:
+        if word in ("he", "she", "they", "we", "i", "you") and token.i in frame.subject:
             noun = relation if word in ("he", "she") else inflect(relation, "NNS")
             texts = {token.i: f"{_OWNERS[word]} {noun}"}
             if word == "i" and frame.finite is not None:
                 texts[frame.finite] = agree(doc[frame.finite], plural=True)
-            yield Change(texts, 1, 0)
+            # "You" is mostly anyone at all, and so is "your neighbor".
+            yield Change(texts, HALF if word == "you" else 1, 0)
         elif word in _OWNERS.values() and token.tag_ == "PRP$" and not _has_named_subject(frame):
             if token.i + 1 < len(doc) and token.nbor().tag_ in NOUNS | {"JJ"}:
                 worth = 1 if token.i in frame.subject or frame.role == "complement" else HALF
@@ -286,17 +328,14 @@ def _pronouns(
         elif word in ("it", "this") and list(frame.subject) == [token.i] and frame.verb is not None:
             if not any(t.lower_ == "to" for t in doc[frame.verb :]):
                 yield Change({token.i: rng.choice(("the other one", "the older one"))}, 1, -0.5)
-        elif word == "the" and token.i + 1 < len(doc) and _is_plain_subject(frame, token.nbor()):
-            yield Change({token.i: f"the {relation}'s"}, HALF, -0.9)
-
-
-def _is_plain_subject(frame: Frame, noun: Token) -> bool:
-    following = frame.doc[noun.i + 1 : noun.i + 2].text
-    return noun.tag_ in ("NN", "NNS") and noun.lemma_ not in _EMPTY and following not in PREPOSITIONS
 
 
 def _repeat(frame: Frame, texts: dict[int, str], kept: set[int]) -> dict[int, str]:
-    """A word that occurs twice changes twice."""
+    """A name that occurs twice changes twice."""
     doc = frame.doc
-    new = {doc[i].text: text for i, text in texts.items() if text and doc[i].tag_ in NOUNS}
+    new, latest = {}, ""
+    for index, text in texts.items():
+        latest = text or latest.rpartition(" ")[2]  # A dropped surname takes the new one.
+        if doc[index].pos_ == "PROPN":
+            new[doc[index].text] = latest
     return {i: new[doc[i].text] for i in kept if doc[i].text in new} | texts

@@ -56,6 +56,7 @@ class Writer:
         known = " ".join([example.context, example.question, *(d.text for d in earlier)]).lower()
         golds = {*example.gold_texts, *(answer.text for answer in example.answers)}
         gold_words = set().union(*map(answer_words, golds))
+        gold_text = " ".join(example.gold_texts[0].split()) if golds else ""
         asked = answer_words(example.question)
 
         def is_new(text: str) -> bool:
@@ -67,15 +68,16 @@ class Writer:
                 return False
             if any(len(g) > 3 and g.lower() in text.lower() for g in golds):
                 return False
-            return len(own) == 1 and len(text) < 6 and not text.istitle() or is_new(text)
+            return (len(own) == 1 and len(text) < 6 and not text.istitle()) or is_new(text)
 
         failure = Skip("the answer fits no statement")
         for attempt in range(TRIES):
             answer = (
                 _true_answer(target)
                 if true_answer
-                else self._pool.fake(frame, target.gold, is_fake, rng)
+                else self._pool.fake(frame, target.gold, gold_text, is_fake, rng)
             )
+            known += f" {answer.text.lower()}"
             for statement in statements(frame, answer, rng):
                 kept = {piece for piece in statement.pieces if isinstance(piece, int)}
                 try:
@@ -84,7 +86,7 @@ class Writer:
                     failure = failure if attempt else skip
                     continue
                 text = frame.write(statement.pieces, statement.changes | changes)
-                if true_answer and answer.text not in text:
+                if true_answer and not any(gold.strip() in text for gold in golds):
                     continue
                 if _differs(text, target.sentence or frame.doc):
                     return Distractor(text, answer.text)
@@ -96,10 +98,13 @@ def _true_answer(target: Target) -> Filler:
     gold = target.gold
     if gold is None:
         raise Skip("no answer span")
-    text = target.example.answers[0].text.strip()
-    others = (a.text for a in target.example.answers if a.text == text.rstrip(".,;:"))
-    text = next(others, text)
-    if text[-1] in ",;:!?" or re.search(r"[.!?] [A-Z]\w+ [a-z]|\n", text) or text.count('"') % 2:
+    text = target.example.answers[0].text.strip().removesuffix(".")
+    if (
+        not text
+        or text[-1] in ",;:!?"
+        or re.search(r"[.!?] [A-Z]\w+ [a-z]|\n", text)
+        or text.count('"') % 2
+    ):
         raise Skip("the answer fits no statement")
     own = [t for t in gold if t.dep_ not in ("relcl", "acl", "amod", "advcl")]
     shape: Shape = "noun"

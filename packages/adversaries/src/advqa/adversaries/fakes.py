@@ -20,11 +20,12 @@ from advqa.adversaries.grammar import (
     is_plural,
     lemmas,
     match_case,
+    verb_lemma,
     words,
 )
 from advqa.adversaries.numbers import another_measure, is_number, ordinal
 from advqa.adversaries.skip import Skip
-from advqa.adversaries.statements import Filler, Shape
+from advqa.adversaries.statements import NO_APPOSITION, Filler, Shape
 from advqa.adversaries.vectors import Vectors
 
 NEAREST = 12
@@ -38,11 +39,27 @@ _BY_HEAD = {
     "province": "region", "book": "work", "film": "work", "movie": "work", "song": "work",
     "album": "work", "group": "organization", "brand": "company", "god": "deity",
 }  # fmt: skip
+_ADJECTIVAL = words("nationality continental faith party")
+_DESCRIBING = words("be look feel seem sound taste smell describe view see")
 _NUMERIC = words("DATE TIME PERCENT MONEY QUANTITY CARDINAL ORDINAL")
 _NOT_IN_NOUN_PHRASE = (
     AUXILIARIES | WH | (PREPOSITIONS - {"of"}) | (DETERMINERS - {"a", "an", "the"})
-) | words("it they he she we you i not no or be very too more less all both other only")
+) | words("it they he she we you i not no or be itself very too more less all both other only")
 _MASS = ("ism", "ity", "ing", "ness", "tion", "sion", "ics", "ence", "ance", "ogy", "ment", "ure")
+_AGENTS = (
+    "er",
+    "or",
+    "ist",
+    "ian",
+    "man",
+    "dent",
+    "tect",
+    "king",
+    "queen",
+    "ists",
+    "ians",
+    "people",
+)
 _NAME = re.compile(r"(?:the )?[A-Z][A-Za-z]+(?: (?:of |of the )?[A-Z][a-z]+){0,3}")
 
 
@@ -98,16 +115,25 @@ class Pool:
             yield f"{rng.choice(self._built_in[sex])} {surname}"
 
     def fake(
-        self, frame: Frame, gold: Span | None, allowed: Callable[[str], bool], rng: random.Random
+        self,
+        frame: Frame,
+        gold: Span | None,
+        text: str,
+        allowed: Callable[[str], bool],
+        rng: random.Random,
     ) -> Filler:
-        """An answer of the gold's type, or of the wh-phrase's where there is no gold."""
-        for filler in self._candidates(frame, gold, rng):
+        """An answer of the gold's type, or of the wh-phrase's where there is no gold.
+
+        `gold` is the answer's tokens in its sentence, and `text` the answer as it was given.
+        """
+        for filler in self._candidates(frame, gold, text, rng):
             if allowed(filler.text):
                 return filler
         raise Skip("no fake answer of the right type")
 
-    def _candidates(self, frame: Frame, gold: Span | None, rng: random.Random) -> Iterator[Filler]:
-        text = gold.text if gold is not None else ""
+    def _candidates(
+        self, frame: Frame, gold: Span | None, text: str, rng: random.Random
+    ) -> Iterator[Filler]:
         like = text or frame.doc.text
         kind = frame.kind
         if kind in ("action", "reason", "manner"):
@@ -116,25 +142,52 @@ class Pool:
         if kind == "event":
             yield from (Filler(t, "noun") for t in self.like("", "event", rng))
             return
-        numeric = gold is not None and any(is_number(t.text) for t in gold) and len(gold) < 7
-        numeric = numeric and gold is not None and gold.root.ent_type_ in _NUMERIC
+        numeric = gold is not None and _is_measure(gold)
         if kind in ("time", "count", "amount", "degree") or (numeric and kind != "person"):
             yield from (Filler(t, "number", kind == "count") for t in _numbers(frame, text, rng))
             return
         if named := _name_class(frame, gold):
-            found = self.people(text, rng) if named == "person" else self.like(text, named, rng)
-            for name in found:
+            for name in self._names(frame, text, named, rng):
                 article = "the " if named == "river" and not name.startswith("the ") else ""
-                plural = named == "people" or (named in ("name", "team") and _plural_name(name))
-                yield Filler(article + name, "name", plural)
+                shape: Shape = "adjective" if named in _ADJECTIVAL else "name"
+                yield Filler(article + name, shape, named == "people")
         if gold is not None and len(gold) <= 2:
             yield from _contrasting(gold, rng)
         plural = gold is not None and gold.root.tag_ in ("NNS", "NNPS")
         plural = plural or (frame.head is not None and frame.head.tag_ == "NNS")
-        group = "humans" if kind == "person" else "things" if plural else "thing"
+        group = (
+            "humans"
+            if kind == "person" or (plural and _is_human(frame))
+            else "things"
+            if plural
+            else "thing"
+        )
         yield from (Filler(t, "noun", group != "thing") for t in self.like(like, group, rng))
 
+    def _names(self, frame: Frame, gold: str, kind: str, rng: random.Random) -> Iterator[str]:
+        if kind == "person":
+            yield from self.people(gold, rng)
+        elif kind == "name" and " " in gold.removeprefix("the "):
+            # A name of several words is built on the noun asked for: "the Adams Treaty".
+            head = frame.head
+            own = head is not None and head.tag_ == "NN" and head.lower_ not in NO_APPOSITION
+            nouns = [head.text.title()] if own and head is not None else []
+            for surname in self.like(gold, "surname", rng):
+                for noun in (*nouns, rng.choice(self._built_in["named thing"])):
+                    yield f"the {surname} {noun}"
+        elif kind == "name" and gold.isupper():
+            yield from self.like("", "acronym", rng)
+        else:
+            yield from self.like(gold, kind, rng)
+
     def _predicates(self, frame: Frame, like: str, rng: random.Random) -> Iterator[Filler]:
+        verb = verb_lemma(frame.doc[frame.verb].lower_) if frame.verb is not None else "be"
+        if frame.kind == "manner":
+            last = verb_lemma(frame.doc[frame.before[-1]].lower_)
+            if last in _DESCRIBING or (verb != "be" and verb in _DESCRIBING):
+                yield from (Filler(text, "adjective") for text in self.like(like, "quality", rng))
+            if not like.lower().startswith("by ") and not like.partition(" ")[0].endswith("ing"):
+                yield from (Filler(text, "noun") for text in self.like(like, "means", rng))
         if frame.kind == "reason" and not like.lower().startswith("to ") and rng.random() < 0.6:
             yield from (Filler(text, "noun") for text in self.like(like, "cause", rng))
         for action in self.like(like, "action", rng):
@@ -145,22 +198,17 @@ class Pool:
                 yield Filler(f"{gerund} {rest}", "noun")
 
 
-def _plural_name(name: str) -> bool:
-    return name.startswith("the ") and " of " not in name and is_plural(name.split()[-1])
-
-
 def _classify(text: str) -> tuple[str, str] | None:
     """The class of a clean answer and its wording for use elsewhere; None for any other."""
     text = re.sub(r"^(The|An?|To|By) ", lambda match: match[0].lower(), text)
     parts = text.split()
     if _NAME.fullmatch(text):
         if kind := lexicon.name_class(text):
-            return None if kind in ("man", "woman") else (kind, text)
+            article = kind == "country" and len(parts) > 1  # "Soviet Union" lacks its "the".
+            return None if article or kind in ("man", "woman") else (kind, text)
         if (sex := lexicon.name_class(parts[0])) in ("man", "woman"):
             return (f"{sex}'s name", text) if len(parts) == 2 else None
-        if parts[0] == "the" or not lemmas(parts[-1].lower()):
-            return "name", text
-        return ("name", f"the {text}") if len(parts) > 1 else None
+        return ("name", text) if len(parts) == 1 and not lemmas(text.lower()) else None
     if not re.fullmatch(r"[a-z]+(?: [a-z]+){0,4}", text):
         return None
     if parts[0] == "to" and len(parts) > 2 and is_base_verb(parts[1]):
@@ -193,9 +241,10 @@ def _is_noun_phrase(parts: list[str]) -> bool:
 def _name_class(frame: Frame, gold: Span | None) -> str | None:
     head = frame.head.lemma_.lower() if frame.head is not None else ""
     asked = _BY_HEAD.get(head, head if head in lexicon.names() else None)
-    if gold is None or not any(t.text[0].isupper() and (t.i or t.pos_ == "PROPN") for t in gold):
+    if gold is None or not _is_name(gold):
         person = "person" if gold is None or gold.root.tag_ != "NNS" else None
-        return {"person": person, "place": "city"}.get(frame.kind, asked if gold is None else None)
+        fallback = asked if gold is None or asked in ("city", "country", "company") else None
+        return {"person": person, "place": "city"}.get(frame.kind, fallback)
     known = lexicon.name_class(re.sub("^[Tt]he ", "", gold.text))
     label = _BY_LABEL.get(gold.root.ent_type_)
     if frame.kind == "place":
@@ -209,7 +258,28 @@ def _name_class(frame: Frame, gold: Span | None) -> str | None:
     if known in ("man", "woman"):
         return "person"
     found = known or asked or label
+    if found == "person" and not (asked or lexicon.name_class(gold[0].text) in ("man", "woman")):
+        found = (
+            "person" if head and head not in ("name", "term", "word") and _is_human(frame) else None
+        )
+    if found == "nationality" and (gold.root.tag_ == "NNPS" or head == "language"):
+        found = "language" if head == "language" else "people"
     return "name" if found in (None, "organization", "building") else found
+
+
+def _is_measure(gold: Span) -> bool:
+    titled = any(t.is_title and t.ent_type_ != "DATE" for t in gold[1:])
+    counted = any(is_number(t.text) for t in gold) and gold.root.ent_type_ in _NUMERIC
+    return counted and len(gold) < 7 and not titled
+
+
+def _is_name(gold: Span) -> bool:
+    capitals = [t for t in gold if t.text[0].isupper() and (t.i or t.pos_ == "PROPN")]
+    return 2 * len(capitals) > sum(t.is_alpha and not t.is_stop for t in gold)
+
+
+def _is_human(frame: Frame) -> bool:
+    return frame.head is not None and frame.head.lower_.endswith(_AGENTS)
 
 
 def _contrasting(gold: Span, rng: random.Random) -> Iterator[Filler]:
@@ -228,8 +298,16 @@ def _contrasting(gold: Span, rng: random.Random) -> Iterator[Filler]:
 def _numbers(frame: Frame, gold: str, rng: random.Random) -> Iterator[str]:
     doc = frame.doc
     asked = {doc[i].lemma_.lower() for i in frame.phrase}
+    if "often" in asked:
+        phrases = lexicon.table("answers.txt")["frequency"]
+        yield from rng.sample(phrases, len(phrases))
+    if frame.kind == "time" and " ago" in gold:
+        gold = ""
     if frame.kind == "count":
-        gold = " ".join(w for w in gold.split() if is_number(w) or w.endswith("illion"))
+        counts = [w for w in gold.split() if is_number(w)][:1]
+        gold = " ".join(counts + re.findall(r"\w+illion", gold)[: len(counts)])
+    if frame.kind == "amount" and "of" in asked and not re.search(r"\d", gold):
+        gold = ""
     for _ in range(6):
         if measure := another_measure(gold, rng):
             yield measure

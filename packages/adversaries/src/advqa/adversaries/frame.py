@@ -7,7 +7,7 @@ from typing import Literal
 
 from spacy.tokens import Doc, Token
 
-from advqa.adversaries.grammar import article, capitalise, inflect, verb_lemma
+from advqa.adversaries.grammar import WH, article, capitalise, inflect, verb_lemma
 
 Piece = int | str
 """A token of the question, by index, or new text."""
@@ -97,6 +97,7 @@ def write(doc: Doc, pieces: Iterable[Piece], changes: Mapping[int, str], mark: s
         if word:
             text += word if joined or not text else f" {word}"
     text = re.sub(r",(?: ?,)+", ",", " ".join(text.split())).strip(" ,")
+    text = text.replace(" can not ", " cannot ")
     text = re.sub(r"\?(?=[\"”']$)", "", text)
     return capitalise(text if text.endswith(mark) else text + mark)
 
@@ -107,6 +108,8 @@ def _plain(token: Token) -> str:
         return _UNCONTRACTED[token.lower_]
     if token.lower_ in ("'s", "’s") and token.i and token.nbor(-1).tag_.startswith("W"):
         return "is"
+    if token.i == 0 and token.lower_ in WH:
+        return token.lower_
     opens = token.i == 0 and token.is_title and token.text != "I"
     return token.lower_ if opens and not token.ent_type_ and token.pos_ != "PROPN" else token.text
 

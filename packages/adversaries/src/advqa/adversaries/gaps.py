@@ -35,6 +35,7 @@ _PAIRS = frozenset(
         "until_after than_in across_from in_over by_over to_over"
     )
 )
+_LATER_ADJUNCTS = words("in on during after before for until since")
 _TIME_WORDS = words("last next every each today yesterday")
 
 
@@ -42,6 +43,8 @@ def place_gap(frame: Frame, opening: list[int], middle: int, adverbial: bool) ->
     """Split the clause at the gap. `opening` is the subject and auxiliary; the rest follows."""
     doc, end = frame.doc, frame.end
     gap = stranded(doc, middle, end)
+    if frame.verb is None and any(t.tag_ in FINITE for t in doc[middle:gap]):
+        gap = None  # The preposition belongs to a clause inside the subject.
     if gap is not None and frame.preposition:  # "To whom did she write to?"
         if doc[gap - 1].lower_ == doc[frame.preposition[-1]].lower_:
             frame.preposition = []
@@ -56,6 +59,7 @@ def place_gap(frame: Frame, opening: list[int], middle: int, adverbial: bool) ->
     else:
         frame.role = "object"
         gap = middle if frame.verb is None else _object_gap(doc, frame.verb, end)
+        gap = end if doc[end - 1].text == "worth" else gap
     frame.before = [*opening, *range(middle, gap)]
     frame.after = list(range(gap, end))
 
@@ -63,6 +67,8 @@ def place_gap(frame: Frame, opening: list[int], middle: int, adverbial: bool) ->
 def has_gap(frame: Frame, start: int, participle: int | None) -> bool:
     """Whether what follows `be` is a clause that lacks something, not just a noun phrase."""
     doc, end = frame.doc, frame.end
+    if doc[end - 1].text == "worth":
+        return True
     if doc[start].lower_ == "there" or (frame.kind == "time" and participle is not None):
         return True
     if (gap := stranded(doc, start + 1, end)) is not None:
@@ -71,10 +77,14 @@ def has_gap(frame: Frame, start: int, participle: int | None) -> bool:
     if participle is None:
         return frame.kind == "time"
     verb = doc[participle]
+    if doc[end - 1].tag_ == "VBG" and doc[end - 2].text in PREPOSITIONS:
+        return verb.dep_ == "ROOT" or doc[end - 1].text == "doing"
     if verb_lemma(verb.lower_) in NAMING:
         return not _object_follows(doc, participle, end)
     main = verb.dep_ == "ROOT" or doc[start].tag_ == "PRP" or participle == end - 1
     if verb.tag_ == "VBG" or doc[participle + 1 : participle + 2].text == "to":
+        if verb_lemma(verb.lower_) in _TWO_OBJECTS and doc[end - 1].tag_ == "PRP":
+            return True
         final = _last_verb(doc, participle, end)
         return (main or final == end - 1) and not _object_follows(doc, final, end)
     return verb.dep_ == "ROOT" and verb_lemma(verb.lower_) in _TWO_OBJECTS
@@ -85,13 +95,19 @@ def predicate_start(frame: Frame, start: int) -> int:
     doc, end = frame.doc, frame.end
     if doc[start].tag_ in ("PRP", "EX") or doc[start].lower_ == "there":
         return start + 1
+    if doc[end - 1].text == "worth":
+        return end - 1
     stop = clause_end(doc, start + 1, end)
+    if frame.kind in ("place", "time") and any(t.tag_ in FINITE for t in doc[start:stop]):
+        return stop
     for token in doc[start + 1 : stop]:
         if token.nbor(-1).tag_ not in NOUNS | {"CD", "-RRB-", "''"}:
             continue
         ahead = next((t for t in doc[token.i : end] if t.tag_ not in ("RB", "RBR", "RBS")), token)
         before_noun = ahead.i + 1 < end and ahead.nbor().tag_ in NOUNS
         adjective = ahead.tag_ in ("JJ", "JJR", "JJS") and not before_noun
+        if doc[token.i : token.i + 2].text in ("in power", "in office", "in use", "at risk"):
+            return token.i
         if adjective or ahead.tag_ == "DT" or ahead.text in ("part", "home", "president", "king"):
             return token.i
     if (gap := stranded(doc, start + 1, end)) is not None:
@@ -145,6 +161,8 @@ def _adjunct_gap(frame: Frame, middle: int) -> int:
         if frame.kind == "degree" and lemma in ("take", "last", "spend"):
             after = frame.verb + 1
             return _phrase_end(doc, after, end) if lemma == "take" else after
+        if frame.kind == "place" and doc[frame.verb + 1 : frame.verb + 2].text in _LATER_ADJUNCTS:
+            return frame.verb + 1
     return clause_end(doc, middle if frame.verb is None else frame.verb + 1, end)
 
 
@@ -156,12 +174,21 @@ def _object_gap(doc: Doc, verb: int, end: int) -> int:
     if place == end:
         return end
     following = doc[place]
+    if following.text in PREPOSITIONS and place == end - 2 and doc[end - 1].tag_ == "VBG":
+        return end
+    if following.text in PREPOSITIONS - {"to"} and doc[end - 2].text == "to":
+        if doc[end - 1].tag_ == "VB" and lemma in ("look", "wait", "ask", "hope"):
+            return end
     if lemma in _BRIDGES and following.tag_ in FINITE:
         return place
     if (lower := _governed_verb(doc, place, end)) is not None:
-        chained = lemma in _CONTROL or (lemma in ("be", "have") and lower == place)
+        chained = lemma in _CONTROL or (lemma in ("be", "have") and doc[place].text != "to")
         lacking = not _object_follows(doc, _last_verb(doc, lower, end), end)
-        return _object_gap(doc, lower, end) if chained or (lacking and lemma != "use") else place
+        return (
+            _object_gap(doc, lower, end)
+            if chained or (lacking and doc[verb].text != "use")
+            else place
+        )
     if following.lower_ in _TIME_WORDS or not _object_follows(doc, place - 1, end):
         if following.lower_ != "that":
             return place
@@ -179,6 +206,8 @@ def _object_gap(doc: Doc, verb: int, end: int) -> int:
         return after
     if following.lower_ == "that":
         return place
+    if following.lower_.endswith(("self", "selves")):
+        return after
     if doc[end - 1].pos_ == "VERB":
         return end
     raise Skip(NO_GAP)
@@ -186,6 +215,7 @@ def _object_gap(doc: Doc, verb: int, end: int) -> int:
 
 def _governed_verb(doc: Doc, place: int, end: int) -> int | None:
     """The verb of an infinitive or participle that starts at `place`."""
+    place += doc[place : place + 2].text in ("able to", "likely to", "willing to")
     infinitive = place < end and doc[place].text == "to"
     place += infinitive
     while place < end and doc[place].tag_ == "RB":
@@ -212,6 +242,8 @@ def _object_follows(doc: Doc, verb: int, end: int) -> bool:
     rest = [t for t in doc[verb + 1 : end] if t.text not in _PARTICLES]
     if not rest or rest[0].lower_ in _TIME_WORDS | AUXILIARIES:
         return False
+    if rest[0].text in ("and", "or"):
+        return rest[-1].tag_ in NOMINAL
     if rest[0].tag_ in ("JJ", "JJR", "JJS"):
         return len(rest) > 1 and rest[1].tag_ in NOMINAL
     return rest[0].tag_ in NOMINAL or rest[0].dep_ == "amod"

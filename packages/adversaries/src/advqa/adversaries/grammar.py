@@ -61,6 +61,8 @@ def inflect(lemma: str, tag: str) -> str | None:
     """The form of `lemma` for a Penn tag, or None where the dictionary has none."""
     if lemma == "be":
         return _BE_FORMS.get(tag)
+    if lemma.endswith("cast") and tag in ("VBD", "VBN"):
+        return lemma
     if tag in ("NN", "NNP", "JJ", "RB", "VB", "VBP"):
         return lemma
     forms = lemminflect.getInflection(lemma, tag.replace("NNPS", "NNS"), inflect_oov=False)

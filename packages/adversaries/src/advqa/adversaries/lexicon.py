@@ -41,14 +41,19 @@ def contrasts() -> Table:
 def names() -> Table:
     """The names to write for each class. Our own list of a class replaces WordNet's."""
     own = {k: tuple(name.split("|")[0] for name in v) for k, v in table("names.txt").items()}
-    return table("wordnet/names.txt") | own
+    found = table("wordnet/names.txt") | own
+    # "James" is a river and a surname, but a reader sees a first name.
+    return {
+        kind: tuple(n for n in members if kind in own or name_class(n) in (kind, None))
+        for kind, members in found.items()
+    }
 
 
 @cache
 def _classes() -> dict[str, tuple[str, frozenset[str]]]:
     found: dict[str, tuple[str, frozenset[str]]] = {}
     wordnet = table("wordnet/names.txt")
-    order = ("state", "country", "city", "river", "island", "region", "lake", "mountain", "deity")
+    order = ("state", "country", "city", "river", "island", "region", "lake", "mountain")
     for kind, members in [*table("names.txt").items(), *((k, wordnet[k]) for k in order)]:
         for member in members:
             for alias in member.split("|"):

@@ -24,23 +24,37 @@ class LanguageModel:
 
     @torch.inference_mode()
     def scores(self, left: str, continuations: Sequence[str]) -> list[float]:
-        """The log-probability of each continuation. `left` goes through the model only once."""
+        """The log-probability of each continuation of `left`.
+
+        All of them lie in one sequence, each seeing only `left` and itself, so that the weights
+        and `left` pass through the processor once.
+        """
         tokenizer = self._tokenizer
-        start = [tokenizer.eos_token_id if tokenizer.bos_token_id is None else tokenizer.bos_token_id]
-        prefix = start + tokenizer.encode(left, add_special_tokens=False)
-        rows = [prefix[-1:] + tokenizer.encode(c, add_special_tokens=False) for c in continuations]
-        past = None
-        if len(prefix) > 1:
-            past = self._model.base_model(torch.tensor([prefix[:-1]]), use_cache=True)
-            past = past.past_key_values
-            past.batch_repeat_interleave(len(rows))
-        # Padding on the right needs no mask: a causal model never looks ahead.
-        width = max(map(len, rows))
-        ids = torch.tensor([row + start * (width - len(row)) for row in rows])
-        mask = torch.ones(len(rows), len(prefix) + width - 2, dtype=torch.long)
-        logits = self._model(ids[:, :-1], attention_mask=mask, past_key_values=past).logits
-        chosen = logits.log_softmax(-1).gather(-1, ids[:, 1:, None])[..., 0]
-        return [round(float(chosen[i, : len(row) - 1].sum()), 2) for i, row in enumerate(rows)]
+        start = tokenizer.eos_token_id if tokenizer.bos_token_id is None else tokenizer.bos_token_id
+        ids = [start, *tokenizer.encode(left, add_special_tokens=False)]
+        shared = len(ids)
+        places, branches = list(range(shared)), [-1] * shared
+        steps = []  # The branch, the logits that predict its next token, and that token.
+        for branch, text in enumerate(continuations):
+            row = tokenizer.encode(text, add_special_tokens=False)
+            first = len(ids) - shared
+            steps += [(branch, n and first + n, token) for n, token in enumerate(row)]
+            ids += row[:-1]
+            places += range(shared, shared + len(row) - 1)
+            branches += [branch] * (len(row) - 1)
+        owner = torch.tensor(branches)
+        sees = ((owner[:, None] == owner) | (owner == -1)).tril()
+        logits = self._model(
+            torch.tensor([ids]),
+            attention_mask=torch.where(sees, 0.0, torch.finfo(torch.float32).min)[None, None],
+            position_ids=torch.tensor([places]),
+            logits_to_keep=len(ids) - shared + 1,
+            use_cache=False,
+        ).logits[0]
+        branch_of, at, tokens = torch.tensor(steps).T
+        chosen = logits.log_softmax(-1)[at, tokens]
+        totals = torch.zeros(len(continuations)).index_add(0, branch_of, chosen)
+        return [round(total, 2) for total in totals.tolist()]
 
 
 class Seq2Seq:
@@ -66,6 +80,7 @@ load_paraphraser = cache(Seq2Seq)
 
 
 def _load(name: str, auto: Any) -> tuple[Any, Any]:
+    transformers.utils.logging.disable_progress_bar()
     try:
         model = auto.from_pretrained(name, dtype=torch.float32).eval()
         return transformers.AutoTokenizer.from_pretrained(name), model

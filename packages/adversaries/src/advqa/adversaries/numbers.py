@@ -23,8 +23,8 @@ _UNITS = [
     line.split()
     for line in (
         "hundred thousand million billion", "hundreds thousands millions",
-        "seconds minutes hours days weeks months years decades", "minute hour day week month year",
-        "inches feet yards miles", "centimeters meters kilometers", "metres kilometres", "mi km",
+        "seconds minutes hours days weeks months years", "minute hour day week month year",
+        "decades centuries", "inches feet yards miles", "centimeters meters kilometers", "metres kilometres", "mi km",
         "ft m cm mm", "ounces pounds tons", "kg lbs oz", "acres hectares", "dollars euros",
         "BC AD", "BCE CE", "GB MB TB", "am pm", "daily weekly monthly yearly",
     )
@@ -69,12 +69,14 @@ def another_measure(text: str, rng: random.Random) -> str | None:
             written += _neighbour(part, _UNIT_PLACES, rng)
         elif is_number(part) or not part.isalpha():
             written += another(part, rng, shift)
-        elif part != "of":
+        else:
             break
     written = " ".join(written.strip(" ,–—/-").split())
     if re.search(r"\d0s$", written):
         return f"the {written}"
-    return None if re.fullmatch(r"\w+(th|st|nd|rd)", written) and "centur" in text else written
+    if "centur" in text.lower() and re.match(r"\w+(th|st|nd|rd)\b", written):
+        return f"the {rng.randint(11, 18)}00s"
+    return written
 
 
 def ordinal(number: int) -> str:

@@ -29,7 +29,7 @@ from advqa.adversaries.vectors import Vectors
 MAX_PARAPHRASES = 10
 SHUFFLED = 4  # The nearest few are taken in a random order, or every question would get one form.
 MIN_SIMILARITY = 0.9
-_ASKING = ("can you tell me", "do you know", "could you say", "does the text say")
+_ASKING = ("can you tell me", "do you know", "could you say")
 _MOVABLE = words("in during after before according since at")
 _PASSIVE = words(
     "write build create design found invent discover develop lead defeat establish publish "
@@ -52,7 +52,9 @@ class Paraphraser:
         distinct.pop(_letters(question.text), None)
         if not distinct:
             raise Skip("no other construction fits")
-        ranked = sorted(distinct.values(), key=lambda t: -self._vectors.similarity(question.text, t))
+        ranked = sorted(
+            distinct.values(), key=lambda t: -self._vectors.similarity(question.text, t)
+        )
         nearest = ranked[:SHUFFLED]
         return rng.sample(nearest, len(nearest)) + ranked[SHUFFLED:MAX_PARAPHRASES]
 
@@ -136,6 +138,8 @@ def _clefts(frame: Frame) -> Iterator[list[Piece]]:
     """ "Which city was it that Ann moved to?", "What was the city that Ann moved to?"."""
     if frame.role not in ("subject", "object", "adjunct") or frame.kind in ("count", "degree"):
         return
+    if frame.kind == "amount" or any(frame.doc[i].tag_ in ("NNS", "CC") for i in frame.phrase):
+        return
     be = "was" if frame.past else "is"
     yield [*frame.lead, *frame.preposition, *frame.phrase, be, "it that", *_clause(frame)]
     head = frame.head
@@ -151,9 +155,13 @@ def _embedded(frame: Frame, rng: random.Random) -> Iterator[list[Piece]]:
     clause = _clause(frame)
     if frame.role == "complement" and len(clause) > 9:
         if len(frame.phrase) == 1 and frame.doc[frame.before[0]].lower_ in ("the", "a", "an"):
-            yield [*frame.lead, "can you name", *frame.before]
+            yield [
+                *frame.lead,
+                "can you give" if "name" in frame.doc.text else "can you name",
+                *frame.before,
+            ]
         return
-    yield [*frame.lead, rng.choice(_ASKING[:3]), *frame.preposition, *frame.phrase, *clause]
+    yield [*frame.lead, rng.choice(_ASKING), *frame.preposition, *frame.phrase, *clause]
 
 
 def _voice(frame: Frame) -> Iterator[list[Piece]]:
@@ -170,6 +178,8 @@ def _voice(frame: Frame) -> Iterator[list[Piece]]:
     if lemma not in _PASSIVE or not thing or thing[-1].tag_ not in NOUNS | {"CD"}:
         return
     if any(t.tag_ in ("PRP", "PRP$") for t in thing) or (tail and tail[0].text not in _MOVABLE):
+        return
+    if tail and not tail[-1].ent_type_:
         return
     noun = next((t.nbor(-1) for t in thing if t.text == "of"), thing[-1])
     be = (("is", "are"), ("was", "were"))[frame.past][noun.tag_ in ("NNS", "NNPS")]

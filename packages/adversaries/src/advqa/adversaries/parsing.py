@@ -1,6 +1,7 @@
 """spaCy's parses of questions and sentences, made in batches and only once."""
 
 from collections.abc import Iterable
+from functools import cache
 
 import spacy
 from spacy.tokens import Doc
@@ -8,10 +9,12 @@ from spacy.tokens import Doc
 from advqa.adversaries.resources import find_pipeline
 from advqa.core.errors import InputError, require
 
-MAX_KEPT = 20_000
+MAX_KEPT = 5_000  # Parses; each takes about a kilobyte a word.
 
 
 class Parser:
+    """Get one through `load_parser`: a pipeline takes seconds to load."""
+
     def __init__(self, pipeline: str) -> None:
         try:
             self.nlp = spacy.load(find_pipeline(pipeline))
@@ -35,3 +38,6 @@ class Parser:
         if text not in self._docs:
             self._docs[text] = self.nlp(text)
         return self._docs[text]
+
+
+load_parser = cache(Parser)

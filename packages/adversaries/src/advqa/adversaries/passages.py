@@ -28,9 +28,13 @@ def sentence_starts(context: str) -> tuple[int, ...]:
         if match[1]:
             near = context[max(starts[-1], at - 200) : at]
             inside = near.rfind("(") > near.rfind(")") and ")" not in match[1]
-            if opens and not inside and not (context[at] == "." and _ABBREVIATION.search(near[-9:])):
+            if (
+                opens
+                and not inside
+                and not (context[at] == "." and _ABBREVIATION.search(near[-9:]))
+            ):
                 starts.append(end)
-        elif match[0].count("\n") > 1 or (opens and context[at - 1] in ".!?\"”"):
+        elif match[0].count("\n") > 1 or (opens and context[at - 1] in '.!?"”'):
             starts.append(end)
     return tuple(starts)
 

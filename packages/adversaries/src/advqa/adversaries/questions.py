@@ -35,6 +35,7 @@ PLACES = words("city country state town region county area location continent pl
 SORTS = words("kind type sort form style variety class category")
 _HEDGES = words("about approximately roughly around exactly so and but")
 _NOT_BEFORE_VERB = words("DT PRP$ POS TO IN MD HYPH CC")
+_PARTICIPIAL_PREPOSITIONS = words("according including regarding following compared")
 _LONE_PRONOUNS = words("this that these those all both each some")
 _KINDS: dict[str, Kind] = {
     "who": "person", "whom": "person", "whose": "person", "when": "time", "where": "place",
@@ -53,6 +54,9 @@ def analyse(doc: Doc) -> Frame:
         raise Skip("question asks two things")
     if doc[0].lower_ in ("name", "list", "give", "identify") and doc[1].tag_ in ("DT", "CD"):
         return Frame(doc, 0, range(1), "complement", before=list(range(1, end)))
+    slip = doc[:2].text.lower()
+    if slip in ("how may", "how man") or (slip == "who's" and any(t.tag_ == "MD" for t in doc)):
+        raise Skip(UNPARSED)  # Meant as "how many" and "whose".
     frame = _fronted(doc, end) or _in_place(doc, end)
     if frame.kind == "thing":
         frame.kind = _kind_of_clause(frame)
@@ -97,7 +101,10 @@ def _read_fronted(doc: Doc, start: int, wh: Token, end: int) -> Frame:
     adverbial = bool(frame.preposition) or wh.lower_ in ("when", "where", "why")
     adverbial = adverbial or frame.kind in ("manner", "degree")
     if adverbial and not frame.preposition and stop > wh.i + 2 and frame.kind != "degree":
-        raise Skip(UNPARSED)
+        if frame.kind not in ("place", "time") or wh.nbor().lower_ not in PREPOSITIONS:
+            raise Skip(UNPARSED)
+    if any(t.tag_ in ("DT", "PRP") and t.nbor(-1).tag_ in NOUNS for t in doc[wh.i + 1 : stop]):
+        raise Skip(UNPARSED)  # Never inverted: "Which book the author is reading?"
     if doc[finite].lower_ in AUXILIARIES and _uninvert(frame, adverbial):
         return frame
     if adverbial:
@@ -144,7 +151,13 @@ def _finite_verb(doc: Doc, wh: Token, end: int) -> int:
                 return token.i
     for token in doc[wh.i + 1 : end - 1]:  # A verb that the tagger took for something else.
         inflected = "VERB" in lemmas(token.text) and not is_base_verb(token.text)
-        if inflected and token.tag_ != "VBG" and token.nbor().tag_ in ("DT", "IN", "NNP", "TO"):
+        inflected = inflected or (is_base_verb(token.text) and token.nbor(-1).tag_ in NOUNS)
+        if (
+            inflected
+            and token.tag_ != "VBG"
+            and token.nbor().text != "of"
+            and token.nbor().tag_ in ("DT", "IN", "NNP", "TO")
+        ):
             return token.i
     raise Skip(UNPARSED)
 
@@ -204,11 +217,12 @@ def _is_adverb(token: Token) -> bool:
 def _opens_predicate(first: Token, auxiliary: str) -> bool:
     """Whether the word after the auxiliary starts a predicate rather than a subject."""
     following = first.doc[first.i + 1 : first.i + 2]
-    if first.lower_ in ("be", "been", "being") or first.lower_ in PREPOSITIONS:
+    if first.lower_ in ("be", "been", "being", "home", "part") or first.lower_ in PREPOSITIONS:
         return first.is_lower
     if auxiliary not in BE | HAVE:
-        later = any(t.tag_ == "VB" and t.nbor(-1).tag_ in NOUNS for t in first.doc[first.i + 1 :])
-        return first.tag_ == "VB" and (not later or auxiliary not in DO)
+        # Without "not", do-support means inversion: "What does trade bring?"
+        possible = auxiliary not in DO or first.nbor(-1).lower_ in NEGATIONS
+        return possible and first.tag_ in ("VB", "VBP") and is_base_verb(first.text)
     if first.tag_ in ("VBN", "VBD", "VBG"):
         return first.dep_ not in ("amod", "nsubj", "nsubjpass", "compound", "csubj")
     return first.tag_ in ("JJ", "JJR") and all(t.tag_ in ("IN", "TO", ".") for t in following)
@@ -253,9 +267,10 @@ def _participle(doc: Doc, start: int, end: int, adverbial: bool) -> int | None:
             governed = False
         modifies = token.dep_ == "amod" and token.i < end - 1
         if looks and token.is_lower and not governed and not modifies:
-            if token.lower_ not in ("according", "including", "regarding", "following"):
+            if token.lower_ not in _PARTICIPIAL_PREPOSITIONS:
                 found.append(token)
     main = [t for t in found if t.dep_ == "ROOT" or doc[start - 1].head == t]
+    main = [t for t in found[:1] if doc[t.i + 1 : t.i + 2].text == "that"] or main
     if main:
         return main[0].i
     if found and not adverbial and verb_lemma(found[-1].lower_) in gaps.NAMING:
@@ -265,7 +280,10 @@ def _participle(doc: Doc, start: int, end: int, adverbial: bool) -> int | None:
 
 
 def _is_main(verb: Token, finite: int, adverbial: bool) -> bool:
-    return adverbial or verb.lower_ == "been" or verb.doc[finite].head == verb
+    after_subject = verb.nbor(-1).tag_ == "PRP" or verb.nbor(-1).lower_ in NEGATIONS
+    final = verb.i == last_word(verb.doc) - 1 and verb.dep_ != "acl"
+    parsed = verb.doc[finite].head == verb
+    return adverbial or verb.lower_ == "been" or after_subject or final or parsed
 
 
 def _in_place(doc: Doc, end: int) -> Frame:
@@ -283,7 +301,9 @@ def _in_place(doc: Doc, end: int) -> Frame:
         or (doc[stop].lower_ == "of" and doc[stop - 1].lemma_ in SORTS)
     ):
         stop += 1
-    if stop < end and doc[stop].lower_ in AUXILIARIES:
+    if stop < end and doc[stop].lower_ in AUXILIARIES and wh.nbor(-1).pos_ != "VERB":
+        raise Skip(UNPARSED)
+    if any(t.lower_ in DO and t.nbor().tag_ in ("DT", "NNP") for t in doc[stop : end - 1]):
         raise Skip(UNPARSED)
     frame = _frame(doc, wh, stop)
     frame.before, frame.after = list(range(wh.i)), list(range(stop, end))

@@ -14,7 +14,7 @@ from advqa.adversaries.distractor import Distractor, Target, Writer
 from advqa.adversaries.fakes import Pool
 from advqa.adversaries.lexicon import read_antonyms
 from advqa.adversaries.paraphrases import Paraphraser
-from advqa.adversaries.parsing import Parser
+from advqa.adversaries.parsing import load_parser
 from advqa.adversaries.passages import answer_sentence
 from advqa.adversaries.questions import analyse
 from advqa.adversaries.resources import find_antonyms
@@ -34,7 +34,7 @@ class Recipes:
 
     def __init__(self, settings: AdversarySettings, seed: int, pool: tuple[str, ...]) -> None:
         self._settings, self._seed, self._answers = settings, seed, pool
-        self._parse = Parser(settings.pipeline)
+        self._parse = load_parser(settings.pipeline)
 
     def prepare(self, work: Iterable[tuple[Example, str]]) -> None:
         """Parse in one batch what these examples and adversaries will need."""

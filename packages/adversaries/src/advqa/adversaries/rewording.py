@@ -19,8 +19,8 @@ from advqa.core.errors import require
 
 NEIGHBOURS = 20
 MAX_CANDIDATES = 3
-MAX_WORDS = 5  # Tried in one sentence; those that the question shares come first.
-LEFT_WORDS, RIGHT_WORDS = 10, 3
+MAX_WORDS = 4  # Tried in one sentence; those that the question shares come first.
+LEFT_WORDS, RIGHT_WORDS = 8, 2
 # How much less likely than the original, in nats, a wording may be.
 MAX_LOSS_LISTED, MAX_LOSS_WORDNET = 7.0, 2.5
 

@@ -7,9 +7,10 @@ from typing import Literal
 
 from advqa.adversaries.frame import Frame, Piece
 from advqa.adversaries.grammar import (
+    BE,
     DETERMINERS,
-    NEGATIONS,
     PREPOSITIONS,
+    RELATIVES,
     agree,
     inflect,
     verb_lemma,
@@ -19,9 +20,12 @@ from advqa.adversaries.questions import AMOUNTS, PLACES, SORTS
 
 Shape = Literal["name", "noun", "number", "adjective", "verb", "clause"]
 _NAMED_WITH_OF = words("city town state village county province island kingdom region")
-_NO_APPOSITION = SORTS | words("name term word title one thing nationality language religion")
+NO_APPOSITION = SORTS | words("part name term word title one thing nationality language religion")
 _MOTION = words("go move travel send flee return migrate sail relocate emigrate take lead fly")
 _ADVERBIAL = PREPOSITIONS | words("when while once because due so if every via out")
+_DESCRIBING = words("describe define view classify know see")
+_MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
+_DAY = rf"day\b|\d/\d|{_MONTH}\S* \d\d?(?!\d)|\b\d\d?(?:st|nd|rd|th)? (?:of )?{_MONTH}"
 _DIMENSIONS = words("tall long wide deep high thick old")
 
 
@@ -58,9 +62,17 @@ def _direct(frame: Frame, answer: Filler, rng: random.Random) -> Statement | Non
     if frame.role == "complement":
         return _copular(frame, answer, rng)
     adverbial = frame.kind in ("reason", "manner", "time", "place", "degree")
-    if answer.shape in ("clause", "verb", "adjective") and not adverbial:
+    if answer.shape in ("clause", "verb") and not adverbial:
         return None
     phrase = _answer_phrase(frame, answer)
+    if answer.shape == "adjective" and not adverbial and frame.kind != "count":
+        nouns = [i for i in frame.phrase[1:] if doc[i].lemma_ not in SORTS and doc[i].text != "of"]
+        if not nouns or frame.head is None or frame.head.lower_ in NO_APPOSITION - SORTS:
+            return Statement([*frame.before, *phrase]) if frame.role == "in place" else None
+        phrase = ["the", answer.text, *nouns]
+        answer = Filler(answer.text, "noun", doc[nouns[-1]].tag_ == "NNS")
+    if frame.role == "in place" and doc[frame.wh - 1].tag_ in ("DT", "JJ", "PRP$", "POS"):
+        phrase = [re.sub("^(the|an?) ", "", answer.text)]
     if frame.role == "subject":
         changes = {}
         if frame.finite is not None and frame.kind != "count":
@@ -102,7 +114,7 @@ def _answer_phrase(frame: Frame, answer: Filler) -> list[Piece]:
     if noun == "year" and text.isdigit():
         return ["the", *rest, text]
     simple = frame.head.tag_ == "NN" and all(doc[i].tag_ != "POS" for i in frame.phrase)
-    if answer.shape != "name" or not simple or noun in _NO_APPOSITION or answer.plural:
+    if answer.shape != "name" or not simple or noun in NO_APPOSITION or answer.plural:
         return [text]
     if text.split()[0].lower() in DETERMINERS:
         return [text]
@@ -118,9 +130,11 @@ def _preposition(frame: Frame, answer: Filler) -> list[Piece]:
         word = {"clause": "because", "verb": "to"}.get(answer.shape, "because of")
     elif frame.kind == "manner" and answer.shape != "adjective":
         word = "by" if text.split()[0].endswith("ing") else "through"
-        word = "as" if verb in ("describe", "define", "view", "classify", "know", "see") else word
+        word = "as" if verb in _DESCRIBING else word
+    elif frame.kind == "manner":
+        word = "as" if verb in _DESCRIBING else ""
     elif frame.kind == "time" and (frame.role == "adjunct" or doc[frame.wh].lower_ == "when"):
-        day = re.search(r"day\b|[A-Z]\w+ \d\d?(?!\d)|\b\d\d?(st|nd|rd|th)? (of )?[A-Z][a-z]", text)
+        day = re.search(_DAY, text)
         clock = re.search(r"\d:\d|\d ?[ap]\.?m\b", text) or (text.isdigit() and len(text) < 3)
         word = "on" if day else "at" if clock else "in"
         if re.search(r"\b(ago|later|earlier|last|next|yesterday|today|tomorrow)\b", text):
@@ -171,10 +185,12 @@ def _identifying(frame: Frame, answer: Filler) -> Statement | None:
     doc, head, wh = frame.doc, frame.head, frame.doc[frame.wh].lower_
     if frame.role not in ("subject", "object", "adjunct") or wh not in ("what", "which", "who"):
         return None
-    if frame.kind == "time" or any(doc[i].lower_ in NEGATIONS for i in frame.phrase):
+    if frame.kind == "time" or any(doc[i].lower_ in RELATIVES for i in frame.phrase[1:]):
         return None
     rest = list(frame.phrase[1:])
     clause = [*frame.before, *frame.after]
+    if doc[clause[-1]].lower_ in BE:
+        return None
     plural = head is not None and head.tag_ in ("NNS", "NNPS")
     if head is None and (rest or frame.preposition):
         return None

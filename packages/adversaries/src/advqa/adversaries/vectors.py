@@ -12,7 +12,7 @@ from spacy.vocab import Vocab
 from advqa.core.errors import InputError, require
 
 Vector = NDArray[np.float32]
-_WORD = re.compile(r"\w+")
+_WORD = re.compile(r"\b(?!(?:[Tt]he|an?|of|and|to|in)\b)\w+")
 
 
 class Vectors:
