@@ -35,7 +35,7 @@ from advqa.search.trial import Outcome
 
 # The bound is the mean plus sqrt(BETA) standard deviations.
 BETA = 1.0
-# With noisy rewards, a rough optimum of the fit and of the bound serves as well as Ax's exact one.
+# Rough optima of the fit and of the bound: converging both takes seconds for each proposal.
 FIT_STEPS = 15
 OPTIMIZER = {
     "num_restarts": 3,

@@ -13,13 +13,12 @@ from advqa.search.spaces import PROBABILITIES, Levels, Point, level
 from advqa.search.trial import Outcome, standing
 
 HIDDEN = 100
-LEARNING_RATE = 0.01
-ENTROPY_WEIGHT = 0.03
+LEARNING_RATE = 0.005
+# With much less, the controller settles early on a policy that is only locally best.
+ENTROPY_WEIGHT = 0.12
 # Trials for each update, and the latest trials that make the moving baseline.
 BATCH = 10
 WINDOW = 50
-# The controller's own preference orders this share of the best-scoring trials.
-ELITE = 0.1
 
 
 class Controller(nn.Module):
@@ -92,18 +91,8 @@ class ControllerSearch:
         loss.backward()
         self._optimizer.step()
 
-    @torch.inference_mode()
     def ranking(self) -> list[int]:
-        """Among the best scores, the controller's favourite: it has averaged over their luck."""
-        order = by_standing(self._outcomes)
-        feasible = sum(outcome.feasible for outcome in self._outcomes if outcome)
-        elite = order[: int(ELITE * feasible)]
-        if elite:
-            liking = self._assess([self._points[index] for index in elite])[0].tolist()
-            order[: len(elite)] = sorted(
-                elite, key=dict(zip(elite, liking, strict=True)).__getitem__, reverse=True
-            )
-        return order
+        return by_standing(self._outcomes)
 
     def _assess(self, points: Sequence[Point]) -> tuple[Tensor, Tensor]:
         """The log-probability of each point, and the entropy of the steps on the way to it."""

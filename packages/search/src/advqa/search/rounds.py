@@ -157,15 +157,17 @@ class _Rounds:
             slots = [
                 digest(name, default.key, i) for i in range(start, min(start + workers, count))
             ]
-            if runner.missing(slots):
-                is_first_trial = not runner.journal.entries
-                if not is_first_trial and not runner.has_time(runner.missing(slots), 1, reserve):
+            if missing := runner.missing(slots):
+                if runner.journal.entries and not runner.has_time(missing, 1, reserve):
                     break
                 jobs = [] if start else [Job(slots[0], default, default_point)]
-                open_slots = slots[len(jobs) :]
-                points = method.ask(len(open_slots)) if open_slots else []
-                for slot, point in zip(open_slots, points, strict=True):
-                    jobs.append(Job(slot, replace(stage.space.decode(point), seed=seed), point))
+                if open_slots := slots[len(jobs) :]:
+                    # A default that the method is yet to be told of uses up its first proposal.
+                    skipped = sum(job.point is not None for job in jobs)
+                    points = method.ask(skipped + len(open_slots))[skipped:]
+                    for slot, point in zip(open_slots, points, strict=True):
+                        candidate = replace(stage.space.decode(point), seed=seed)
+                        jobs.append(Job(slot, candidate, point))
                 runner.run(name, jobs)
             for entry in (runner.journal.entries[slot] for slot in slots):
                 trials.append(entry.trial)

@@ -93,7 +93,7 @@ class BayesAugmentSpace:
 
 
 class AutoAugmentSpace:
-    """Three sub-policies, each a negative adversary or none, a rewording or none, and a probability.
+    """Three sub-policies: a negative adversary or none, a rewording or none, and a probability.
 
     A pair that the caller does not allow falls back to its negative part, then to its rewording.
     """

@@ -1,0 +1,104 @@
+"""Real Ray clusters. Objectives are closures, so that workers need not import this file."""
+
+import ipaddress
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+
+import psutil
+import pytest
+
+from advqa.core import InputError
+from advqa.search import Outcome
+
+ray = pytest.importorskip("ray")
+pytestmark = pytest.mark.integration
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    from advqa.search.cluster import private_cluster
+
+    with private_cluster(cpus=2) as address:
+        yield address
+
+
+def test_two_workers_keep_their_state_and_the_search_survives_the_death_of_one(run, tmp_path):
+    pids, fatal = tmp_path / "pids", tmp_path / "fatal"
+    pids.mkdir()
+    calls, listening, commands = [], set(), []
+
+    def objective(candidate):
+        calls.append(None)
+        (pids / str(os.getpid())).touch()
+        # Neither worker gets on until the other has a trial too.
+        while len(list(pids.iterdir())) < 2:
+            time.sleep(0.05)
+        if len(calls) == 3 and fatal.exists() and fatal.read_text() == str(os.getpid()):
+            os.kill(os.getpid(), signal.SIGKILL)
+        return Outcome(candidate.policy.total, metrics={"pid": os.getpid(), "calls": len(calls)})
+
+    def watch(trial):
+        if trial.number == 0:
+            fatal.write_text(str(int(trial.outcome.metrics["pid"])))
+            for process in psutil.Process().children(recursive=True):
+                commands.append(" ".join(process.cmdline()))
+                listening.update(c.laddr.ip for c in process.net_connections() if not c.raddr)
+
+    result = run(objective, trials=10, workers=2, on_trial=watch)
+    alone = run(lambda candidate: candidate.policy.total, trials=10, journal=tmp_path / "alone")
+
+    assert [(t.number, t.candidate, t.outcome.reward) for t in result.trials] == [
+        (t.number, t.candidate, t.outcome.reward) for t in alone.trials
+    ]
+    calls_by_pid = {}
+    for trial in result.trials:
+        calls_by_pid.setdefault(trial.outcome.metrics["pid"], []).append(
+            trial.outcome.metrics["calls"]
+        )
+    assert calls_by_pid.pop(int(fatal.read_text())) == [1, 2]
+    assert max(map(max, calls_by_pid.values())) > 3
+    addresses = [ipaddress.ip_address(ip.removeprefix("::ffff:")) for ip in listening]
+    assert addresses and all(address.is_loopback for address in addresses)
+    assert any("gcs_server" in command for command in commands)
+    assert not any("dashboard.py" in command for command in commands)
+    assert not ray.is_initialized()
+
+
+def test_a_trial_that_kills_every_worker_is_recorded_as_failed(run, cluster):
+    def objective(candidate):
+        if candidate.policy.rates == {"a": 0.5, "b": 0.5}:
+            os._exit(1)
+        return 1.0
+
+    result = run(objective, trials=3, finalists=0, workers=2)
+    assert "its worker died 3 times" in result.trials[0].failure
+    assert [trial.outcome.reward for trial in result.trials[1:]] == [1.0, 1.0]
+    assert ray.is_initialized()
+
+
+def test_bad_input_on_a_worker_ends_the_search_with_its_own_message(run, cluster):
+    def objective(candidate):
+        raise InputError("no such model")
+
+    with pytest.raises(InputError, match=r"^no such model$"):
+        run(objective, workers=2)
+
+
+def test_an_existing_cluster_is_joined_by_address_and_left_running(cluster, journal):
+    code = (
+        "import sys; from advqa.search import *\n"
+        "settings = SearchSettings(method='random', trials=3, ray_address=sys.argv[1])\n"
+        "print(len(search(lambda c: 1.0, ['a'], settings, journal=sys.argv[2]).trials))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code, cluster, journal]) == b"9\n"
+    assert ray.cluster_resources()["CPU"] == 2
+
+
+def test_an_objective_that_cannot_travel_is_refused(run):
+    lock = threading.Lock()
+    with pytest.raises(InputError, match="cannot be sent to Ray workers"):
+        run(lambda candidate: lock.locked(), workers=2)

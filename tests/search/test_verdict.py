@@ -1,0 +1,42 @@
+import pytest
+from scipy import stats
+
+from advqa.search import Outcome
+from advqa.search.verdict import decide
+
+
+def row(*rewards, **fields):
+    return [Outcome(reward, **fields) for reward in rewards]
+
+
+def test_one_rival_is_judged_as_by_a_paired_t_test():
+    default, rival = (60.0, 64.0, 57.0, 61.0), (61.5, 64.2, 59.0, 61.4)
+    p = stats.ttest_rel(rival, default, alternative="greater").pvalue
+    assert decide(row(*default), [row(*rival)], 1 - p - 1e-4, "policy").winner == 0
+    assert decide(row(*default), [row(*rival)], 1 - p + 1e-4, "policy").winner is None
+
+
+@pytest.mark.parametrize(
+    ("rivals", "lead", "winner"), [(1, 6.3, None), (1, 6.5, 0), (4, 9.7, None), (4, 9.9, 0)]
+)
+def test_the_margin_grows_with_the_number_of_rivals(rivals, lead, winner):
+    # The lead's standard error is 5; the normal quantiles of 0.9 and 0.975 are 1.28 and 1.96.
+    rows = [row(lead, error=4)] + [row(0, error=4)] * (rivals - 1)
+    assert decide(row(0, error=3), rows, 0.9, "policy").winner == winner
+
+
+@pytest.mark.parametrize(
+    ("default_slack", "rival_slack", "rival_reward", "winner", "words"),
+    [
+        (0, -0.1, 99, None, "every rival broke the constraint"),
+        (-0.1, 0, 1, 0, "which the default misses by 0.1"),
+        (-2, -1, 1, 0, "no candidate kept the constraint"),
+        (-1, -2, 99, None, "no candidate kept the constraint"),
+    ],
+)
+def test_the_constraint_comes_before_the_reward(
+    default_slack, rival_slack, rival_reward, winner, words
+):
+    rivals = [row(rival_reward, rival_reward, slack=rival_slack)]
+    verdict = decide(row(50, 50, slack=default_slack), rivals, 0.9, "policy")
+    assert verdict.winner == winner and words in verdict.reason
