@@ -1,0 +1,25 @@
+"""The product's jobs as functions. Each takes the settings that `load_config` returns."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from advqa.workflow.auditing import audit
+    from advqa.workflow.config_layers import load_config
+    from advqa.workflow.evaluating import evaluate
+    from advqa.workflow.hardening.running import harden
+
+__all__ = ["audit", "evaluate", "harden", "load_config"]
+_MODULES = {
+    "audit": "auditing",
+    "evaluate": "evaluating",
+    "harden": "hardening.running",
+    "load_config": "config_layers",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Imported on first use, since `advqa --help` passes through this package."""
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -39,6 +39,8 @@ def load_pretrained(name: str, new_head: bool) -> tuple[Any, Any, dict[str, Any]
         len(tokenizer) > len(tokenizer.all_special_ids),
         f"the model {name!r} has no tokenizer files: save its tokenizer in the same folder",
     )
+    if report["missing_keys"]:  # An untrained head has learned nothing, abstaining included.
+        return model, tokenizer, {"abstain": "never"}
     saved = cached_file(
         name,
         FILE_NAME,

@@ -1,0 +1,72 @@
+"""The `advqa` command. Commands import what they need when they run, so `--help` is quick."""
+
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from advqa.core.errors import InputError
+from advqa.core.progress import console
+from advqa.workflow.cli import answering, attacking, data, deploying, hardening
+from advqa.workflow.cli.output import one_line
+
+# These take several values, either after one flag or with the flag repeated.
+LISTS = ("--train", "--test", "--data", "--adversary")
+
+app = typer.Typer(
+    help="Audit extractive question-answering models, and harden them against misleading text.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for group in (hardening, attacking, answering, deploying):
+    app.add_typer(group.app)
+app.add_typer(data.app, name="data")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Returns 0, 1 for a failed gate or a refused promotion, or 2 for a user's mistake."""
+    _quieten_libraries()
+    logger = logging.getLogger("advqa")
+    logger.handlers, logger.propagate = [_Handler()], False
+    logger.setLevel(logging.INFO)
+    given = _spread(sys.argv[1:] if arguments is None else arguments)
+    try:
+        return int(app(given or ["--help"], prog_name="advqa", standalone_mode=False) or 0)
+    except typer.TyperException as error:
+        message = error.format_message()
+    except (InputError, OSError) as error:
+        message = str(error)
+    if message:
+        print(f"error: {one_line(message)}", file=sys.stderr)
+    return 2
+
+
+class _Handler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        warning = record.levelno >= logging.WARNING
+        text = "warning: " * warning + one_line(record.getMessage())
+        style = "yellow" if warning else "dim"
+        console.print(text, style=style, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+def _quieten_libraries() -> None:
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    if not console.is_terminal:
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+
+
+def _spread(arguments: Sequence[str]) -> list[str]:
+    """`--data a b` becomes `--data a --data b`."""
+    spread: list[str] = []
+    flag = None
+    for argument in arguments:
+        if argument.startswith("-"):
+            flag = argument if argument in LISTS else None
+        elif flag and spread[-1] != flag:
+            spread.append(flag)
+        spread.append(argument)
+    return spread

@@ -1,0 +1,155 @@
+"""Commands that answer and score: ask, predict, score, evaluate and compare."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from advqa.core import Example
+from advqa.core.errors import require
+from advqa.core.predictions import (
+    details_path,
+    read_null_scores,
+    read_predictions,
+    write_predictions,
+)
+from advqa.workflow.cli import options as o
+from advqa.workflow.cli.output import emit, pairs
+from advqa.workflow.folders import check_not_input
+from advqa.workflow.reports.tables import comparison_table, estimate, evaluation_tables
+from advqa.workflow.sources import read_one
+
+app = typer.Typer()
+
+
+@app.command()
+def ask(
+    question: Annotated[str, Option()],
+    context: Annotated[str, Option(help="The passage.")],
+    model: o.Model = None,
+    translator: o.Translator = None,
+    language: o.Language = None,
+    file: o.File = None,
+    set_: o.Set = None,
+    as_json: o.Json = False,
+) -> None:
+    """Answer one question, with offsets and confidence."""
+    config = o.settings(locals())
+    from advqa.workflow.models import load_reader, predictor, translate_test
+
+    require(question.strip(), "the question is empty")
+    examples = [Example("question", question, context, labelled=False)]
+    translation = translate_test(config.translation, examples)
+    (found,) = predictor(load_reader(config), translation)(examples)
+    result = {"answer": found.text, "start": found.start, "end": found.end}
+    result["confidence"] = found.confidence
+    emit(as_json, result, *pairs(result | {"answer": found.text or "(no answer)"}))
+
+
+@app.command()
+def predict(
+    data: o.OneData,
+    out: o.OutFile,
+    model: o.Model = None,
+    translator: o.Translator = None,
+    language: o.Language = None,
+    limit: o.Limit = None,
+    strict: o.Strict = False,
+    seed: o.Seed = None,
+    file: o.File = None,
+    set_: o.Set = None,
+    as_json: o.Json = False,
+) -> None:
+    """Write {id: answer}, and spans and scores in a second file beside it."""
+    config = o.settings(locals())
+    from advqa.training import is_main_process, predict_sharded
+    from advqa.workflow.models import load_reader, translate_test
+
+    check_not_input(out, data[0])
+    out.parent.mkdir(parents=True, exist_ok=True)
+    examples = read_one(data[0], strict=config.data.strict, limit=limit, seed=config.seed).examples
+    translation = translate_test(config.translation, examples)
+    answer = translation.predict if translation else predict_sharded
+    predictions = answer(load_reader(config), examples)
+    if is_main_process():
+        write_predictions(predictions, out)
+        result = {"total": len(predictions), "out": str(out), "details": str(details_path(out))}
+        emit(as_json, result, f"Wrote {len(predictions):,} predictions to {out}")
+
+
+@app.command()
+def score(
+    data: o.OneData,
+    predictions: Annotated[Path, Option(help="A JSON file of {id: answer}.")],
+    scorer: o.Scorer = "auto",
+    language: o.Language = None,
+    null_scores: Annotated[Path | None, Option(help="A JSON file of {id: score}.")] = None,
+    null_threshold: Annotated[
+        float, Option(help="Answers whose null score is higher count as no answer.")
+    ] = 1.0,
+    limit: o.Limit = None,
+    strict: o.Strict = False,
+    seed: o.Seed = None,
+    as_json: o.Json = False,
+) -> None:
+    """Score predictions as the official scripts do."""
+    from advqa import evaluation
+
+    source = read_one(data[0], strict=strict, limit=limit, seed=seed or 0)
+    summary = evaluation.score(
+        source.examples,
+        read_predictions(predictions),
+        source.scorer(scorer),
+        language,
+        null_scores=read_null_scores(null_scores) if null_scores else None,
+        null_threshold=null_threshold,
+    ).summary()
+    intervals = {metric: estimate(interval) for metric, interval in summary["intervals"].items()}
+    signature = "|".join(f"{key}:{value}" for key, value in summary["signature"].items())
+    emit(as_json, summary, *pairs(summary | intervals | {"signature": signature}))
+
+
+@app.command()
+def evaluate(
+    data: o.Data,
+    model: o.Model = None,
+    out: Annotated[Path | None, Option(help="A folder to keep the scores in, for compare.")] = None,
+    scorer: o.Scorer = "auto",
+    dev: Annotated[str | None, Option(help="Tune the null threshold on this data first.")] = None,
+    translator: o.Translator = None,
+    language: o.Language = None,
+    zero_shot: Annotated[
+        str | None, Option(help="A multilingual model to show beside it, without translation.")
+    ] = None,
+    limit: o.Limit = None,
+    strict: o.Strict = False,
+    seed: o.Seed = None,
+    file: o.File = None,
+    set_: o.Set = None,
+    as_json: o.Json = False,
+    experiment: o.Experiment = None,
+    name: o.Name = None,
+    track: o.Track = None,
+) -> None:
+    """Predict and score on one or more data sets, with intervals."""
+    config = o.settings(locals())
+    from advqa.workflow import evaluating
+
+    summary = evaluating.evaluate(
+        config, data, out, scorer=scorer, limit=limit, dev=dev, zero_shot=zero_shot
+    )
+    emit(as_json, summary, *evaluation_tables(summary))
+
+
+@app.command()
+def compare(
+    a: Annotated[Path, Argument(help="A folder that `evaluate --out` wrote.")],
+    b: Annotated[Path, Argument(help="Another, on the same data.")],
+    as_json: o.Json = False,
+) -> None:
+    """Paired differences between two evaluations: B minus A."""
+    from advqa.workflow.evaluating import compare_evaluations
+
+    differences = compare_evaluations(a, b)
+    emit(as_json, differences, comparison_table(differences))

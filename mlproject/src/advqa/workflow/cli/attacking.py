@@ -1,0 +1,141 @@
+"""Commands that make adversarial examples: audit, attack and augment."""
+
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from advqa.core import Example, write_examples
+from advqa.core.errors import require
+from advqa.core.writing import check_writable_name
+from advqa.workflow.cli import options as o
+from advqa.workflow.cli.output import emit
+from advqa.workflow.folders import check_not_input
+from advqa.workflow.reports.tables import audit_tables, skipped_table
+from advqa.workflow.sources import read_one
+
+if TYPE_CHECKING:
+    from advqa.workflow.config import Config
+
+app = typer.Typer()
+Variants = Annotated[
+    int | None,
+    Option("--variants", "--worst-of", help="Variants for each question and adversary."),
+]
+
+
+@app.command()
+def audit(
+    out: o.OutFolder,
+    model: o.Model = None,
+    data: o.MaybeData = None,
+    adversary: o.Adversaries = None,
+    variants: Variants = None,
+    replay: Annotated[str | None, Option(help="An earlier audit's attacks.jsonl.")] = None,
+    sweep: Annotated[
+        bool, Option("--sweep", help="Also vary the number and position of distractors.")
+    ] = False,
+    fail_under: Annotated[float | None, Option(help="Exit 1 below this robust F1.")] = None,
+    min_coverage: Annotated[
+        float, Option(help="With --fail-under, exit 1 if a smaller share could be attacked.")
+    ] = 0.5,
+    limit: o.Limit = None,
+    strict: o.Strict = False,
+    seed: o.Seed = None,
+    file: o.File = None,
+    set_: o.Set = None,
+    as_json: o.Json = False,
+    experiment: o.Experiment = None,
+    name: o.Name = None,
+    track: o.Track = None,
+    upload_examples: o.Upload = None,
+) -> None:
+    """Score a model under every adversary, and show where it is fooled."""
+    options = dict(locals())
+    require(bool(data) != bool(replay), "give either --data or --replay")
+    config = o.settings(options)
+    from advqa.workflow import auditing
+
+    gate = None if fail_under is None else auditing.Gate(fail_under, min_coverage)
+    source = data[0] if data else str(replay)
+    metrics = auditing.audit(config, source, out, limit=limit, sweep=sweep, gate=gate)
+    failures = metrics["gate"]["failures"] if gate else []
+    verdict = [f"The gate failed: {failure}." for failure in failures] or ["The gate passed."]
+    shown = [f"Report: {out / 'report.html'}", *(verdict if gate else [])]
+    emit(as_json, metrics, *audit_tables(metrics), *shown)
+    if failures:
+        raise typer.Exit(1)
+
+
+@app.command()
+def attack(
+    data: o.OneData,
+    out: o.OutFile,
+    adversary: o.Adversaries = None,
+    variants: Variants = None,
+    limit: o.Limit = None,
+    strict: o.Strict = False,
+    seed: o.Seed = None,
+    file: o.File = None,
+    set_: o.Set = None,
+    as_json: o.Json = False,
+) -> None:
+    """Write adversarial examples only."""
+    config = o.settings(locals())
+    from advqa.adversaries import Bank
+    from advqa.workflow.attack_sets import applicable, can_abstain, originals, skip_counts
+
+    examples = originals(_examples(data[0], out, config, limit))
+    require(examples, f"{data[0]} has only attacked questions: give their originals")
+    names = config.attack.adversaries or applicable((), can_abstain(examples))
+    bank = Bank(examples, config.adversaries, seed=config.seed)
+    attacks = bank.attack(names, config.attack.variants)
+    _write(attacks.examples, len(examples), skip_counts(attacks), out, as_json)
+
+
+@app.command()
+def augment(
+    data: o.OneData,
+    policy: Annotated[str, Option(help="A policy file, or the name of one of the paper's.")],
+    out: o.OutFile,
+    ratio: Annotated[
+        float | None, Option(min=0, help="Scale the rates to this many examples per original.")
+    ] = None,
+    limit: o.Limit = None,
+    strict: o.Strict = False,
+    seed: o.Seed = None,
+    file: o.File = None,
+    set_: o.Set = None,
+    as_json: o.Json = False,
+) -> None:
+    """Write the originals and a policy's adversarial examples, for any trainer."""
+    config = o.settings(locals())
+    from advqa.workflow.attack_sets import augmented, load_policy
+
+    rates = load_policy(policy)
+    if ratio is not None:
+        require(rates.total, f"the policy {policy} has no rate above 0 for --ratio to scale")
+        rates = rates.scaled(ratio / rates.total)
+    examples = _examples(data[0], out, config, limit)
+    result = augmented(examples, rates, config)
+    _write(result.examples, len(examples), result.skipped, out, as_json)
+
+
+def _examples(data: str, out: Path, config: "Config", limit: int | None) -> list[Example]:
+    check_writable_name(out)
+    check_not_input(out, data)
+    return read_one(data, strict=config.data.strict, limit=limit, seed=config.seed).examples
+
+
+def _write(
+    examples: list[Example], read: int, skipped: dict[str, dict[str, int]], out: Path, as_json: bool
+) -> None:
+    write_examples(examples, out)
+    made = Counter(example.adversary for example in examples if example.adversary)
+    result = {"questions": read, "written": len(examples), "made": made, "skipped": skipped}
+    reasons = skipped_table(skipped)
+    lines = [f"{name}: {count:,}" for name, count in made.items()]
+    summary = f"Wrote {len(examples):,} examples from {read:,} questions to {out}"
+    emit(as_json, result, *([reasons] if reasons.rows else []), *lines, summary)

@@ -1,0 +1,78 @@
+"""`advqa data`: check, convert, fetch and list."""
+
+from collections import Counter
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from advqa.core import catalogue, write_examples
+from advqa.core.example import data_digest
+from advqa.core.writing import check_writable_name
+from advqa.workflow.cli import options as o
+from advqa.workflow.cli.output import emit, pairs
+from advqa.workflow.folders import check_not_input
+from advqa.workflow.reports.tables import Table
+from advqa.workflow.sources import data_files, read_one
+
+app = typer.Typer(help="Check, convert and fetch data.", no_args_is_help=True)
+
+
+@app.command()
+def check(data: o.Data, strict: o.Strict = False, as_json: o.Json = False) -> None:
+    """Read data, and count what was repaired, assumed or left out."""
+    results, lines = {}, []
+    for location in data_files(data):
+        loaded = catalogue.load_data(location, strict=strict)
+        labels = Counter(example.label for example in loaded.examples)
+        results[location] = {
+            "data": location,
+            "questions": len(loaded.examples),
+            **{label: labels[label] for label in ("answerable", "unanswerable", "unlabelled")},
+            "passages": len({example.passage_id for example in loaded.examples}),
+            "longest_context": max(len(example.context) for example in loaded.examples),
+            "digest": data_digest(loaded.examples),
+            "findings": loaded.report.to_dict(),
+        }
+        lines += [*pairs(results[location]), *(loaded.report.lines() or ["Nothing to repair."]), ""]
+    emit(as_json, next(iter(results.values())) if len(results) == 1 else results, *lines[:-1])
+
+
+@app.command()
+def convert(
+    data: o.OneData,
+    out: o.OutFile,
+    limit: o.Limit = None,
+    strict: o.Strict = False,
+    seed: o.Seed = None,
+    as_json: o.Json = False,
+) -> None:
+    """Write any supported file as flat .jsonl or nested SQuAD .json."""
+    check_writable_name(out)
+    check_not_input(out, data[0])
+    examples = read_one(data[0], strict=strict, limit=limit, seed=seed or 0).examples
+    write_examples(examples, out)
+    result = {"questions": len(examples), "out": str(out)}
+    emit(as_json, result, f"Wrote {len(examples):,} questions to {out}")
+
+
+@app.command()
+def fetch(
+    names: Annotated[list[str], Argument(help="Names from `advqa data list`.")],
+    mirror: Annotated[
+        str | None, Option(help="A folder or address to fetch from; also $ADVQA_MIRROR.")
+    ] = None,
+    as_json: o.Json = False,
+) -> None:
+    """Download public data sets into the cache."""
+    paths = {name: str(catalogue.fetch(name, mirror)) for name in names}
+    emit(as_json, paths, *paths.values())
+
+
+@app.command("list")
+def list_(as_json: o.Json = False) -> None:
+    """The public data sets that --data accepts by name."""
+    sets = catalogue.CATALOGUE
+    rows = [[name, entry.file, entry.credit] for name, entry in sets.items()]
+    table = Table("", ["name", "file in a mirror", "by"], rows)
+    emit(as_json, {name: vars(entry) for name, entry in sets.items()}, table)

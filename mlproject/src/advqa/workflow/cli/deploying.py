@@ -1,0 +1,148 @@
+"""Commands for the team's workflow: init, fetch, the registry, serving and the UI."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from advqa.core.errors import require
+from advqa.workflow.cli import options as o
+from advqa.workflow.cli.output import emit
+from advqa.workflow.registry.store import become_mlflow, connect, reaching_mlflow, tracking_uri
+
+app = typer.Typer()
+Host = Annotated[str, Option(help="The address to listen on.")]
+Port = Annotated[int, Option(min=1, max=65535)]
+LOOPBACK = "127.0.0.1"
+
+
+@app.command()
+def init(
+    folder: Annotated[Path, Argument(help="Your repository.")] = Path(), as_json: o.Json = False
+) -> None:
+    """Set up dvc.yaml, params.yaml and the data folders in your own repository."""
+    from advqa.workflow.scaffold import scaffold
+
+    written = [str(path) for path in scaffold(folder)]
+    steps = "Next: `dvc init` if it is new, `dvc add data/train/YOUR-FILE`, and `dvc repro`."
+    emit(as_json, written, *(f"Wrote {path}" for path in written), steps)
+
+
+@app.command()
+def fetch(
+    model: o.Model = None,
+    translator: o.Translator = None,
+    language: o.Language = None,
+    file: o.File = None,
+    set_: o.Set = None,
+    as_json: o.Json = False,
+) -> None:
+    """Fetch every model, data set and resource that the settings need, for use offline."""
+    config = o.settings(locals())
+    from advqa.workflow.offline import fetch_all
+
+    fetched = fetch_all(config)
+    emit(as_json, fetched, *(f"Ready: {item}" for item in fetched))
+
+
+@app.command("register")
+def register_(
+    run: Annotated[str | None, Option(help="A run's id; by default the experiment's best.")] = None,
+    metric: Annotated[str, Option(help="The dev metric that chooses.")] = "dev/robust_f1",
+    experiment: o.Experiment = None,
+    name: o.Name = None,
+    file: o.File = None,
+    as_json: o.Json = False,
+) -> None:
+    """Register a run's model, or that of an experiment's best run."""
+    tracking = o.settings(locals()).tracking
+    from advqa.workflow.registry.versions import best_run, register_run
+
+    with reaching_mlflow():
+        client = connect()
+        run = run or best_run(client, tracking.experiment, metric)
+        version = register_run(client, run, tracking.name)
+    result = {"name": tracking.name, "version": version, "run_id": run}
+    emit(as_json, result, f"Run {run} is models:/{tracking.name}/{version}")
+
+
+@app.command()
+def promote(
+    name: o.Name = None,
+    version: Annotated[str | None, Option(help="The candidate; by default the newest.")] = None,
+    tolerance: Annotated[float, Option(min=0, help="The clean F1 that it may lose.")] = 1.0,
+    data: o.MaybeData = None,
+    limit: o.Limit = None,
+    seed: o.Seed = None,
+    file: o.File = None,
+    set_: o.Set = None,
+    as_json: o.Json = False,
+) -> None:
+    """Make a version the champion if it is significantly more robust; else exit 1 and say why."""
+    config = o.settings(locals())
+    from advqa.workflow.registry import promotion
+
+    rescore = data[0] if data else None
+    decision = promotion.promote(config, version, tolerance=tolerance, data=rescore, limit=limit)
+    emit(as_json, asdict(decision), f"{config.tracking.name}: {decision.reason}")
+    if not decision.promoted:
+        raise typer.Exit(1)
+
+
+@app.command()
+def rollback(name: o.Name = None, file: o.File = None, as_json: o.Json = False) -> None:
+    """Undo the last promotion."""
+    name = o.settings(locals()).tracking.name
+    from advqa.workflow.registry import promotion
+
+    champion = promotion.rollback(name)
+    now = f"the champion is version {champion} again" if champion else "there is no champion now"
+    emit(as_json, {"name": name, "champion": champion}, f"{name}: {now}")
+
+
+@app.command()
+def export(
+    out: o.OutFolder,
+    model: o.Model = None,
+    name: o.Name = None,
+    file: o.File = None,
+    set_: o.Set = None,
+    as_json: o.Json = False,
+) -> None:
+    """Write a model, by default the champion, as an MLflow model that needs no advqa."""
+    config = o.settings(locals())
+    from advqa.workflow.registry.exporting import export_model
+
+    export_model(config, model, out)
+    emit(as_json, {"out": str(out)}, f"Wrote {out}")
+
+
+@app.command()
+def serve(
+    model: o.Model = None,
+    name: o.Name = None,
+    host: Host = LOOPBACK,
+    port: Port = 5001,
+    file: o.File = None,
+    set_: o.Set = None,
+) -> None:
+    """Serve a model, by default the champion, on MLflow's scoring server."""
+    config = o.settings(locals())
+    from advqa.workflow.registry.exporting import servable
+
+    folder = str(servable(config, model))
+    address = ("--host", host, "--port", str(port))
+    become_mlflow("models", "serve", "-m", folder, "--env-manager", "local", *address)
+
+
+@app.command()
+def ui(host: Host = LOOPBACK, port: Port = 5000) -> None:
+    """Open MLflow's UI on the store that the runs went to."""
+    uri = tracking_uri()
+    require(not uri.startswith("http"), "MLFLOW_TRACKING_URI names a server: open it in a browser")
+    with reaching_mlflow():
+        connect()
+    address = ("--host", host, "--port", str(port))
+    become_mlflow("server", "--backend-store-uri", uri, "--workers", "1", *address)

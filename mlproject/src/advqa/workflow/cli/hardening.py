@@ -1,0 +1,211 @@
+"""Commands that train: harden, search, train and stage."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from rich.text import Text
+from typer import Argument, Option
+
+from advqa.core.storage import read_json
+from advqa.workflow.cli import options as o
+from advqa.workflow.cli.output import emit, one_line, pairs
+from advqa.workflow.reports.tables import harden_tables, policy_table
+
+if TYPE_CHECKING:
+    from advqa.workflow.config import Config
+    from advqa.workflow.reports.cases import Case
+
+app = typer.Typer()
+Train = Annotated[list[str] | None, Option(help="Training data; by default the bundled sample.")]
+Test = Annotated[list[str] | None, Option(help="Test data; by default cut from --train.")]
+Target = Annotated[str | None, Option(help="Another domain or language to do well on.")]
+Preset = Annotated[
+    str | None, Option(help="quick, standard, full or paper; standard if there is --train.")
+]
+Method = Annotated[str | None, Option(help="bayes, rl or random.")]
+Trials = Annotated[int | None, Option(help="The number of short trials.")]
+TimeBudget = Annotated[float | None, Option(help="Minutes for the search.")]
+Objective = Annotated[str | None, Option(help="plain, grla, adva, alum, or such as adva+alum.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Print the plan and a time estimate.")]
+
+
+@app.command()
+def harden(
+    out: o.OutFolder,
+    model: o.Model = None,
+    train: Train = None,
+    dev: o.Dev = None,
+    test: Test = None,
+    target: Target = None,
+    preset: Preset = None,
+    method: Method = None,
+    objective: Objective = None,
+    time_budget: TimeBudget = None,
+    translator: o.Translator = None,
+    language: o.Language = None,
+    dry_run: DryRun = False,
+    limit: o.Limit = None,
+    strict: o.Strict = False,
+    seed: o.Seed = None,
+    file: o.File = None,
+    set_: o.Set = None,
+    as_json: o.Json = False,
+    experiment: o.Experiment = None,
+    name: o.Name = None,
+    track: o.Track = None,
+    register: o.Register = None,
+    upload_examples: o.Upload = None,
+) -> None:
+    """Search for a mixture of adversaries, train with it, prove the result and register it."""
+    config = _preset_settings(locals())
+    if dry_run:
+        _show_plan(config, out, as_json, search_only=False)
+        return
+    from advqa.workflow.hardening import results, running
+    from advqa.workflow.hardening.job import Job
+
+    metrics = running.harden(config, out)
+    cases = sorted(results.cases(Job(config, out)), key=lambda case: not case.repaired)
+    where = [f"Model: {out / 'model'}", f"Report: {out / 'report.html'}"]
+    record = read_json(out / "registration.json")
+    if record["version"]:
+        where.append(f"Registered: models:/{record['name']}/{record['version']} (see `advqa ui`)")
+    emit(
+        as_json,
+        metrics,
+        *map(_before_and_after, cases[:1]),
+        *harden_tables(metrics),
+        policy_table(metrics["policy"]),
+        metrics["search"]["verdict"],
+        *metrics["notes"],
+        "",
+        Text(metrics["verdict"], "bold"),
+        *where,
+    )
+
+
+@app.command()
+def search(
+    out: o.OutFolder,
+    method: Method = None,
+    trials: Trials = None,
+    model: o.Model = None,
+    train: Train = None,
+    dev: o.Dev = None,
+    test: Test = None,
+    target: Target = None,
+    preset: Preset = None,
+    time_budget: TimeBudget = None,
+    translator: o.Translator = None,
+    language: o.Language = None,
+    dry_run: DryRun = False,
+    limit: o.Limit = None,
+    strict: o.Strict = False,
+    seed: o.Seed = None,
+    file: o.File = None,
+    set_: o.Set = None,
+    as_json: o.Json = False,
+    experiment: o.Experiment = None,
+    name: o.Name = None,
+    track: o.Track = None,
+) -> None:
+    """Search for a policy only. Run it again to resume, or with more --trials to go on."""
+    config = _preset_settings(locals())
+    if dry_run:
+        _show_plan(config, out, as_json, search_only=True)
+        return
+    from advqa.workflow.hardening.running import search_policy
+
+    result = search_policy(config, out)
+    saved = f"Policy: {out / 'policy.json'}"
+    emit(as_json, result, policy_table(result["policy"]), result["verdict"], saved)
+
+
+@app.command("train")
+def train_(
+    data: o.Data,
+    out: o.OutFolder,
+    model: o.Model = None,
+    dev: o.Dev = None,
+    objective: Objective = None,
+    policy: Annotated[str | None, Option(help="A policy file, or a policy of the paper.")] = None,
+    recipe: Annotated[str | None, Option(help="The paper's settings, as paper-squad2.")] = None,
+    limit: o.Limit = None,
+    strict: o.Strict = False,
+    seed: o.Seed = None,
+    file: o.File = None,
+    set_: o.Set = None,
+    as_json: o.Json = False,
+    experiment: o.Experiment = None,
+    name: o.Name = None,
+    track: o.Track = None,
+    register: o.Register = None,
+) -> None:
+    """Train one model, from a QA checkpoint or a bare encoder. Each file is a domain."""
+    options = locals() | {"train": data}
+    from advqa.training import TrainSettings, is_main_process
+    from advqa.workflow.attack_sets import load_policy
+    from advqa.workflow.fitting import train_model
+
+    named = vars(TrainSettings.named(recipe) if recipe else TrainSettings()).items()
+    changes = {f"train.{key}": v for key, v in named if v != getattr(TrainSettings, key)}
+    config = o.settings(options, None, **changes)
+    result = train_model(config, out, load_policy(policy) if policy else None, limit)
+    if is_main_process():
+        emit(as_json, result, *pairs(result | result["scores"]), f"Model: {out}")
+
+
+@app.command()
+def stage(
+    step: Annotated[
+        str, Argument(help="data, bank, baseline, search, train, evaluate, report or register.")
+    ],
+    out: o.OutFolder,
+    file: o.File = None,
+    set_: o.Set = None,
+) -> None:
+    """Run one stage of harden, as dvc.yaml does."""
+    config = _preset_settings(locals())
+    from advqa.workflow.hardening.running import run_stage
+
+    run_stage(config, out, step)
+
+
+def _preset_settings(options: dict[str, Any]) -> "Config":
+    limits = {}
+    if options.get("limit"):
+        limits = {f"data.{part}_limit": options["limit"] for part in ("train", "dev", "test")}
+    preset = "standard" if o.settings(options).data.train else "quick"
+    return o.settings(options, preset, **limits)
+
+
+def _show_plan(config: "Config", out: Path, as_json: bool, *, search_only: bool) -> None:
+    from advqa.workflow.hardening.running import dry_run
+
+    plan = dry_run(config, out, search_only=search_only)
+    sizes = {f"{name} questions": count for name, count in plan["questions"].items()}
+    times = {f"{name} minutes": seconds / 60 for name, seconds in plan["seconds"].items()}
+    total = {"estimated_minutes": plan["estimated_minutes"]}
+    head = {key: value for key, value in plan.items() if key not in total}
+    head["adversaries"] = ", ".join(plan["adversaries"])
+    emit(as_json, plan, *pairs(head | sizes | times | total))
+
+
+def _before_and_after(case: "Case") -> Text:
+    styles = {"edit": "yellow", "gold": "bold green", "wrong": "bold red"}
+    text = Text.assemble("\n", ("Passage   ", "bold"))
+    for piece, marks in case.pieces():
+        text.append(one_line(piece), styles[marks[-1]] if marks else "")
+    context = case.variant.context
+    lines = {
+        "Inserted": " ".join(context[s.start : s.end].strip() for s in case.variant.inserted),
+        "Question": case.variant.question,
+        "Right": next(iter(case.variant.gold_texts), "(no answer)"),
+        "Before": case.fooled.text or "(no answer)",
+        "After": (case.hardened and case.hardened.text) or "(no answer)",
+    }
+    for label, line in lines.items():
+        if line:
+            text.append(f"\n{label:<10}", "bold").append(one_line(line))
+    return text.append("\n")

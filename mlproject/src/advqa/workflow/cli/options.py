@@ -1,0 +1,92 @@
+"""Options that several commands share, and the settings that they stand for."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import BadParameter, Option
+
+if TYPE_CHECKING:
+    from advqa.workflow.config import Config
+
+
+def _single(values: list[str] | None) -> list[str] | None:
+    if values and len(values) > 1:
+        raise BadParameter("this command takes one data set; a folder's files count as one")
+    return values
+
+
+_TRACKING = "Tracking"
+_SETTINGS = "Settings"
+_DATA = "A file, a folder of files, or a name from `advqa data list`."
+
+Model = Annotated[str | None, Option(help="A hub name, a folder or a models:/ URI.")]
+OneData = Annotated[list[str], Option("--data", help=_DATA, callback=_single)]
+MaybeData = Annotated[list[str] | None, Option("--data", help=_DATA, callback=_single)]
+Data = Annotated[list[str], Option("--data", help=f"{_DATA} Several may follow.")]
+Dev = Annotated[str | None, Option(help="The data that choices are made on.")]
+OutFolder = Annotated[Path, Option("--out", help="The folder to write.")]
+OutFile = Annotated[Path, Option("--out", help="The file to write.")]
+Adversaries = Annotated[
+    list[str] | None, Option("--adversary", help="Such as add-sent; by default all six.")
+]
+Scorer = Annotated[str, Option(help="auto, squad, mlqa, addsent, positional or characters.")]
+Translator = Annotated[
+    str | None, Option(help="auto, a hub name, a folder or fairseq:CHECKPOINT, for Translate-Test.")
+]
+Language = Annotated[str | None, Option(help="The data's language, such as de.")]
+Strict = Annotated[bool, Option("--strict", help="Refuse data that needs a repair.")]
+Limit = Annotated[
+    int | None, Option(min=1, help="A seeded sample of this many questions, with their variants.")
+]
+Seed = Annotated[int | None, Option(help="0 by default.", rich_help_panel=_SETTINGS)]
+File = Annotated[
+    Path | None, Option("--config", help="A file like params.yaml.", rich_help_panel=_SETTINGS)
+]
+Set = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Override a setting.", rich_help_panel=_SETTINGS),
+]
+Json = Annotated[bool, Option("--json", help="Print the result alone, as JSON.")]
+Experiment = Annotated[str | None, Option(help="The MLflow experiment.", rich_help_panel=_TRACKING)]
+Name = Annotated[str | None, Option(help="The registered model.", rich_help_panel=_TRACKING)]
+Track = Annotated[bool | None, Option(help="Record the run in MLflow.", rich_help_panel=_TRACKING)]
+Register = Annotated[bool | None, Option(help="Register the model.", rich_help_panel=_TRACKING)]
+Upload = Annotated[
+    bool | None, Option(help="Upload reports that quote the data.", rich_help_panel=_TRACKING)
+]
+
+_KEYS = {
+    "preset": "preset",
+    "model": "model",
+    "seed": "seed",
+    "train": "data.train",
+    "dev": "data.dev",
+    "test": "data.test",
+    "target": "data.target",
+    "adversary": "attack.adversaries",
+    "variants": "attack.variants",
+    "objective": "train.objective",
+    "method": "search.method",
+    "trials": "search.trials",
+    "time_budget": "search.time_budget_minutes",
+    "translator": "translation.translator",
+    "language": "translation.language",
+    "track": "tracking.enabled",
+    "experiment": "tracking.experiment",
+    "name": "tracking.name",
+    "register": "tracking.register",
+    "upload_examples": "tracking.upload_examples",
+}
+
+
+def settings(
+    options: dict[str, Any], default_preset: str | None = None, **more: object
+) -> "Config":
+    """The settings that a command's `locals()` ask for. `more` has further dotted keys."""
+    from advqa.workflow.config_layers import load_config, parse_assignments
+
+    flags = {key: options[name] for name, key in _KEYS.items() if options.get(name) is not None}
+    if options.get("strict"):
+        flags["data.strict"] = True
+    overrides = flags | more | parse_assignments(options.get("set_") or ())
+    return load_config(options.get("file"), overrides, default_preset=default_preset)

@@ -1,0 +1,149 @@
+"""The schema of params.yaml. docs/settings.md describes it."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+from advqa.adversaries import AdversarySettings, check_adversaries
+from advqa.core import Policy
+from advqa.core.errors import require
+from advqa.evaluation.translation import TranslationSettings
+from advqa.search import SearchSettings
+from advqa.training import TrainSettings
+
+FORMAT = 1
+DEFAULT_MODEL = "distilbert/distilbert-base-cased-distilled-squad"
+
+
+@dataclass(frozen=True)
+class DataSettings:
+    """Each source is a file, a folder of files or a catalogue name."""
+
+    train: tuple[str, ...] = ()
+    """Without any, the bundled sample is used."""
+    dev: tuple[str, ...] = ()
+    """The search's reward set; by default cut from `train`."""
+    test: tuple[str, ...] = ()
+    """Each file is reported by itself; by default one is cut from `train`."""
+    target: tuple[str, ...] = ()
+    """Another domain or language: half is a reward, half a test set."""
+    train_limit: int | None = None
+    """A seeded sample of this many questions; likewise the next two, for each set."""
+    dev_limit: int | None = None
+    test_limit: int | None = None
+    strict: bool = False
+    """Refuse a file that needs a repair."""
+
+    def __post_init__(self) -> None:
+        for name in ("train_limit", "dev_limit", "test_limit"):
+            value = getattr(self, name)
+            require(value is None or value > 0, f"data.{name} must be at least 1, not {value}")
+
+
+@dataclass(frozen=True)
+class AttackSettings:
+    """The frozen attack set behind robust F1."""
+
+    adversaries: tuple[str, ...] = ()
+    """By default all six."""
+    variants: int = 1
+    """Variants for each question and adversary; the worst one counts."""
+
+    def __post_init__(self) -> None:
+        check_adversaries(self.adversaries)
+        require(1 <= self.variants <= 100, f"attack.variants must be 1 to 100, not {self.variants}")
+
+
+@dataclass(frozen=True)
+class MixtureSettings:
+    """What `harden` trains on."""
+
+    adversaries: tuple[str, ...] = ()
+    """What the search and the uniform model draw from; by default all six."""
+    default: dict[str, float] = field(default_factory=dict)
+    """The rates to beat; by default `adversaries` equally, at a total of 1."""
+
+    def __post_init__(self) -> None:
+        check_adversaries([*self.adversaries, *self.default])
+        Policy.from_rates(self.default)
+
+
+@dataclass(frozen=True)
+class TrialSettings:
+    """How a search trial differs from the final training."""
+
+    share: float = 0.25
+    """The share of the questions and steps that a short trial gets."""
+    model: str | None = None
+    """A smaller model that stands in during the search."""
+
+    def __post_init__(self) -> None:
+        require(0 < self.share <= 1, f"trial.share must be above 0 and at most 1, not {self.share}")
+
+
+@dataclass(frozen=True)
+class RewardSettings:
+    """The reward is a weighted mean of up to four scores."""
+
+    robust: float = 1.0
+    """The weight of F1 under attack on dev."""
+    clean: float = 0.0
+    """The weight of clean F1 on dev."""
+    target: float = 1.0
+    """The weight of F1 on the target's reward half, if there is a target."""
+    custom: float = 1.0
+    """The weight of `function`, if there is one."""
+    function: str | None = None
+    """`module:name` of a function that takes a `Reader` and returns a number."""
+    tolerance: float | None = 1.0
+    """How far clean dev F1 may fall below the base model's; null for no constraint."""
+    smooth: bool = True
+    """Use expected F1, which is less noisy."""
+
+    def __post_init__(self) -> None:
+        for name in ("robust", "clean", "target", "custom", "tolerance"):
+            value = getattr(self, name) or 0
+            require(0 <= value < math.inf, f"reward.{name} must be 0 or more, not {value}")
+
+
+@dataclass(frozen=True)
+class TrackingSettings:
+    enabled: bool = True
+    """Record the run in MLflow."""
+    experiment: str = "advqa"
+    name: str = "advqa-reader"
+    """The registered model."""
+    register: bool = True
+    upload_examples: bool = True
+    """Upload the report and tables that quote the data."""
+
+    def __post_init__(self) -> None:
+        require(self.experiment.strip(), "tracking.experiment is empty")
+        require(
+            self.name.strip() and not set(self.name) & set("/:@"),
+            f"a registered model's name must not be empty or hold / : or @, as {self.name!r} does",
+        )
+
+
+@dataclass(frozen=True)
+class Config:
+    """Every setting. `reader` holds only what overrides the settings saved with the model."""
+
+    format: int = FORMAT
+    preset: str | None = None
+    model: str = DEFAULT_MODEL
+    seed: int = 0
+    data: DataSettings = field(default_factory=DataSettings)
+    reader: dict[str, Any] = field(default_factory=dict)
+    adversaries: AdversarySettings = field(default_factory=AdversarySettings)
+    attack: AttackSettings = field(default_factory=AttackSettings)
+    mixture: MixtureSettings = field(default_factory=MixtureSettings)
+    train: TrainSettings = field(default_factory=TrainSettings)
+    search: SearchSettings = field(default_factory=SearchSettings)
+    trial: TrialSettings = field(default_factory=TrialSettings)
+    reward: RewardSettings = field(default_factory=RewardSettings)
+    translation: TranslationSettings = field(default_factory=TranslationSettings)
+    tracking: TrackingSettings = field(default_factory=TrackingSettings)
+
+    def __post_init__(self) -> None:
+        require(0 <= self.seed < 2**32, f"the seed must be from 0 to 2**32 - 1, not {self.seed}")

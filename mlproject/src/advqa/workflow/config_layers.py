@@ -1,0 +1,118 @@
+"""Settings come from a preset, then a file, then flags, then `--set`; later layers win."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, is_dataclass
+from pathlib import Path
+from typing import Any, get_origin, get_type_hints
+
+import yaml
+from pydantic import TypeAdapter, ValidationError
+
+from advqa.core.errors import InputError, require, unknown
+from advqa.core.storage import check_format, write_text
+from advqa.reader import ReaderSettings
+from advqa.workflow.config import FORMAT, Config
+
+PRESETS: dict[str, Any] = yaml.safe_load(
+    Path(__file__).with_name("presets.yaml").read_text(encoding="utf-8")
+)
+Flat = dict[str, Any]
+
+
+def load_config(
+    file: str | Path | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    default_preset: str | None = None,
+) -> Config:
+    """Build the settings. `overrides` has dotted keys, such as `{"train.epochs": 1}`."""
+    given = _flatten(_read(Path(file))) if file else {}
+    given |= _flatten(overrides or {})
+    preset = given["preset"] = given.get("preset") or default_preset
+    if preset is not None and str(preset) not in PRESETS:
+        raise unknown("preset", str(preset), PRESETS)
+    tree: dict[str, Any] = {}
+    for key, value in (_flatten(PRESETS.get(preset or "", {})) | given).items():
+        *sections, name = key.split(".")
+        node = tree
+        for section in sections:
+            node = node.setdefault(section, {})
+        node[name] = value
+    reader = _validated(ReaderSettings, tree.get("reader", {}), "reader.")
+    tree["reader"] = {name: getattr(reader, name) for name in tree.get("reader", {})}
+    config: Config = _validated(Config, tree)
+    return config
+
+
+def parse_assignments(assignments: Sequence[str]) -> Flat:
+    """`key=value` pairs, each value in YAML."""
+    values = {}
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        require(equals, f"--set takes key=value, not {assignment!r}")
+        values[key.strip()] = _yaml(value, f"--set {key}")
+    return values
+
+
+def to_tree(config: Config) -> dict[str, Any]:
+    tree: dict[str, Any] = json.loads(json.dumps(asdict(config)))
+    return tree
+
+
+def to_flat(config: Config) -> Flat:
+    return _flatten(to_tree(config))
+
+
+def save_config(config: Config, path: Path) -> None:
+    write_text(path, yaml.safe_dump(to_tree(config), sort_keys=False, allow_unicode=True))
+
+
+def _read(path: Path) -> Mapping[str, Any]:
+    try:
+        tree = _yaml(path.read_bytes(), str(path)) or {}
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    require(isinstance(tree, dict), f"{path}: expected settings such as `seed: 0`")
+    return check_format({"format": FORMAT, **tree}, FORMAT, path)
+
+
+def _yaml(text: str | bytes, source: str) -> Any:
+    try:
+        return yaml.safe_load(text)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise InputError(f"{source} is not valid YAML: {error}") from error
+
+
+def _fields(kind: Any) -> dict[str, Any]:
+    hints = get_type_hints(kind)
+    return hints | {"reader": ReaderSettings} if kind is Config else hints
+
+
+def _flatten(tree: Mapping[str, Any], kind: Any = Config, prefix: str = "") -> Flat:
+    """Dotted keys, each checked against the schema."""
+    flat, hints = {}, _fields(kind)
+    for key, value in tree.items():
+        name, dot, rest = str(key).partition(".")
+        if name not in hints or (dot and not is_dataclass(hints[name])):
+            raise unknown("setting", f"{prefix}{key}", (prefix + known for known in hints))
+        if is_dataclass(hints[name]):
+            section = {rest: value} if dot else value or {}
+            require(isinstance(section, Mapping), f"{prefix}{name} is a section, not one setting")
+            flat |= _flatten(section, hints[name], f"{prefix}{name}.")
+        elif get_origin(hints[name]) is tuple and not isinstance(value, list | tuple):
+            flat[prefix + name] = [] if value is None else [value]
+        else:
+            flat[prefix + name] = value
+    return flat
+
+
+def _validated(kind: Any, tree: Mapping[str, Any], prefix: str = "") -> Any:
+    try:
+        return TypeAdapter(kind).validate_python(tree)
+    except ValidationError as error:
+        first = error.errors()[0]
+        if isinstance(cause := first.get("ctx", {}).get("error"), InputError):
+            raise cause from None
+        key = prefix + ".".join(map(str, first["loc"]))
+        raise InputError(f"the setting {key} is {first['input']!r}: {first['msg']}") from None

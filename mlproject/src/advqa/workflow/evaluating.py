@@ -1,0 +1,147 @@
+"""`evaluate` and `compare`: scores with intervals on several data sets, and their differences."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from advqa.core.errors import InputError, require
+from advqa.core.predictions import write_predictions
+from advqa.core.storage import check_format, read_json, write_json
+from advqa.evaluation import Scores, compare, score
+from advqa.evaluation.scores import METRICS, macro_average
+from advqa.evaluation.scoring import choose_scorer
+from advqa.workflow.calibration import calibrate, tunable
+from advqa.workflow.config import Config
+from advqa.workflow.folders import check_folder, mark_folder
+from advqa.workflow.models import load_reader, predictor, translate_test
+from advqa.workflow.sources import Source, dvc_version, read_one, read_sources
+from advqa.workflow.tracking import tracked
+
+FORMAT = 1
+FILE_NAME = "evaluation.json"
+
+
+def evaluate(
+    config: Config,
+    data: Sequence[str | Path],
+    out: str | Path | None = None,
+    *,
+    scorer: str = "auto",
+    limit: int | None = None,
+    dev: str | None = None,
+    zero_shot: str | None = None,
+) -> dict[str, Any]:
+    """Predict and score. `exact` and `f1` at the top are the macro average over the sets.
+
+    Args:
+        out: A folder for the predictions and the per-question scores that `compare` reads.
+        dev: Data on which the null threshold is tuned first.
+        zero_shot: A multilingual model that answers the same questions without translation.
+    """
+    strict, language = config.data.strict, config.translation.language
+    sources = read_sources(map(str, data), strict=strict, limit=limit, seed=config.seed)
+    require(sources, "there is no data file to evaluate on")
+    scorers = {s.name: _scorer(s, scorer, language) for s in sources}
+    translations = {s.name: translate_test(config.translation, s.examples) for s in sources}
+    tuning = read_one(dev, strict=strict).examples if dev else None
+    folder = Path(out) if out else None
+    if folder:
+        check_folder(folder, "evaluate")
+    reader = load_reader(config)
+    rival = load_reader(config, zero_shot) if zero_shot else None
+    if tuning:
+        require(
+            tunable(reader, tuning),
+            "--dev needs a model that abstains, and both answerable and unanswerable questions",
+        )
+        calibrate(reader, tuning)
+
+    with tracked(config, "evaluate", folder) as tracker:
+        scores, sets = {}, {}
+        for source in sources:
+            name, examples, translation = source.name, source.examples, translations[source.name]
+            predictions = predictor(reader, translation)(examples)
+            scores[name] = result = score(examples, predictions, scorers[name], language)
+            sets[name] = detailed(result)
+            if translation:
+                sets[name]["translation"] = asdict(translation.counts)
+                sets[name]["translation"]["signature"] = translation.signature
+            if rival:
+                other = score(examples, rival.predict(examples), scorers[name], language)
+                change = asdict(compare(result, other))
+                sets[name]["zero_shot"] = {"model": zero_shot, **other.summary(), "change": change}
+            if folder:
+                mark_folder(folder, "evaluate")
+                write_predictions(predictions, folder / "predictions" / f"{name}.json")
+            version = dvc_version(source.location)
+            tracker.dataset(name, "test", result.signature["data"], source.location, version)
+            tracker.metrics({f"{name}/{metric}": sets[name][metric] for metric in METRICS})
+
+        summary = sets[sources[0].name] if len(sets) == 1 else _macro(list(scores.values()))
+        summary = {**summary, "model": config.model, "reader": reader.settings.saved()}
+        summary["sets"] = sets
+        tracker.metrics({f"test/{metric}": summary[metric] for metric in METRICS})
+        if folder:
+            kept = {name: result.to_dict() for name, result in scores.items()}
+            write_json(folder / FILE_NAME, {"format": FORMAT, **summary, "scores": kept})
+            tracker.file(folder / FILE_NAME)
+    return summary
+
+
+def detailed(scores: Scores) -> dict[str, Any]:
+    """The summary, with F1 by question type and by domain."""
+    summary = scores.summary()
+    for key in ("question_type", "domain"):
+        summary[f"by_{key}"] = {
+            name: {"total": part.total, "exact": part.exact, "f1": part.f1}
+            | {"interval": asdict(part.interval())}
+            for name, part in scores.by(key).items()
+        }
+    return summary
+
+
+def compare_evaluations(first: Path, second: Path) -> dict[str, Any]:
+    """For each data set, the second evaluation minus the first."""
+    before, after = _saved(first), _saved(second)
+    if len(before) == len(after) == 1:  # A copy under another name is still the same data.
+        after = dict(zip(before, after.values(), strict=True))
+    require(
+        before.keys() == after.keys(),
+        f"the evaluations are not comparable: {first} has {', '.join(before)}, and {second} has "
+        f"{', '.join(after)}",
+    )
+    return {
+        name: {
+            metric: {"a": getattr(scores, metric), "b": getattr(after[name], metric)}
+            | asdict(compare(scores, after[name], metric))
+            for metric in METRICS
+        }
+        for name, scores in before.items()
+    }
+
+
+def _scorer(source: Source, scorer: str, language: str | None) -> str:
+    try:
+        return choose_scorer(source.examples, source.scorer(scorer), language)
+    except InputError as error:
+        raise InputError(f"{source.location}: {error}") from error
+
+
+def _macro(sets: list[Scores]) -> dict[str, Any]:
+    averages = {metric: macro_average(sets, metric) for metric in METRICS}
+    return {metric: average.value for metric, average in averages.items()} | {
+        "total": sum(scores.total for scores in sets),
+        "intervals": {metric: asdict(average) for metric, average in averages.items()},
+    }
+
+
+def _saved(path: Path) -> dict[str, Scores]:
+    path = path / FILE_NAME if path.is_dir() else path
+    document = read_json(path)
+    require(
+        isinstance(document, dict) and "scores" in document,
+        f"{path} has no per-question scores: name a folder that `advqa evaluate --out` wrote",
+    )
+    scores = check_format(document, FORMAT, path)["scores"]
+    return {name: Scores.from_dict(saved) for name, saved in scores.items()}

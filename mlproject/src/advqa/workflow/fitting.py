@@ -1,0 +1,108 @@
+"""`train`: one model from data files, an objective and a policy."""
+
+import logging
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from advqa.core import Example, Policy
+from advqa.core.errors import require
+from advqa.core.example import data_digest
+from advqa.core.splits import without_overlap
+from advqa.core.storage import write_json
+from advqa.evaluation import score, score_robustness
+from advqa.reader import Reader
+from advqa.training import is_main_process, predict_sharded, train
+from advqa.workflow.attack_sets import augmented, can_abstain
+from advqa.workflow.calibration import calibrate
+from advqa.workflow.config import Config
+from advqa.workflow.config_layers import save_config
+from advqa.workflow.folders import check_folder, mark_folder
+from advqa.workflow.hardening.results import flat_scores
+from advqa.workflow.models import load_reader
+from advqa.workflow.registry.card import write_card
+from advqa.workflow.registry.versions import store_model
+from advqa.workflow.sources import dvc_version, joined, read_sources
+from advqa.workflow.tracking import tracked
+
+log = logging.getLogger(__name__)
+FORMAT = 1
+
+
+def train_model(
+    config: Config, out: Path, policy: Policy | None = None, limit: int | None = None
+) -> dict[str, Any]:
+    """Train on `config.data.train`, keep the best weights on `config.data.dev`, save to `out`.
+
+    An interrupted run resumes from the checkpoints in `out`.
+    """
+    data, policy = config.data, policy or Policy()
+    sources, dev_sources = (
+        read_sources(locations, strict=data.strict, limit=size, seed=config.seed)
+        for locations, size in ((data.train, limit or data.train_limit), (data.dev, data.dev_limit))
+    )
+    require(sources, "there is no data to train on: give --data")
+    dev = joined(dev_sources)
+    require(not dev or any(e.labelled for e in dev), "the dev data has no labelled questions")
+    examples = _apart(joined(sources), dev)
+    if is_main_process():
+        check_folder(out, "train")
+        require(not (out / "training.json").exists(), f"{out} holds a finished model already")
+    if can_abstain(examples) or "invalidate-answer" in " ".join(policy.rates):
+        config = replace(config, reader={"abstain": "allow", **config.reader})
+    reader = load_reader(config, new_head=True)
+    if policy.total:
+        examples = augmented(examples, policy, config).examples
+    if not is_main_process():
+        config = replace(config, tracking=replace(config.tracking, enabled=False))
+
+    mark_folder(out, "train")
+    with tracked(config, "train", out, out / ".state" / "train.json") as tracker:
+
+        def curves(step: int, values: Mapping[str, float]) -> None:
+            tracker.metrics({f"train/{key}": value for key, value in values.items()}, step)
+
+        def dev_f1(current: Reader) -> float:
+            return score(dev, predict_sharded(current, dev), "addsent").f1
+
+        result = train(
+            reader,
+            examples,
+            config.train,
+            seed=config.seed,
+            checkpoints=out / ".state" / "checkpoints",
+            score=dev_f1 if dev else None,
+            log=curves,
+        )
+        summary = {"format": FORMAT, **asdict(result), "policy": policy.rates}
+        if not is_main_process():
+            return summary
+        scores = {}
+        if dev:
+            scores = flat_scores("dev", score_robustness(dev, calibrate(reader, dev)).summary())
+            tracker.tag("advqa.dev_data", data_digest(dev))
+        lines = [f"{s.location}: {len(s.examples):,} questions" for s in sources]
+        reader.save(out)
+        save_config(config, out / "config.yaml")
+        write_card(out, config.model, lines, policy, reader.settings, scores)
+        for role, group in (("train", sources), ("dev", dev_sources)):
+            for s in group:
+                version = dvc_version(s.location)
+                tracker.dataset(s.name, role, data_digest(s.examples), s.location, version)
+        tracker.metrics(scores)
+        summary |= {"scores": scores, "version": store_model(tracker, out, config.tracking)}
+    write_json(out / "training.json", summary)
+    shutil.rmtree(out / ".state", ignore_errors=True)
+    return summary
+
+
+def _apart(examples: list[Example], dev: Sequence[Example]) -> list[Example]:
+    kept = without_overlap(examples, dev)
+    require(kept, "every passage of the training data is in the dev data too: give other files")
+    if len(kept) < len(examples):
+        log.warning(
+            "%d training questions overlap dev, and are left out", len(examples) - len(kept)
+        )
+    return kept

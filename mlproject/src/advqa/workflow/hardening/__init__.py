@@ -1,0 +1,1 @@
+"""The main job: data, bank, baseline, search, train, evaluate, report, register."""

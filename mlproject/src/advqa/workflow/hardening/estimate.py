@@ -1,0 +1,81 @@
+"""`--dry-run`: the plan, and a time estimate from a short measurement. Nothing is written."""
+
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from advqa.adversaries import Bank
+from advqa.core import Example, Policy, sample
+from advqa.search import planned_budget, planned_trials
+from advqa.workflow.attack_sets import applicable, can_abstain, interleaved, originals
+from advqa.workflow.hardening.job import Job
+from advqa.workflow.hardening.protocol import DEV, TARGET_REWARD, TARGET_TEST
+
+QUESTIONS = 12
+STEPS = 3
+
+
+def plan(job: Job, *, search_only: bool) -> dict[str, Any]:
+    """Translation, a proxy model's speed, parallel workers and downloads are not estimated."""
+    config, recipe, sets = job.config, job.recipe, job.splits.sets
+    few = sample(originals(recipe.examples), QUESTIONS, config.seed)
+    attacks = applicable(config.attack.adversaries, recipe.abstains and can_abstain(sets[DEV]))
+    with tempfile.TemporaryDirectory() as cache:
+        bank = Bank(few, config.adversaries, seed=config.seed, pool=recipe.examples, cache=cache)
+        start_up = _seconds(lambda: bank.draw(Policy.uniform(recipe.adversaries)))
+        per_variant = _seconds(lambda: bank.attack(recipe.adversaries, 2))
+        per_variant /= len(few) * (2 * len(recipe.adversaries) - 1)
+        attacked = interleaved(few, bank.attack(attacks, config.attack.variants).examples)
+        mixed = interleaved(few, bank.draw(recipe.default).examples)
+
+    def tokens(examples: Sequence[Example]) -> float:
+        """Estimated from a sample, which keeps this quick on large sets."""
+        chosen = examples[:: max(1, len(examples) // 200)]
+        count = sum(len(window) for e in chosen for window in recipe.cache.windows(e))
+        return count * len(examples) / max(1, len(chosen))
+
+    settings = recipe.settings()
+    brief = replace(settings, processes=1, engine="auto", eval_every=None)
+    recipe.fit(mixed, replace(brief, steps=1), config.seed)  # The first step pays for set-up.
+    per_step = _seconds(lambda: recipe.fit(mixed, replace(brief, steps=STEPS), config.seed)) / STEPS
+    per_step *= (tokens(recipe.examples) / len(recipe.examples)) / (tokens(few) / len(few))
+    timed = attacked[: 3 * QUESTIONS]
+    per_token = _seconds(lambda: recipe.reader.predict(timed)) / tokens(timed)
+
+    def answering(name: str) -> float:
+        examples = sets.get(name, [])
+        as_given = name in (TARGET_REWARD, TARGET_TEST) or examples != originals(examples)
+        return per_token * tokens(examples) * (1 if as_given else tokens(attacked) / tokens(few))
+
+    steps, trials = settings.steps or 0, planned_trials(config.search)
+    trial_steps = planned_budget(config.search) * config.trial.share * steps
+    searching = trial_steps * per_step + (trials + 1) * (answering(DEV) + answering(TARGET_REWARD))
+    held_out = sum(len(sets[name]) for name in [DEV, *job.splits.tests])
+    variants = 2 * len(recipe.examples) * recipe.default.total + held_out * len(attacks)
+    seconds = {
+        "bank": start_up + variants * per_variant,
+        "search": min(searching, 60 * (config.search.time_budget_minutes or searching)),
+    }
+    if not search_only:
+        teaching = per_token * tokens(recipe.examples) * bool(settings.distill)
+        seconds["train"] = 3 * steps * per_step + teaching
+        seconds["evaluate"] = 4 * sum(map(answering, job.splits.tests)) + 2 * answering(DEV)
+    return {
+        "preset": config.preset,
+        "model": config.model,
+        "questions": {name: len(originals(examples)) for name, examples in sets.items()},
+        "adversaries": recipe.adversaries,
+        "method": config.search.method,
+        "trials": trials,
+        "steps": steps,
+        "seconds": seconds,
+        "estimated_minutes": sum(seconds.values()) / 60,
+    }
+
+
+def _seconds(action: Callable[[], object]) -> float:
+    start = time.monotonic()
+    action()
+    return time.monotonic() - start

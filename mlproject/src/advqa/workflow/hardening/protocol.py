@@ -1,0 +1,157 @@
+"""Train, dev, test and target sets that share no passage."""
+
+import logging
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from advqa.core import Example, bundled_sample, read_examples, sample, split, write_examples
+from advqa.core.errors import InputError, require
+from advqa.core.example import data_digest
+from advqa.core.splits import without_overlap
+from advqa.core.storage import check_format, read_json, write_json
+from advqa.workflow.attack_sets import originals
+from advqa.workflow.config import DataSettings
+from advqa.workflow.sources import Source, dvc_version, joined, read_sources
+
+log = logging.getLogger(__name__)
+FORMAT = 1
+TRAIN, DEV, TARGET_REWARD, TARGET_TEST = "train", "dev", "target-reward", "target-test"
+HELD_OUT_SHARES = {"test": 0.25, DEV: 0.15}
+
+
+@dataclass
+class Splits:
+    """Examples by set name; test sets are named `test`, or `test-FILE` if there are several.
+
+    Attributes:
+        origins: For each set, the files it came from with their DVC versions.
+        notes: What a reader of the results should know about the data.
+    """
+
+    sets: dict[str, list[Example]] = field(default_factory=dict)
+    origins: dict[str, dict[str, str | None]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def tests(self) -> list[str]:
+        return [name for name in self.sets if name.startswith("test") or name == TARGET_TEST]
+
+    def summary(self) -> dict[str, Any]:
+        sets = {
+            name: {
+                "questions": len(originals(examples)),
+                "passages": len({example.passage_id for example in examples}),
+                "digest": data_digest(examples),
+                "origins": self.origins[name],
+            }
+            for name, examples in self.sets.items()
+        }
+        return {"format": FORMAT, "sets": sets, "notes": self.notes}
+
+    def save(self, folder: Path) -> None:
+        for name, examples in self.sets.items():
+            write_examples(examples, folder / f"{name}.jsonl")
+        write_json(folder / "summary.json", self.summary())
+
+    @classmethod
+    def load(cls, folder: Path) -> "Splits":
+        summary = check_format(read_json(folder / "summary.json"), FORMAT, folder)
+        return cls(
+            {name: read_examples(folder / f"{name}.jsonl") for name in summary["sets"]},
+            {name: details["origins"] for name, details in summary["sets"].items()},
+            summary["notes"],
+        )
+
+    def add(self, name: str, examples: list[Example], sources: list[Source]) -> None:
+        self.sets[name] = examples
+        self.origins[name] = {source.location: dvc_version(source.location) for source in sources}
+
+    def note(self, text: str) -> None:
+        log.warning("%s", text)
+        self.notes.append(text)
+
+
+def prepare(data: DataSettings, seed: int) -> Splits:
+    """Read the files, cut the missing sets from train, remove overlap, and take the samples."""
+    train, dev, tests, target = (
+        read_sources(locations, strict=data.strict)
+        for locations in (data.train, data.dev, data.test, data.target)
+    )
+    for source in train + dev + target:
+        require(
+            not any("-high-conf-turk" in example.id for example in source.examples),
+            f"{source.location} is Jia & Liang's adversarial set, which is for --test only",
+        )
+    splits = Splits()
+    if not train:
+        require(not (dev or tests), "--dev and --test need --train, the data to harden on")
+        train = [Source("sample", "the bundled sample", bundled_sample())]
+        splits.note("These numbers come from a small bundled sample: they only show the steps.")
+    elif not (dev and tests):
+        splits.note(
+            "Dev or test is cut from the training data. If the base model was trained on that "
+            "data, its clean F1 is too high; give --dev and --test that it has never seen."
+        )
+
+    for source in tests:
+        splits.add("test" if len(tests) == 1 else f"test-{source.name}", source.examples, [source])
+    if target:
+        halves = split(_labelled(joined(target), "target", splits), (1, 1), seed)
+        splits.add(TARGET_TEST, halves[1], target)
+        splits.add(TARGET_REWARD, _apart(halves[0], "target", splits, but=TARGET_TEST), target)
+    if dev:
+        splits.add(DEV, _apart(joined(dev), DEV, splits, but=TARGET_REWARD), dev)
+    _cut_from_train(_apart(joined(train), TRAIN, splits), train, splits, seed, bool(tests))
+
+    for name, examples in splits.sets.items():
+        if name == TRAIN:
+            splits.sets[name] = sample(examples, data.train_limit, seed)
+        else:
+            limit = data.test_limit if name in splits.tests else data.dev_limit
+            splits.sets[name] = sample(_labelled(examples, name, splits), limit, seed)
+    first = [name for name in splits.tests if name != TARGET_TEST]
+    order = dict.fromkeys([TRAIN, DEV, *first, *splits.sets])
+    splits.sets = {name: splits.sets[name] for name in order}
+    return splits
+
+
+def _cut_from_train(
+    examples: list[Example], sources: list[Source], splits: Splits, seed: int, has_test: bool
+) -> None:
+    missing = [name for name, given in (("test", has_test), (DEV, DEV in splits.sets)) if not given]
+    labelled = _labelled(examples, TRAIN, None)
+    if missing:
+        shares = [HELD_OUT_SHARES[name] for name in missing]
+        try:
+            rest, *cut = split(labelled, [1 - sum(shares), *shares], seed)
+        except InputError as error:
+            raise InputError(
+                f"too little training data to cut {missing[0]} from: {error}"
+            ) from None
+        for name, part in zip(missing, cut, strict=True):
+            splits.add(name, part, sources)
+        unlabelled = [example for example in examples if not example.labelled]
+        examples = rest + without_overlap(unlabelled, [e for part in cut for e in part])
+    splits.add(TRAIN, examples, sources)
+
+
+def _apart(examples: list[Example], name: str, splits: Splits, but: str = "") -> list[Example]:
+    """Leave out what overlaps the sets made so far."""
+    held_out = [e for other, part in splits.sets.items() if other != but for e in part]
+    kept = without_overlap(examples, held_out)
+    require(kept, f"every passage of the {name} data is in the held-out data too: give other files")
+    if len(kept) < len(examples):
+        splits.note(
+            f"{len(examples) - len(kept):,} of {len(examples):,} {name} questions share a passage "
+            "or an article with held-out data, and are left out."
+        )
+    return kept
+
+
+def _labelled(examples: list[Example], name: str, splits: Splits | None) -> list[Example]:
+    kept = [example for example in examples if example.labelled]
+    require(kept, f"the {name} data has no labelled questions")
+    if splits and len(kept) < len(examples):
+        splits.note(f"{len(examples) - len(kept):,} unlabelled {name} questions are left out.")
+    return kept

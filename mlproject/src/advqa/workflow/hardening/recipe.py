@@ -1,0 +1,128 @@
+"""Training from one base model again and again, with only the mixture changed."""
+
+import hashlib
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from advqa.adversaries import Bank
+from advqa.core import Example, Policy, sample
+from advqa.core.errors import require
+from advqa.reader import Reader
+from advqa.training import TrainResult, TrainSettings, WindowCache, train
+from advqa.workflow.attack_sets import applicable, can_abstain, interleaved, originals
+from advqa.workflow.config import Config
+
+
+class Recipe:
+    """Holds the base weights, the bank and the windows, so that each is made once."""
+
+    def __init__(self, reader: Reader, examples: Sequence[Example], config: Config) -> None:
+        self.reader = reader
+        self.config = config
+        self.abstains = reader.settings.abstain == "allow"
+        self.examples = [e for e in examples if self.abstains or e.label != "unanswerable"]
+        require(any(e.answers for e in self.examples), "no training question has an answer span")
+        self.cache = WindowCache(reader)
+        self._base_settings = reader.settings
+        self._base = {k: v.detach().cpu().clone() for k, v in reader.model.state_dict().items()}
+        self._banks: dict[tuple[int, int], tuple[list[Example], Bank]] = {}
+
+    @cached_property
+    def uniform(self) -> Policy:
+        """All adversaries equally, at the default policy's total rate."""
+        names = applicable(self.config.mixture.adversaries, self.learns_abstaining)
+        return Policy.uniform(names, self._given_default.total or 1.0)
+
+    @cached_property
+    def default(self) -> Policy:
+        return self._given_default if self._given_default.total else self.uniform
+
+    @property
+    def adversaries(self) -> list[str]:
+        return list(self.uniform.rates | self.default.rates)
+
+    @property
+    def learns_abstaining(self) -> bool:
+        return self.abstains and can_abstain(self.examples)
+
+    @cached_property
+    def weights_digest(self) -> str:
+        digest = hashlib.sha256()
+        for tensor in self._base.values():
+            digest.update(tensor.contiguous().numpy())
+        return digest.hexdigest()[:16]
+
+    def settings(self, share: float = 1.0, **hyperparameters: Any) -> TrainSettings:
+        """With a number of steps that no policy changes: that of the default mixture's epochs."""
+        if "batch_size" in hyperparameters:
+            hyperparameters["batch_size"] = int(hyperparameters["batch_size"])
+        settings = replace(self.config.train, **hyperparameters)
+        windows = settings.epochs * self._windows * (1 + self.default.total)
+        steps = settings.steps or windows / settings.batch_size
+        return replace(settings, steps=math.ceil(share * steps))
+
+    def mixture(self, policy: Policy, share: float = 1.0, seed: int = 0) -> list[Example]:
+        """A share of the originals, and the variants that the policy adds to them."""
+        size = math.ceil(min(share, 1) * len(self.examples))
+        key = (size, seed if size < len(self.examples) else 0)
+        if key not in self._banks:
+            chosen = sample(self.examples, *key)
+            bank = Bank(
+                originals(chosen),
+                self.config.adversaries,
+                seed=self.config.seed,
+                pool=self.examples,
+            )
+            self._banks[key] = chosen, bank
+        chosen, bank = self._banks[key]
+        return interleaved(chosen, bank.draw(policy).examples)
+
+    def fit(
+        self,
+        examples: Sequence[Example],
+        settings: TrainSettings,
+        seed: int,
+        *,
+        checkpoints: Path | None = None,
+        score: Callable[[Reader], float] | None = None,
+        log: Callable[[int, Mapping[str, float]], None] | None = None,
+    ) -> TrainResult:
+        """Leave `reader` trained on the examples, starting from the base weights."""
+        self.restore()
+        return train(
+            self.reader,
+            examples,
+            settings,
+            seed=seed,
+            checkpoints=checkpoints,
+            score=score,
+            log=log,
+            cache=self.cache,
+        )
+
+    def restore(self) -> Reader:
+        self.reader.model.load_state_dict(self._base)
+        self.reader.settings = self._base_settings
+        return self.reader
+
+    @cached_property
+    def _given_default(self) -> Policy:
+        """The configured default, less the adversaries that the mixture does not allow."""
+        mixture = self.config.mixture
+        rates = {
+            name: rate
+            for name, rate in mixture.default.items()
+            if (not mixture.adversaries or name in mixture.adversaries)
+            and (self.learns_abstaining or "invalidate-answer" not in name)
+        }
+        return Policy.from_rates(rates)
+
+    @cached_property
+    def _windows(self) -> int:
+        cap = self.config.train.max_empty_windows
+        counts = (len(self.cache.windows(e)) for e in self.examples if e.labelled)
+        return sum(count if cap is None else min(count, cap + 1) for count in counts)

@@ -1,0 +1,125 @@
+"""What the search maximises."""
+
+import pkgutil
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from advqa.core import Example
+from advqa.core.errors import InputError, require
+from advqa.evaluation import score, score_robustness
+from advqa.evaluation.smooth import expected_f1
+from advqa.evaluation.statistics import paired_difference
+from advqa.reader import Prediction, Reader
+from advqa.search import Outcome
+from advqa.workflow.attack_sets import originals
+from advqa.workflow.calibration import calibrate
+from advqa.workflow.config import Config
+from advqa.workflow.models import predictor, translate_test
+
+Parts = dict[str, dict[str, float]]
+"""For `clean`, `robust` and `target`, the score of each original question."""
+
+
+@dataclass(frozen=True)
+class Measurement:
+    parts: Parts
+    metrics: dict[str, float]
+
+
+class Reward:
+    """Scores a reader on the attacked dev set and on the target's reward half."""
+
+    def __init__(self, dev: list[Example], target: list[Example], config: Config) -> None:
+        self._settings = settings = config.reward
+        self.weights = reward_weights(config, bool(target))
+        self._dev = dev if settings.robust else originals(dev)
+        self._target = target if self.weights["target"] else []
+        self._translation = translate_test(config.translation, target) if target else None
+        self._function = custom_reward(settings.function)
+        self._passages = {example.id: example.passage_id for example in [*dev, *target]}
+
+    def measure(self, reader: Reader, *, tune: bool = True) -> Measurement:
+        """With `tune`, the reader's null threshold is set first, as a final model's will be."""
+        predictions = calibrate(reader, self._dev) if tune else reader.predict(self._dev)
+        result = score_robustness(self._dev, predictions)
+        metrics = {"dev/clean_f1": result.clean.f1}
+        parts = {"clean": self._values(originals(self._dev), predictions, reader)}
+        if self._settings.robust:
+            metrics["dev/robust_f1"] = result.robust.f1
+            parts["robust"] = self._values(self._dev, predictions, reader)
+        if self._target:
+            answers = predictor(reader, self._translation)(self._target)
+            metrics["dev/target_f1"] = score(self._target, answers, "addsent").f1
+            parts["target"] = self._values(self._target, answers, reader)
+        if self._function:
+            metrics["dev/custom"] = float(self._function(reader))
+        return Measurement(parts, metrics)
+
+    def value(self, measurement: Measurement) -> float:
+        means = {name: fmean(values.values()) for name, values in measurement.parts.items()}
+        means["custom"] = measurement.metrics.get("dev/custom", 0.0)
+        return sum(weight * means[name] for name, weight in self.weights.items() if weight)
+
+    def outcome(self, measurement: Measurement, base: Measurement) -> Outcome:
+        """The error is that of the change from the base model, as questions differ most."""
+        changes = {
+            name: paired_difference(
+                list(base.parts[name].values()),
+                list(values.values()),
+                [self._passages[id] for id in values],
+                samples=1000,
+            )
+            for name, values in measurement.parts.items()
+        }
+        tolerance = self._settings.tolerance
+        slack = None if tolerance is None else changes["clean"].value + tolerance
+        error = sum((self.weights[name] * c.error) ** 2 for name, c in changes.items()) ** 0.5
+        known = None if self.weights["custom"] else error
+        return Outcome(self.value(measurement), slack, measurement.metrics, known)
+
+    def _values(
+        self, examples: Sequence[Example], predictions: Sequence[Prediction], reader: Reader
+    ) -> dict[str, float]:
+        """Each question's worst score over its variants, or its own if it has none."""
+        if not self._settings.smooth:
+            return {q.id: q.f1 for q in score(examples, predictions, "addsent").questions}
+        by_id = {prediction.id: prediction for prediction in predictions}
+        threshold = reader.settings.null_threshold if reader.settings.abstain == "allow" else None
+        own, attacked = {}, defaultdict(list)
+        for example in examples:
+            value = expected_f1(example, by_id[example.id], threshold)
+            if example.parent_id:
+                attacked[example.parent_id].append(value)
+            else:
+                own[example.id] = value
+        return {id: min(attacked[id], default=value) for id, value in own.items()}
+
+
+def reward_weights(config: Config, has_target: bool) -> dict[str, float]:
+    """The weights in use, summing to 1."""
+    settings = config.reward
+    weights = {
+        "robust": settings.robust,
+        "clean": settings.clean,
+        "target": settings.target * has_target,
+        "custom": settings.custom * bool(settings.function),
+    }
+    total = sum(weights.values())
+    require(total, "the reward has no part with a weight: set reward.robust or reward.clean")
+    return {name: weight / total for name, weight in weights.items()}
+
+
+def custom_reward(name: str | None) -> Callable[[Reader], float] | None:
+    if name is None:
+        return None
+    try:
+        function: Callable[[Reader], float] = pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(
+            f"cannot import reward.function={name} ({error}): write module:name, with the module "
+            "installed or on PYTHONPATH"
+        ) from error
+    require(callable(function), f"reward.function={name} is not a function")
+    return function

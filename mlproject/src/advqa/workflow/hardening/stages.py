@@ -1,0 +1,86 @@
+"""The stages in order. `advqa harden` runs them all; dvc.yaml runs one at a time."""
+
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from advqa.core.errors import require
+from advqa.core.storage import read_json, write_json
+from advqa.workflow.hardening import results
+from advqa.workflow.hardening.final_models import predict_sets, train_models
+from advqa.workflow.hardening.job import MODELS, Job
+from advqa.workflow.hardening.protocol import DEV, prepare
+from advqa.workflow.hardening.publishing import publish
+from advqa.workflow.hardening.searching import run_search, search_summary, trials_of
+from advqa.workflow.models import load_reader
+from advqa.workflow.reports.html import harden_report
+from advqa.workflow.reports.plots import harden_plots
+
+
+@dataclass(frozen=True)
+class Stage:
+    """`done` is the file that the stage writes last; None where running again costs nothing."""
+
+    run: Callable[[Job], object]
+    outputs: tuple[str, ...]
+    done: str | None = None
+    tracked: bool = False
+
+
+def _data(job: Job) -> None:
+    job.splits.save(job.out / "data")
+
+
+def _bank(job: Job) -> None:
+    for name in [DEV, *job.splits.tests]:
+        job.attacked(name)
+
+
+def _baseline(job: Job) -> None:
+    predict_sets(job, "base", job.recipe.restore(), [DEV, *job.splits.tests])
+
+
+def _evaluate(job: Job) -> None:
+    # Each model's own saved threshold counts here, not one that was set for the base model.
+    overrides = {key: value for key, value in job.config.reader.items() if key != "null_threshold"}
+    for model in MODELS[1:]:
+        reader = load_reader(replace(job.config, reader=overrides), str(job.model_folder(model)))
+        predict_sets(job, model, reader, job.splits.tests + [DEV] * (model == "searched"))
+    metrics = results.collect(job)
+    write_json(job.out / "scores.json", results.headline(metrics))
+    write_json(job.out / "metrics.json", metrics)
+
+
+def _report(job: Job) -> None:
+    metrics, search = read_json(job.out / "metrics.json"), search_summary(job)
+    plots = harden_plots(metrics, trials_of(search), search["front"], job.out / "plots")
+    harden_report(job.out / "report.html", job.config.model, metrics, plots, results.cases(job))
+
+
+STAGES = {
+    "data": Stage(_data, ("data",), "data/summary.json"),
+    "bank": Stage(_bank, ("bank",)),
+    "baseline": Stage(_baseline, ("baseline",)),
+    "search": Stage(run_search, ("search", "policy.json"), "search/result.json", tracked=True),
+    "train": Stage(
+        train_models, ("model", "rivals", "training"), "training/result.json", tracked=True
+    ),
+    "evaluate": Stage(_evaluate, ("evaluation", "scores.json", "metrics.json"), "metrics.json"),
+    "report": Stage(_report, ("plots", "report.html"), "report.html"),
+    "register": Stage(publish, ("registration.json",), tracked=True),
+}
+
+
+def run_again(job: Job, name: str) -> None:
+    """Run one stage from the outputs of those before it, in place of its own earlier outputs."""
+    names = list(STAGES)
+    for earlier in names[: names.index(name)]:
+        present = (job.out / STAGES[earlier].outputs[0]).exists()
+        require(present, f"the {name} stage needs the {earlier} stage to have run in {job.out}")
+    if name == "data":
+        job.splits = prepare(job.config.data, job.config.seed)
+    for output in STAGES[name].outputs:
+        if (path := job.out / output).is_dir():
+            shutil.rmtree(path)
+        path.unlink(missing_ok=True)
+    STAGES[name].run(job)

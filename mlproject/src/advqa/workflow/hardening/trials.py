@@ -1,0 +1,64 @@
+"""One search trial: a short training on a policy's mixture, then the reward."""
+
+import tempfile
+import time
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from advqa.core import Example
+from advqa.search import Candidate, Outcome
+from advqa.workflow.config import Config
+from advqa.workflow.hardening.recipe import Recipe
+from advqa.workflow.hardening.reward import Measurement, Reward
+from advqa.workflow.models import load_reader
+
+
+@dataclass
+class TrialObjective:
+    """Pickles as data and model files, so a Ray worker needs no disk of ours."""
+
+    config: Config
+    train: list[Example]
+    dev: list[Example]
+    target: list[Example]
+    recipe: Recipe
+
+    def __call__(self, candidate: Candidate) -> Outcome:
+        base, share = self._base, self.config.trial.share * candidate.budget
+        settings = replace(self.recipe.settings(share, **candidate.hyperparameters), processes=1)
+        start = time.monotonic()
+        examples = self.recipe.mixture(candidate.policy, share, candidate.seed)
+        drawn = time.monotonic()
+        self.recipe.fit(examples, settings, candidate.seed)
+        trained = time.monotonic()
+        measurement = self._reward.measure(self.recipe.reader)
+        seconds = {
+            "seconds/bank": drawn - start,
+            "seconds/training": trained - drawn,
+            "seconds/prediction": time.monotonic() - trained,
+        }
+        outcome = self._reward.outcome(measurement, base)
+        return replace(outcome, metrics={**outcome.metrics, **seconds})
+
+    @cached_property
+    def _reward(self) -> Reward:
+        return Reward(self.dev, self.target, self.config)
+
+    @cached_property
+    def _base(self) -> Measurement:
+        return self._reward.measure(self.recipe.restore(), tune=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        with tempfile.TemporaryDirectory() as folder:
+            self.recipe.restore().save(folder)
+            files = {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+        return {"data": (self.config, self.train, self.dev, self.target), "files": files}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.config, self.train, self.dev, self.target = state["data"]
+        with tempfile.TemporaryDirectory() as folder:
+            for name, content in state["files"].items():
+                Path(folder, name).write_bytes(content)
+            self.recipe = Recipe(load_reader(self.config, folder), self.train, self.config)

@@ -1,0 +1,45 @@
+"""Opening what `--model` and `--translator` name."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from advqa.core import Example
+from advqa.core.errors import require
+from advqa.evaluation.translation import TranslateTest, TranslationSettings
+from advqa.reader import Prediction, Reader
+from advqa.workflow.config import Config
+from advqa.workflow.registry.packaging import WEIGHTS
+from advqa.workflow.registry.versions import download_model
+
+Predict = Callable[[Sequence[Example]], list[Prediction]]
+
+
+def in_mlflow(name: str) -> bool:
+    return name.startswith(("models:/", "runs:/"))
+
+
+def model_location(name: str) -> str:
+    """A hub name or a folder. A model in MLflow is downloaded, and its code is never run."""
+    folder = download_model(name) if in_mlflow(name) else Path(name)
+    return str(folder / WEIGHTS) if (folder / "MLmodel").exists() else name
+
+
+def load_reader(config: Config, name: str | None = None, *, new_head: bool = False) -> Reader:
+    return Reader.load(model_location(name or config.model), new_head=new_head, **config.reader)
+
+
+def translate_test(
+    settings: TranslationSettings, examples: Sequence[Example]
+) -> TranslateTest | None:
+    """Translate-Test for these examples, if a translator is set."""
+    if settings.translator is None:
+        return None
+    language = settings.language or examples[0].language
+    require(language, "--translator needs --language, the data's language, such as de")
+    return TranslateTest(replace(settings, language=language))
+
+
+def predictor(reader: Reader, translation: TranslateTest | None) -> Predict:
+    return partial(translation.predict, reader) if translation else reader.predict

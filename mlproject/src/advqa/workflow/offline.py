@@ -1,0 +1,26 @@
+"""Filling the caches on a machine that will be offline later."""
+
+from advqa.adversaries import ADVERSARIES, prefetch
+from advqa.core.catalogue import CATALOGUE, fetch
+from advqa.core.errors import require
+from advqa.evaluation.translation.backends import load_translator
+from advqa.workflow.config import Config
+from advqa.workflow.models import load_reader
+
+
+def fetch_all(config: Config) -> list[str]:
+    """Load each thing that the settings name, and return their names."""
+    data = config.data
+    sets = [name for name in data.train + data.dev + data.test + data.target if name in CATALOGUE]
+    for name in sets:
+        fetch(name)
+    models = [name for name in (config.model, config.trial.model) if name]
+    for name in models:
+        load_reader(config, name, new_head=True)
+    prefetch(config.adversaries, ADVERSARIES)
+    models += [config.adversaries.pipeline, config.adversaries.language_model]
+    if config.translation.translator:
+        require(config.translation.language, "--translator needs --language, such as de")
+        load_translator(config.translation)
+        models.append(config.translation.model)
+    return models + sets

@@ -1,0 +1,1 @@
+"""The MLflow store and model registry: packaging, versions, promotion and serving."""

@@ -1,0 +1,45 @@
+"""Any model that `--model` names, as a pyfunc folder."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+from advqa.core.errors import require
+from advqa.core.seeding import digest
+from advqa.core.storage import atomic, cache_dir
+from advqa.workflow.config import Config
+from advqa.workflow.models import in_mlflow, load_reader
+from advqa.workflow.registry.packaging import export
+from advqa.workflow.registry.promotion import ALIAS
+from advqa.workflow.registry.versions import download_model
+
+
+def export_model(config: Config, model: str | None, out: Path) -> None:
+    """A registered model is copied whole, unless reader settings are overridden."""
+    require(not out.exists() or not any(out.iterdir()), f"{out} is not empty: name a new folder")
+    model = model or _champion(config)
+    if in_mlflow(model) and not config.reader:
+        with atomic(out) as temporary:
+            shutil.copytree(download_model(model), temporary)
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        load_reader(config, model).save(folder)
+        if (card := Path(model, "README.md")).exists():
+            shutil.copy(card, folder)
+        export(Path(folder), out)
+
+
+def servable(config: Config, model: str | None) -> Path:
+    model = model or _champion(config)
+    if in_mlflow(model) and not config.reader:
+        return download_model(model)
+    if Path(model, "MLmodel").exists():
+        return Path(model).absolute()
+    folder = cache_dir("served") / digest(str(Path(model).absolute()))
+    shutil.rmtree(folder, ignore_errors=True)  # The model may have changed since.
+    export_model(config, model, folder)
+    return folder
+
+
+def _champion(config: Config) -> str:
+    return f"models:/{config.tracking.name}@{ALIAS}"

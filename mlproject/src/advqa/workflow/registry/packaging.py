@@ -1,0 +1,71 @@
+"""A model folder as an MLflow pyfunc that needs no installed advqa."""
+
+import shutil
+import tempfile
+from importlib import import_module
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from advqa.core.storage import atomic
+from advqa.workflow.registry.store import tracking_uri
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+
+FORMAT = 1
+ARTIFACT = "model"
+WEIGHTS = Path("artifacts", "model")
+REQUIREMENTS = ("mlflow", "numpy", "rich", "tokenizers", "torch", "transformers")
+EXAMPLE = {
+    "question": "When did the ferry open?",
+    "context": "The lake ferry opened in 1931 and still runs every hour.",
+}
+
+
+def export(model_folder: Path, out: Path) -> None:
+    tracking_uri()
+    import mlflow.pyfunc
+    import pandas
+    from mlflow.models import ModelSignature
+    from mlflow.types import ColSpec, Schema
+
+    inputs = Schema([ColSpec("string", "question"), ColSpec("string", "context")])
+    outputs = Schema(
+        [
+            ColSpec("string", "answer"),
+            ColSpec("long", "start", required=False),
+            ColSpec("long", "end", required=False),
+            ColSpec("double", "confidence"),
+        ]
+    )
+    with tempfile.TemporaryDirectory() as scratch, atomic(out) as temporary:
+        # MLflow takes one folder a name, and puts the weights under their folder's name.
+        code, weights = Path(scratch, "advqa"), Path(scratch, WEIGHTS.name)
+        for package in ("advqa.core", "advqa.reader"):
+            source = Path(import_module(package).__path__[0])
+            unused = shutil.ignore_patterns("__pycache__", "bundled")
+            shutil.copytree(source, code / source.name, ignore=unused)
+        shutil.copytree(model_folder, weights, ignore=shutil.ignore_patterns(".*"))
+        mlflow.pyfunc.save_model(
+            str(temporary),
+            python_model=str(Path(__file__).with_name("pyfunc.py")),
+            artifacts={"model": str(weights)},
+            code_paths=[str(code)],
+            signature=ModelSignature(inputs, outputs),
+            input_example=pandas.DataFrame([EXAMPLE]),
+            # A local suffix such as +cpu is on no public index.
+            pip_requirements=[f"{name}=={version(name).split('+')[0]}" for name in REQUIREMENTS],
+            metadata={"advqa_format": FORMAT},
+        )
+
+
+def upload(client: "MlflowClient", run_id: str, model_folder: Path) -> None:
+    """Store the pyfunc in the run, unless it is there, with the model card beside it."""
+    if client.get_run(run_id).data.tags.get("advqa.model"):
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        export(model_folder, Path(scratch, ARTIFACT))
+        client.log_artifacts(run_id, str(Path(scratch, ARTIFACT)), ARTIFACT)
+    client.log_text(run_id, (model_folder / "README.md").read_text("utf-8"), "model-card.md")
+    client.set_tag(run_id, "advqa.model", ARTIFACT)

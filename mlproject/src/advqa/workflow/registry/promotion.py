@@ -1,0 +1,142 @@
+"""Moving the `champion` alias, only on evidence, and moving it back."""
+
+import tempfile
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from advqa.core.errors import require
+from advqa.core.storage import check_format, read_json
+from advqa.evaluation import Robustness, Scores, compare, score_robustness
+from advqa.workflow.attack_sets import attack_set, can_abstain
+from advqa.workflow.config import Config
+from advqa.workflow.models import load_reader
+from advqa.workflow.registry.store import connect, reaching_mlflow
+from advqa.workflow.registry.versions import find_model, latest_version
+from advqa.workflow.sources import read_one
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+
+FORMAT = 1
+ALIAS = "champion"
+EVIDENCE = "test-scores.json"
+PREVIOUS = "advqa.previous_champion"
+Pair = tuple[Scores, Scores]  # clean, robust
+
+
+@dataclass(frozen=True)
+class Decision:
+    promoted: bool
+    reason: str
+    version: str
+    differences: dict[str, Any]
+
+
+def evidence(base: Robustness, model: Robustness) -> dict[str, Any]:
+    """The per-question test scores that a run stores for the gate. They quote no text."""
+    return {"format": FORMAT} | {
+        role: [result.clean.to_dict(), result.robust.to_dict()]
+        for role, result in (("base", base), ("model", model))
+    }
+
+
+def promote(
+    config: Config,
+    version: str | None = None,
+    *,
+    tolerance: float = 1.0,
+    data: str | None = None,
+    limit: int | None = None,
+) -> Decision:
+    """Compare a version (by default the newest) with the champion, or with its own base model.
+
+    The stored test scores decide, unless `data` is given: then both models are scored on it.
+    """
+    name = config.tracking.name
+    with reaching_mlflow():
+        client = connect()
+        version = version or latest_version(client, name)
+        run_id = str(client.get_model_version(name, version).run_id)
+        champion = _champion(client, name)
+        if champion == version:
+            return Decision(False, f"version {version} is the champion already", version, {})
+        base = client.get_run(run_id).data.params.get("model")
+        stored = [_stored(client, run_id, "model"), _stored(client, run_id, "base")]
+        if champion:
+            stored[1] = _stored(
+                client, str(client.get_model_version(name, champion).run_id), "model"
+            )
+    rival = f"the champion (version {champion})" if champion else "its base model"
+    ours, theirs = stored
+    if data:
+        uris = [f"models:/{name}/{version}", f"models:/{name}/{champion}" if champion else base]
+        ours, theirs = _rescored(config, uris, data, limit)
+    if not (ours and theirs) or ours[1].signature != theirs[1].signature:
+        reason = (
+            f"version {version} and {rival} were not scored on the same test data and attack set; "
+            "give --data to score both now"
+        )
+        return Decision(False, reason, version, {})
+
+    decision = judge(ours, theirs, tolerance, version, rival)
+    if decision.promoted:
+        with reaching_mlflow():
+            client.set_model_version_tag(name, version, PREVIOUS, champion or "none")
+            client.set_model_version_tag(name, version, "advqa.promotion", decision.reason)
+            client.set_registered_model_alias(name, ALIAS, version)
+    return decision
+
+
+def judge(ours: Pair, theirs: Pair, tolerance: float, version: str, rival: str) -> Decision:
+    clean, robust = compare(theirs[0], ours[0]), compare(theirs[1], ours[1])
+    faults = []
+    if robust.low <= 0 or robust.p >= 0.05:
+        faults.append("its robust F1 is not significantly higher")
+    if clean.value < -tolerance:
+        faults.append(f"its clean F1 is more than {tolerance:g} lower")
+    figures = f"against {rival}: robust F1 {robust}, clean F1 {clean}"
+    outcome = f"is not promoted, as {' and '.join(faults)}" if faults else "is the champion"
+    differences = {"robust_f1": asdict(robust), "clean_f1": asdict(clean)}
+    return Decision(not faults, f"version {version} {outcome}; {figures}", version, differences)
+
+
+def rollback(name: str) -> str | None:
+    """Undo the last promotion. Returns the champion now, or None if there was none before."""
+    with reaching_mlflow():
+        client = connect()
+        champion = _champion(client, name)
+        require(champion, f"{name!r} has no champion to roll back")
+        previous = client.get_model_version(name, str(champion)).tags.get(PREVIOUS)
+        require(previous, f"version {champion} of {name!r} was not promoted by advqa")
+        if previous == "none":
+            client.delete_registered_model_alias(name, ALIAS)
+            return None
+        client.set_registered_model_alias(name, ALIAS, previous)
+        return str(previous)
+
+
+def _champion(client: "MlflowClient", name: str) -> str | None:
+    model = find_model(client, name)
+    require(model, f"no model is registered as {name!r}")
+    return str(model.aliases[ALIAS]) if ALIAS in model.aliases else None
+
+
+def _stored(client: "MlflowClient", run_id: str, role: str) -> Pair | None:
+    if EVIDENCE not in {artifact.path for artifact in client.list_artifacts(run_id)}:
+        return None
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(client.download_artifacts(run_id, EVIDENCE, scratch))
+        document: Mapping[str, Any] = check_format(read_json(path), FORMAT, EVIDENCE)
+    clean, robust = map(Scores.from_dict, document[role])
+    return clean, robust
+
+
+def _rescored(config: Config, uris: list[str], data: str, limit: int | None) -> list[Pair]:
+    examples = read_one(data, limit=limit, seed=config.seed).examples
+    readers = [load_reader(config, uri) for uri in uris]
+    abstains = can_abstain(examples) and all(r.settings.abstain == "allow" for r in readers)
+    attacked = attack_set(examples, config, abstains).examples
+    results = [score_robustness(attacked, reader.predict(attacked)) for reader in readers]
+    return [(result.clean, result.robust) for result in results]

@@ -1,0 +1,115 @@
+"""Charts, as PNG files for MLflow and the reports."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import accumulate, pairwise
+from pathlib import Path
+from typing import Any
+
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from advqa.search import Trial
+
+BLUE, ORANGE, GREY = "#2f6fb3", "#e08214", "#8a8f98"
+STYLE: Any = {
+    "text.parse_math": False,  # Names are the user's text.
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "font.size": 9,
+}
+Bar = tuple[float, Mapping[str, float] | None]  # A value and its interval.
+
+
+def audit_plots(metrics: Mapping[str, Any], folder: Path) -> dict[str, Path]:
+    rows: dict[str, tuple[Bar, Bar]] = {
+        name: ((effect["clean_f1"], None), (effect["attacked_f1"], effect["attacked_interval"]))
+        for name, effect in metrics["adversaries"].items()
+    }
+    rows["worst of all"] = _clean_and_robust(metrics)
+    return {"scores": _bars(rows, folder / "scores.png")}
+
+
+def harden_plots(
+    metrics: Mapping[str, Any], trials: Sequence[Trial], front: Sequence[int], folder: Path
+) -> dict[str, Path]:
+    models = next(iter(metrics["tests"].values()))["models"]
+    rows = {name: _clean_and_robust(summary) for name, summary in models.items()}
+    return {"scores": _bars(rows, folder / "scores.png")} | search_plots(trials, front, folder)
+
+
+def search_plots(trials: Sequence[Trial], front: Sequence[int], folder: Path) -> dict[str, Path]:
+    """Of the short trials only, since longer ones have other rewards."""
+    short = [trial for trial in trials if trial.round == "explore" and trial.outcome]
+    numbers = [trial.number for trial in short]
+    outcomes = [trial.outcome for trial in short if trial.outcome]
+    rewards = [outcome.reward for outcome in outcomes]
+    names = sorted({name for trial in short for name in trial.policy.rates})
+    points = [[trial.policy.rates.get(name, 0.0) for name in names] for trial in short]
+    plots = {name: folder / f"{name}.png" for name in ("progress", "effects", "distance")}
+
+    with _chart(plots["progress"], "trial", "reward") as axes:
+        axes.step(
+            numbers, list(accumulate(rewards, max)), where="post", c=BLUE, label="best so far"
+        )
+        axes.plot(numbers, rewards, "o", c=GREY, label="trial")
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.legend()
+    with _chart(plots["effects"], "the adversary's rate", "reward") as axes:
+        for column, name in enumerate(names):
+            rates = [point[column] for point in points]
+            axes.plot(rates, rewards, "os^vD<>ph*XP"[column % 12], alpha=0.7, label=name)
+        if names:
+            axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize=7)
+    with _chart(plots["distance"], "trial", "distance from the previous policy") as axes:
+        axes.plot(numbers[1:], [math.dist(a, b) for a, b in pairwise(points)], "o-", c=BLUE)
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    if front:
+        plots["front"] = folder / "front.png"
+        slacks = {n: (o.slack or 0.0, o.reward) for n, o in zip(numbers, outcomes, strict=True)}
+        with _chart(plots["front"], "clean F1 above the allowed minimum", "reward") as axes:
+            axes.axvline(0, c=ORANGE, ls=":")
+            axes.plot(*zip(*slacks.values(), strict=True), "o", c=GREY, label="trial")
+            axes.plot(
+                *zip(*map(slacks.__getitem__, front), strict=True), "o-", c=BLUE, label="front"
+            )
+            axes.legend()
+    return plots
+
+
+def _clean_and_robust(summary: Mapping[str, Any]) -> tuple[Bar, Bar]:
+    clean, robust = summary["clean"], summary["robust"]
+    return (clean["f1"], clean["intervals"]["f1"]), (robust["f1"], robust["intervals"]["f1"])
+
+
+def _bars(rows: Mapping[str, tuple[Bar, Bar]], path: Path) -> Path:
+    with _chart(path, "F1", "", size=(8, 1.1 + 0.5 * len(rows))) as axes:
+        for side, (label, colour) in enumerate((("clean", BLUE), ("under attack", ORANGE))):
+            bars = [pair[side] for pair in rows.values()]
+            places = [row - 0.19 + 0.38 * side for row in range(len(rows))]
+            axes.barh(places, [value for value, _ in bars], 0.36, color=colour, label=label)
+            for place, (value, interval) in zip(places, bars, strict=True):
+                if interval:
+                    axes.hlines(place, interval["low"], interval["high"], colors="black", lw=1)
+                right = interval["high"] if interval else value
+                axes.text(right + 1, place, f"{value:.1f}", va="center", fontsize=8)
+        axes.set_yticks(range(len(rows)), list(rows))
+        axes.invert_yaxis()
+        axes.set_xlim(0, 106)
+        axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
+    return path
+
+
+@contextmanager
+def _chart(path: Path, x: str, y: str, size: tuple[float, float] = (4.6, 2.9)) -> Iterator[Axes]:
+    with rc_context(STYLE):
+        figure = Figure(size, layout="constrained")
+        axes = figure.subplots()
+        axes.set(xlabel=x, ylabel=y)
+        yield axes
+        path.parent.mkdir(parents=True, exist_ok=True)
+        figure.savefig(path, dpi=160)

@@ -1,0 +1,29 @@
+"""`init`: the DVC pipeline in a user's own repository."""
+
+from pathlib import Path
+
+from advqa.core.errors import require
+from advqa.core.storage import write_text
+
+TEMPLATES = Path(__file__).with_name("templates")
+DATA_FOLDERS = ("train", "dev", "test", "target")
+IGNORED = ("/mlflow.db", "/mlruns/", "/results/.state/")
+
+
+def scaffold(folder: Path) -> list[Path]:
+    """Write what is missing, and return it. A file with other content is never replaced."""
+    files = {folder / n: (TEMPLATES / n).read_text("utf-8") for n in ("dvc.yaml", "params.yaml")}
+    for path, text in files.items():
+        same = not path.exists() or path.read_bytes() == text.encode()
+        require(same, f"{path} exists already: run init in a new subfolder, or move that file")
+    files |= {folder / "data" / name / ".gitkeep": "" for name in DATA_FOLDERS}
+    written = [path for path in files if not path.exists()]
+    for path in written:
+        write_text(path, files[path])
+    ignore = folder / ".gitignore"
+    present = ignore.read_bytes().splitlines() if ignore.exists() else []
+    if missing := [line for line in IGNORED if line.encode() not in present]:
+        with ignore.open("a", encoding="utf-8") as file:
+            file.write("\n" * bool(present) + "\n".join(missing) + "\n")
+        written.append(ignore)
+    return written

@@ -1,0 +1,198 @@
+"""Recording a run in MLflow. A store that fails during the run never costs its results."""
+
+import json
+import logging
+import os
+import re
+import subprocess
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from advqa.core.errors import InputError
+from advqa.core.storage import read_json, write_json
+from advqa.search import Trial
+from advqa.workflow.config import Config
+from advqa.workflow.config_layers import to_flat, to_tree
+from advqa.workflow.registry.store import connect, first_line, open_experiment, reaching_mlflow
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+
+log = logging.getLogger(__name__)
+BATCH = 100  # MLflow's limit on the parameters of one request.
+
+
+class Tracker:
+    """One MLflow run. Without a client, and after the first failure, every call does nothing."""
+
+    def __init__(self, client: "MlflowClient | None" = None, run_id: str = "") -> None:
+        self._client = client
+        self.run_id = run_id
+        self.failure: str | None = None
+
+    def attempt(self, action: Callable[["MlflowClient"], object]) -> None:
+        if self._client is None or self.failure:
+            return
+        try:
+            action(self._client)
+        except Exception as error:  # HTTP, SQL and each artifact store raise their own types.
+            self.failure = first_line(error)
+            log.warning("MLflow failed (%s); the work goes on without it", self.failure)
+
+    def metrics(self, values: Mapping[str, float], step: int = 0) -> None:
+        self.attempt(lambda client: _log(client, self.run_id, metrics=values, step=step))
+
+    def parameters(self, values: Mapping[str, object]) -> None:
+        """Those that the run has already, as `mlflow run` or an earlier start logged them, stay."""
+
+        def action(client: "MlflowClient") -> None:
+            known = client.get_run(self.run_id).data.params
+            _log(client, self.run_id, {k: v for k, v in values.items() if k not in known})
+
+        self.attempt(action)
+
+    def has_metric(self, key: str) -> bool:
+        found: list[bool] = []
+        self.attempt(lambda client: found.append(key in client.get_run(self.run_id).data.metrics))
+        return any(found)
+
+    def tag(self, key: str, value: str) -> None:
+        self.attempt(lambda client: client.set_tag(self.run_id, metric_key(key), value))
+
+    def file(self, path: Path, folder: str | None = None) -> None:
+        self.attempt(lambda client: client.log_artifact(self.run_id, str(path), folder))
+
+    def table(self, rows: list[dict[str, Any]], name: str) -> None:
+        """MLflow appends to a table, so one that the run has already is left as it is."""
+
+        def action(client: "MlflowClient") -> None:
+            if rows and name not in {item.path for item in client.list_artifacts(self.run_id)}:
+                client.log_table(self.run_id, {k: [row[k] for row in rows] for k in rows[0]}, name)
+
+        self.attempt(action)
+
+    def dataset(self, name: str, role: str, digest: str, source: str, dvc: str | None) -> None:
+        def action(client: "MlflowClient") -> None:
+            from mlflow.entities import Dataset, DatasetInput, InputTag
+
+            dataset = Dataset(name, digest, "local", json.dumps({"uri": source}))
+            tags = [InputTag("mlflow.data.context", role)]
+            client.log_inputs(self.run_id, [DatasetInput(dataset, tags)])
+
+        self.attempt(action)
+        if dvc:
+            self.tag(f"dvc.{name}", dvc)
+
+    def trial(self, trial: Trial, adversaries: list[str]) -> None:
+        """A child run, unless the trial has one. Every child has every rate, so all compare."""
+
+        def action(client: "MlflowClient") -> None:
+            name, experiment = f"trial-{trial.number:03d}", client.get_run(self.run_id).info
+            query = f"tags.mlflow.parentRunId = '{self.run_id}' and run_name = '{name}'"
+            if client.search_runs([experiment.experiment_id], query):
+                return
+            tags = {"mlflow.parentRunId": self.run_id, "advqa.command": "trial"}
+            if trial.failure:
+                tags["advqa.failure"] = first_line(trial.failure)
+            started = int(1000 * (time.time() - trial.seconds))
+            child = client.create_run(experiment.experiment_id, started, tags, name).info.run_id
+            rates = {f"rate.{a}": round(trial.policy.rates.get(a, 0.0), 4) for a in adversaries}
+            setup = {"round": trial.round, "budget": trial.budget, "seed": trial.seed}
+            metrics = {"seconds": trial.seconds}
+            if trial.outcome:
+                metrics |= {"reward": trial.outcome.reward, **trial.outcome.metrics}
+            _log(client, child, {**rates, **setup, **trial.hyperparameters}, metrics)
+            client.set_terminated(child, "FAILED" if trial.failure else "FINISHED")
+
+        self.attempt(action)
+
+
+def metric_key(name: str) -> str:
+    """MLflow refuses `+`, `@` and most other signs in a key."""
+    return re.sub(r"[^\w./ -]", "_", name.replace("+", "_and_"))[:250]
+
+
+@contextmanager
+def tracked(
+    config: Config, command: str, out: Path | None = None, memory: Path | None = None
+) -> Iterator[Tracker]:
+    """Run the block as an MLflow run: that of `mlflow run`, the one in `memory`, or a new one.
+
+    Raises:
+        InputError: The store is unreachable at the start, or failed during the block.
+    """
+    if not config.tracking.enabled:
+        yield Tracker()
+        return
+    with reaching_mlflow("; --no-track runs without it"):
+        client = connect()
+        run_id = _open_run(client, config, command, out, memory)
+    tracker = Tracker(client, run_id)
+    tracker.parameters(to_flat(config))
+    tracker.attempt(lambda client: client.log_dict(run_id, to_tree(config), "config.yaml"))
+    status = "FAILED"
+    try:
+        yield tracker
+        status = "FINISHED"
+    except KeyboardInterrupt:
+        status = "KILLED"
+        raise
+    finally:
+        tracker.attempt(lambda client: client.set_terminated(run_id, status))
+    if tracker.failure:
+        kept = f"the results are kept in {out}; " if out else ""
+        raise InputError(
+            f"MLflow failed during the run ({tracker.failure}); {kept}"
+            "run the same command again when it is back, to finish the record"
+        )
+
+
+def _open_run(
+    client: "MlflowClient", config: Config, command: str, out: Path | None, memory: Path | None
+) -> str:
+    name = f"{command}-{out.absolute().name}" if out else command
+    run_id = os.environ.get("MLFLOW_RUN_ID")
+    if not run_id:
+        experiment = open_experiment(client, config.tracking.experiment)
+        if memory and memory.exists():
+            query = f"run_id = '{read_json(memory)['run_id']}'"
+            run_id = next((run.info.run_id for run in client.search_runs([experiment], query)), "")
+        run_id = run_id or client.create_run(experiment, run_name=name).info.run_id
+    client.update_run(run_id, "RUNNING", name)
+    client.set_tag(run_id, "advqa.command", command)
+    if "mlflow.source.name" not in client.get_run(run_id).data.tags:
+        client.set_tag(run_id, "mlflow.source.name", f"advqa {command}")
+        if commit := _git_commit():
+            client.set_tag(run_id, "mlflow.source.git.commit", commit)
+    if memory:
+        write_json(memory, {"format": 1, "run_id": run_id})
+    return str(run_id)
+
+
+def _git_commit() -> str:
+    """The commit of the repository that the user works in, if any."""
+    try:
+        command = ["git", "rev-parse", "--verify", "--quiet", "HEAD"]
+        return subprocess.run(command, capture_output=True, text=True, check=False).stdout.strip()
+    except FileNotFoundError:
+        return ""
+
+
+def _log(
+    client: "MlflowClient",
+    run_id: str,
+    parameters: Mapping[str, object] | None = None,
+    metrics: Mapping[str, float] | None = None,
+    step: int = 0,
+) -> None:
+    from mlflow.entities import Metric, Param
+
+    now = int(1000 * time.time())
+    params = (Param(metric_key(k), str(v)[:6000]) for k, v in (parameters or {}).items())
+    values = (Metric(metric_key(k), float(v), now, step) for k, v in (metrics or {}).items())
+    while any(batch := (list(islice(values, BATCH)), list(islice(params, BATCH)))):
+        client.log_batch(run_id, *batch)
