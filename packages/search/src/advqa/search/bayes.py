@@ -26,7 +26,7 @@ from ax.utils.common.random import with_rng_seed
 from botorch.acquisition.monte_carlo import qUpperConfidenceBound
 from botorch.models import SingleTaskGP
 from botorch.optim.fit import fit_gpytorch_mll_scipy
-from botorch.sampling import SobolQMCNormalSampler
+from botorch.sampling.normal import SobolQMCNormalSampler
 
 from advqa.core.seeding import generator
 from advqa.search.method import by_standing
@@ -49,7 +49,7 @@ NEAR = 0.01
 JITTER = 0.1
 
 
-class QuickGP(SingleTaskGP):  # type: ignore[misc]
+class QuickGP(SingleTaskGP):
     """BoTorch's standard Gaussian process, under a name that selects the fit below."""
 
 
@@ -149,7 +149,7 @@ class BayesSearch:
                 rows += [
                     {
                         "trial_index": index,
-                        "arm_name": trial.arm.name,
+                        "arm_name": trial.arms[0].name,
                         "metric_name": name,
                         "metric_signature": name,
                         "mean": values[index],

@@ -42,7 +42,7 @@ def private_cluster(cpus: int) -> Iterator[str]:
         patch.object(node.Node, "start_api_server"),
     ):
         try:
-            context = ray.init(
+            ray.init(
                 address="local",
                 num_cpus=cpus,
                 # On finding a TPU, Ray would ask the metadata address about it.
@@ -51,7 +51,7 @@ def private_cluster(cpus: int) -> Iterator[str]:
                 logging_level=logging.ERROR,
                 log_to_driver=False,
             )
-            yield context.address_info["address"]
+            yield ray.get_runtime_context().gcs_address
         finally:
             ray.shutdown()
 

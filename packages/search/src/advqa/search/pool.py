@@ -55,7 +55,7 @@ class Pool(ExitStack):
         super().__init__()
         self._settings = settings
         try:
-            self._pickled = cloudpickle.dumps(objective)
+            self._pickled = cloudpickle.dumps(objective)  # type: ignore[no-untyped-call]
         except (pickle.PicklingError, TypeError) as error:
             raise InputError(
                 f"the objective cannot be sent to Ray workers ({error}): "
