@@ -50,11 +50,14 @@ def describe(example: Example, parent: Example) -> str:
     )
 
 
-def write_sheets(data: Path, folder: Path, round_number: int) -> None:
+def write_sheets(data: Path, folder: Path, round_number: int, earlier: list[Path]) -> None:
     questions = sample(read_examples(data), QUESTIONS, 0)
+    keys = [json.loads((other / "key.json").read_text("utf-8")) for other in earlier]
+    judged = {question_id for key in keys for _, question_id in key}
+    fresh = [question for question in questions if question.id not in judged]
     items = []
     for adversary in ADVERSARIES:
-        order = generator(round_number, adversary).sample(questions, len(questions))
+        order = generator(round_number, adversary).sample(fresh, len(fresh))
         found: list[tuple[Example, Example]] = []
         while order and (wanted := PER_ADVERSARY - len(found)):
             parents = {example.id: example for example in order[:wanted]}
@@ -96,9 +99,12 @@ if __name__ == "__main__":
     sheet.add_argument("data", type=Path)
     sheet.add_argument("folder", type=Path)
     sheet.add_argument("--round", type=int, default=1, help="each round draws other examples")
+    sheet.add_argument(
+        "--after", type=Path, nargs="*", default=[], help="rounds whose questions are left out"
+    )
     commands.add_parser("tally").add_argument("folder", type=Path)
     arguments = parser.parse_args()
     if arguments.command == "sheet":
-        write_sheets(arguments.data, arguments.folder, arguments.round)
+        write_sheets(arguments.data, arguments.folder, arguments.round, arguments.after)
     else:
         tally(arguments.folder)

@@ -38,10 +38,12 @@ _RELATIONS = ("neighbor", "cousin", "landlord", "coworker", "uncle", "niece", "t
 _EXTREMES = words("first last best worst most least")
 _NAME_PARTICLES = words("de da di du van von der bin ibn")
 _PLACE_WORDS = words("city country state region river island lake mountain continent")
+_GENERIC = words("device equipment implement container")  # True of too many things.
 _EMPTY = words(
     "name type kind sort form term word way example thing part number amount reason time year "
-    "people other different same many much more main one lot use purpose role place point fact aspect "
-    "factor date day percentage percent definition meaning difference case order result effect"
+    "people other different same many much more main one lot use purpose role place point fact "
+    "aspect factor date day percentage percent definition meaning difference case order "
+    "result effect"
 )
 
 
@@ -76,7 +78,8 @@ class Alterer:
         texts: dict[int, str] = {}
         weight, count = 0.0, 0
         for change in options:
-            if texts.keys().isdisjoint(change.texts):
+            repeated = any(text and text in texts.values() for text in change.texts.values())
+            if texts.keys().isdisjoint(change.texts) and not repeated:
                 texts |= change.texts
                 weight, count = weight + change.weight, count + 1
                 if weight >= DECISIVE and count >= at_least:
@@ -111,10 +114,14 @@ class Alterer:
             for length in range(min(3, len(name)), 0, -1)
             for start in range(name.start, name.end - length + 1)
         ]
+        for place in name.ents:
+            if place.label_ == "GPE" and len(place) > 1 and not lexicon.name_class(place.text):
+                yield place, self._pool.like(place.text, "city", rng)
         for part in parts:
             kind = lexicon.name_class(part.text)
             if kind in ("man", "woman"):
-                if part.end < name.end and (label == "PERSON" or not lemmas(name[-1].lower_)):
+                whole = label == "PERSON" or len(name) == 2 or not lemmas(name[-1].lower_)
+                if part.end < name.end and whole:
                     yield doc[part.start : name.end], self._pool.people(name.text, rng)
                 yield part, self._pool.like(part.text, kind, rng)
             elif kind and (label != "PERSON" or kind not in _PLACE_WORDS or len(name) == 1):
@@ -126,7 +133,8 @@ class Alterer:
                 found = self._pool.like(part.text, "people", rng)
                 yield part, (people.removeprefix("the ") for people in found)
         rare = [t for t in name if not lemmas(t.lower_) and t.text[0].isupper()]
-        if label == "PERSON" and len(name) > 1 and len(rare) == len(name):
+        if label == "PERSON" and len(name) > 1 and name[0] in rare:
+            # A passage calls people by their surname, so that must change too.
             yield name, self._pool.people(name.text, rng)
         for token in rare:
             part = doc[token.i : token.i + 1]
@@ -186,8 +194,9 @@ class Alterer:
         pos = "NOUN" if pos == "PROPN" else pos
         lemma = token.lower_ if token.i in frame.tenses else token.lemma_.lower()
         key, table = f"{pos} {lemma}", lexicon.contrasts()
-        if token.lower_ in _EXTREMES:
-            if token.lower_ != "most" or (token.i and token.nbor(-1).tag_ in ("DT", "POS")):
+        if token.lower_ in _EXTREMES and pos != "VERB":
+            attributive = token.i and token.nbor(-1).tag_ in ("DT", "POS", "PRP$")
+            if attributive or token.lower_ in ("best", "worst", "least"):
                 yield table[f"ADJ {token.lower_}"], 1, 0.2
             return
         if pos == "VERB":
@@ -207,7 +216,9 @@ class Alterer:
             if pos == "NOUN":
                 sisters = lexicon.table("wordnet/sisters.txt").get(lemma, ())
                 similar = self._vectors.similarity
-                yield [s for s in sisters if similar(lemma, s) >= MIN_SISTER_SIMILARITY], 1, -0.6
+                close = (s for s in sisters if similar(lemma, s) >= MIN_SISTER_SIMILARITY)
+                apart = [s for s in close if similar(lemma, s) < MAX_SIMILARITY]
+                yield [s for s in apart if s not in _EMPTY | _GENERIC], 1, -0.6
         if group := _unrelated_group(token, frame):
             near = self._vectors.nearest(lemma, lexicon.table("answers.txt")[group], 6)
             apart = [w for w in near if self._vectors.similarity(lemma, w) < MAX_SIMILARITY]
@@ -224,9 +235,9 @@ def _unrelated_group(token: Token, frame: Frame) -> str | None:
         return "classifier" if token.text.endswith(("al", "ic", "ar", "ary", "ive")) else None
     if token.tag_ not in ("NN", "NNS") or token.dep_ == "ROOT":
         return None
-    if token.tag_ == "NN" and token.i in frame.subject and frame.finite is not None:
-        if frame.doc[frame.finite].lower_ in ("do", "are", "were", "have"):
-            return None  # A plural that the tagger missed.
+    finite = "" if frame.finite is None else frame.doc[frame.finite].lower_
+    if token.tag_ == "NN" and token.i in frame.subject and finite in ("do", "are", "were", "have"):
+        return None  # A plural that the tagger missed.
     counted = any(c.dep_ in ("det", "poss", "nummod") for c in token.children)
     return "count noun" if counted or token.tag_ == "NNS" else "mass noun"
 
@@ -279,6 +290,8 @@ def _weight(frame: Frame, token: Token, start: int) -> float:
     opened = doc[:start].text
     if opened.count("(") > opened.count(")"):
         return 0
+    if start in frame.lead and doc[0].lower_ in _ASIDES | {"along", "other"}:
+        return 0
     for earlier in reversed(list(doc[max(0, start - 8) : start])):
         pair = doc[earlier.i : earlier.i + 2].text.lower()
         if earlier.lower_ in _ASIDES or pair in ("other than", "along with", "such as"):
@@ -310,6 +323,8 @@ def _pronouns(
     """Someone else for a pronoun: "they" becomes "their neighbors"."""
     doc = frame.doc
     relation = next(filter(is_new, rng.sample(_RELATIONS, len(_RELATIONS))), None)
+    # The "it" of "it takes an hour to walk" stands for nothing.
+    refers = frame.verb is not None and not any(t.lower_ == "to" for t in doc[frame.verb :])
     for token in (doc[i] for i in sorted(kept)):
         word = token.lower_
         if relation is None or token.i in frame.lead:
@@ -325,9 +340,8 @@ def _pronouns(
             if token.i + 1 < len(doc) and token.nbor().tag_ in NOUNS | {"JJ"}:
                 worth = 1 if token.i in frame.subject or frame.role == "complement" else HALF
                 yield Change({token.i: f"{word} {relation}'s"}, worth, -0.3)
-        elif word in ("it", "this") and list(frame.subject) == [token.i] and frame.verb is not None:
-            if not any(t.lower_ == "to" for t in doc[frame.verb :]):
-                yield Change({token.i: rng.choice(("the other one", "the older one"))}, 1, -0.5)
+        elif word in ("it", "this") and list(frame.subject) == [token.i] and refers:
+            yield Change({token.i: rng.choice(("the other one", "the older one"))}, 1, -0.5)
 
 
 def _repeat(frame: Frame, texts: dict[int, str], kept: set[int]) -> dict[int, str]:

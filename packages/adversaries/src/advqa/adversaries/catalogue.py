@@ -16,12 +16,12 @@ Plugin = Callable[[Example, random.Random], Example | str]
 
 # Raise a version whenever that adversary's output changes: cached items are keyed by it.
 VERSIONS = {
-    "add-sent": 1,
-    "add-k-sent": 1,
-    "add-answer-position": 1,
-    "invalidate-answer": 1,
-    "perturb-answer": 1,
-    "perturb-question": 1,
+    "add-sent": 2,
+    "add-k-sent": 2,
+    "add-answer-position": 2,
+    "invalidate-answer": 2,
+    "perturb-answer": 2,
+    "perturb-question": 2,
 }
 ADVERSARIES = tuple(VERSIONS)
 # invalidate-answer removes the very sentence that perturb-answer would reword.

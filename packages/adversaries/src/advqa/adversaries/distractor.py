@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from spacy.tokens import Doc, Span
 
 from advqa.adversaries.alteration import Alterer
-from advqa.adversaries.fakes import Pool, answer_words, mentions
+from advqa.adversaries.fakes import Pool, answer_words, lost_article, mentions
 from advqa.adversaries.frame import Frame
-from advqa.adversaries.grammar import FINITE, is_base_verb
+from advqa.adversaries.grammar import FINITE, is_base_verb, is_plural
 from advqa.adversaries.skip import Skip
 from advqa.adversaries.statements import Filler, Shape, statements
 from advqa.core import Example
@@ -104,6 +104,8 @@ def _true_answer(target: Target) -> Filler:
         or text[-1] in ",;:!?"
         or re.search(r"[.!?] [A-Z]\w+ [a-z]|\n", text)
         or text.count('"') % 2
+        or text.count("(") != text.count(")")
+        or (target.frame.kind == "count" and text.lower() in ("one", "1"))
     ):
         raise Skip("the answer fits no statement")
     own = [t for t in gold if t.dep_ not in ("relcl", "acl", "amod", "advcl")]
@@ -121,6 +123,10 @@ def _true_answer(target: Target) -> Filler:
     elif gold.root.pos_ in ("ADJ", "ADV"):
         shape = "adjective"
     plural = gold.root.tag_ in ("NNS", "NNPS") or " and " in text
+    nominal = shape in ("name", "noun", "number") and target.frame.kind not in ("count", "amount")
+    if nominal and (word := lost_article(gold)):
+        plural = plural or (word == "the" and is_plural(gold.root.text))
+        text = f"{word} {text}"
     return Filler(text, shape, plural)
 
 

@@ -1,4 +1,4 @@
-"""Fake answers and other names, of the right type, from the data's own answers where it has some."""
+"""Fake answers and other names, of the right type, from the data's own answers if it can."""
 
 import random
 import re
@@ -15,6 +15,7 @@ from advqa.adversaries.grammar import (
     DETERMINERS,
     PREPOSITIONS,
     WH,
+    article,
     inflect,
     is_base_verb,
     is_plural,
@@ -44,22 +45,11 @@ _DESCRIBING = words("be look feel seem sound taste smell describe view see")
 _NUMERIC = words("DATE TIME PERCENT MONEY QUANTITY CARDINAL ORDINAL")
 _NOT_IN_NOUN_PHRASE = (
     AUXILIARIES | WH | (PREPOSITIONS - {"of"}) | (DETERMINERS - {"a", "an", "the"})
-) | words("it they he she we you i not no or be itself very too more less all both other only")
-_MASS = ("ism", "ity", "ing", "ness", "tion", "sion", "ics", "ence", "ance", "ogy", "ment", "ure")
-_AGENTS = (
-    "er",
-    "or",
-    "ist",
-    "ian",
-    "man",
-    "dent",
-    "tect",
-    "king",
-    "queen",
-    "ists",
-    "ians",
-    "people",
+) | words(
+    "it they he she we you i not no or be out up itself very too more less all both other only"
 )
+_MASS = tuple(words("ism ity ing ness tion sion ics ence ance ogy ment ure sis"))
+_AGENTS = tuple(words("er or ist ian man dent tect king queen ists ians people"))
 _NAME = re.compile(r"(?:the )?[A-Z][A-Za-z]+(?: (?:of |of the )?[A-Z][a-z]+){0,3}")
 
 
@@ -76,6 +66,15 @@ def mentions(text: str, phrase: str) -> bool:
     while at > 0 and text[at - 1].isalnum():
         at = text.find(phrase, at + 1)
     return at >= 0
+
+
+def lost_article(gold: Span) -> str:
+    """The article that the answer has in its sentence, where the span leaves it out."""
+    outside = (t for t in gold.root.lefts if t.i < gold.start and t.dep_ in ("det", "poss"))
+    determiner = next(outside, None)
+    if determiner is None or gold[0].lower_ in DETERMINERS:
+        return ""
+    return article(gold[0].text) if determiner.lower_ in ("a", "an") else "the"
 
 
 class Pool:
@@ -143,16 +142,17 @@ class Pool:
             yield from (Filler(t, "noun") for t in self.like("", "event", rng))
             return
         numeric = gold is not None and _is_measure(gold)
+        numeric = numeric or ("number of" in frame.doc.text and is_number(text.partition(" ")[0]))
         if kind in ("time", "count", "amount", "degree") or (numeric and kind != "person"):
             yield from (Filler(t, "number", kind == "count") for t in _numbers(frame, text, rng))
             return
         if named := _name_class(frame, gold):
             for name in self._names(frame, text, named, rng):
-                article = "the " if named == "river" and not name.startswith("the ") else ""
+                the = "the " if named == "river" and not name.startswith("the ") else ""
                 shape: Shape = "adjective" if named in _ADJECTIVAL else "name"
-                yield Filler(article + name, shape, named == "people")
+                yield Filler(the + name, shape, named == "people")
         if gold is not None and len(gold) <= 2:
-            yield from _contrasting(gold, rng)
+            yield from _contrasting(gold, kind == "place", rng)
         plural = gold is not None and gold.root.tag_ in ("NNS", "NNPS")
         plural = plural or (frame.head is not None and frame.head.tag_ == "NNS")
         group = (
@@ -204,8 +204,8 @@ def _classify(text: str) -> tuple[str, str] | None:
     parts = text.split()
     if _NAME.fullmatch(text):
         if kind := lexicon.name_class(text):
-            article = kind == "country" and len(parts) > 1  # "Soviet Union" lacks its "the".
-            return None if article or kind in ("man", "woman") else (kind, text)
+            bare = kind == "country" and len(parts) > 1  # "Soviet Union" lacks its "the".
+            return None if bare or kind in ("man", "woman") else (kind, text)
         if (sex := lexicon.name_class(parts[0])) in ("man", "woman"):
             return (f"{sex}'s name", text) if len(parts) == 2 else None
         return ("name", text) if len(parts) == 1 and not lemmas(text.lower()) else None
@@ -282,17 +282,18 @@ def _is_human(frame: Frame) -> bool:
     return frame.head is not None and frame.head.lower_.endswith(_AGENTS)
 
 
-def _contrasting(gold: Span, rng: random.Random) -> Iterator[Filler]:
+def _contrasting(gold: Span, placed: bool, rng: random.Random) -> Iterator[Filler]:
     """For "blue" another colour, for "copper" another metal."""
     word = gold[-1]
     others = lexicon.contrasts().get(f"{word.pos_} {word.lemma_.lower()}", ())
-    if len(others) < 3 or word.pos_ not in ("NOUN", "ADJ"):
+    if len(others) < 3 or word.pos_ not in (("NOUN",) if placed else ("NOUN", "ADJ")):
         return
     shape: Shape = "noun" if word.pos_ == "NOUN" else "adjective"
     for other in rng.sample(others, len(others)):
         if form := inflect(other, word.tag_):
-            article = "the " if gold[0].tag_ in ("DT", "PRP$") else ""
-            yield Filler(article + match_case(form, word.lower_), shape, word.tag_ == "NNS")
+            definite = gold[0].tag_ in ("DT", "PRP$") or lost_article(gold) or placed
+            the = "the " if definite and (shape == "noun" or len(gold) > 1) else ""
+            yield Filler(the + match_case(form, word.lower_), shape, word.tag_ == "NNS")
 
 
 def _numbers(frame: Frame, gold: str, rng: random.Random) -> Iterator[str]:
@@ -308,6 +309,8 @@ def _numbers(frame: Frame, gold: str, rng: random.Random) -> Iterator[str]:
         gold = " ".join(counts + re.findall(r"\w+illion", gold)[: len(counts)])
     if frame.kind == "amount" and "of" in asked and not re.search(r"\d", gold):
         gold = ""
+    if asked & {"percentage", "percent"} and re.fullmatch(r"[\d.]+", gold):
+        gold += "%"
     for _ in range(6):
         if measure := another_measure(gold, rng):
             yield measure

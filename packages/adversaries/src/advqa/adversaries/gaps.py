@@ -54,7 +54,7 @@ def place_gap(frame: Frame, opening: list[int], middle: int, adverbial: bool) ->
         gap = None
     if gap is not None:
         frame.role, frame.stranded = "object", True
-    elif adverbial or frame.kind == "time" or _counts_times(frame):
+    elif adverbial or frame.kind == "time":
         frame.role, gap = "adjunct", _adjunct_gap(frame, middle)
     else:
         frame.role = "object"
@@ -77,6 +77,12 @@ def has_gap(frame: Frame, start: int, participle: int | None) -> bool:
     if participle is None:
         return frame.kind == "time"
     verb = doc[participle]
+    if verb.tag_ == "VBG" and doc[start + 1].text in ("name", "term", "word", "example"):
+        return False
+    if verb.text == "doing" or (verb.tag_ == "VBG" and frame.kind == "amount"):
+        return not _object_follows(doc, participle, end)
+    if doc[end - 2].text == "to" and _could_be_verb(doc[end - 1]):
+        return True
     if doc[end - 1].tag_ == "VBG" and doc[end - 2].text in PREPOSITIONS:
         return verb.dep_ == "ROOT" or doc[end - 1].text == "doing"
     if verb_lemma(verb.lower_) in NAMING:
@@ -111,9 +117,13 @@ def predicate_start(frame: Frame, start: int) -> int:
         if adjective or ahead.tag_ == "DT" or ahead.text in ("part", "home", "president", "king"):
             return token.i
     if (gap := stranded(doc, start + 1, end)) is not None:
+        if gap - 2 > start and doc[gap - 2 : gap].text in ("home to", "part of", "close to"):
+            return gap - 2
         if doc[gap - 1].lower_ == "of":
             raise Skip(NO_GAP)
         return gap - 1
+    if doc[frame.wh + 1].lower_ == "far":
+        return next((t.i for t in doc[start + 1 : stop] if t.text in ("from", "away")), stop)
     if frame.kind in ("reason", "manner"):
         raise Skip(NO_GAP)
     return stop
@@ -130,6 +140,9 @@ def stranded(doc: Doc, start: int, end: int) -> int | None:
         if token.dep_ == "prt" or f"{token.text} {following.lower_}" in _PAIRS:
             continue
         bare = following.text in PREPOSITIONS | SUBORDINATORS | {",", "today", "now"}
+        beyond = doc[token.i + 2 : end]
+        bare = bare or following.text in ("due", "instead")
+        bare = bare or (following.tag_ == "RB" and (not beyond or beyond[0].tag_ in ("IN", "VBG")))
         if bare and following.text not in ("about", "around", "over", "like", "near", "so"):
             return token.i + 1
     return None
@@ -150,12 +163,15 @@ def _is_when(frame: Frame) -> bool:
     return frame.doc[frame.wh].lower_ == "when"
 
 
-def _counts_times(frame: Frame) -> bool:
-    return frame.kind == "count" and frame.head is not None and frame.head.lower_ == "times"
+def counts_time(frame: Frame) -> bool:
+    """ "How many times" and "how many years ago" are adverbs, not objects."""
+    return frame.kind == "count" and frame.doc[frame.phrase[-1]].lower_ in ("times", "ago")
 
 
 def _adjunct_gap(frame: Frame, middle: int) -> int:
     doc, end = frame.doc, frame.end
+    if frame.verb is None and frame.kind == "degree" and doc[middle : middle + 1].text == "from":
+        return middle
     if frame.verb is not None:
         lemma = verb_lemma(doc[frame.verb].lower_)
         if frame.kind == "degree" and lemma in ("take", "last", "spend"):
@@ -174,11 +190,13 @@ def _object_gap(doc: Doc, verb: int, end: int) -> int:
     if place == end:
         return end
     following = doc[place]
-    if following.text in PREPOSITIONS and place == end - 2 and doc[end - 1].tag_ == "VBG":
+    if following.text in PREPOSITIONS and place < end - 1 and following.nbor().tag_ == "VBG":
+        governed = following.text == "on" and not _object_follows(doc, place + 1, end)
+        if governed or place == end - 2:
+            return place + 2
+    awaited = lemma in ("look", "wait", "ask", "hope") and following.text in PREPOSITIONS - {"to"}
+    if awaited and doc[end - 2].text == "to" and doc[end - 1].tag_ == "VB":
         return end
-    if following.text in PREPOSITIONS - {"to"} and doc[end - 2].text == "to":
-        if doc[end - 1].tag_ == "VB" and lemma in ("look", "wait", "ask", "hope"):
-            return end
     if lemma in _BRIDGES and following.tag_ in FINITE:
         return place
     if (lower := _governed_verb(doc, place, end)) is not None:
@@ -189,9 +207,9 @@ def _object_gap(doc: Doc, verb: int, end: int) -> int:
             if chained or (lacking and doc[verb].text != "use")
             else place
         )
-    if following.lower_ in _TIME_WORDS or not _object_follows(doc, place - 1, end):
-        if following.lower_ != "that":
-            return place
+    vacant = following.lower_ in _TIME_WORDS or not _object_follows(doc, place - 1, end)
+    if vacant and following.lower_ != "that":
+        return place
     after = _phrase_end(doc, place, end)
     if lemma in _BRIDGES:
         inner = (t.i for t in doc[place + 1 : end] if t.pos_ in ("VERB", "AUX"))

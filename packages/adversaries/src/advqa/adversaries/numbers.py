@@ -24,8 +24,9 @@ _UNITS = [
     for line in (
         "hundred thousand million billion", "hundreds thousands millions",
         "seconds minutes hours days weeks months years", "minute hour day week month year",
-        "decades centuries", "inches feet yards miles", "centimeters meters kilometers", "metres kilometres", "mi km",
-        "ft m cm mm", "ounces pounds tons", "kg lbs oz", "acres hectares", "dollars euros",
+        "decades centuries", "inches feet yards miles", "centimeters meters kilometers",
+        "metres kilometres", "mi km", "ft m cm mm", "ounces pounds tons", "kg lbs oz", "sec min",
+        "acres hectares", "dollars euros",
         "BC AD", "BCE CE", "GB MB TB", "am pm", "daily weekly monthly yearly",
     )
 ]  # fmt: skip

@@ -31,6 +31,7 @@ SHUFFLED = 4  # The nearest few are taken in a random order, or every question w
 MIN_SIMILARITY = 0.9
 _ASKING = ("can you tell me", "do you know", "could you say")
 _MOVABLE = words("in during after before according since at")
+_STRANDABLE = words("in to with from on for at")
 _PASSIVE = words(
     "write build create design found invent discover develop lead defeat establish publish "
     "produce introduce propose sign direct compose kill replace conquer use own control sell buy "
@@ -217,9 +218,10 @@ def _moved_preposition(frame: Frame) -> Iterator[list[Piece]]:
             wh: Piece = "whom" if doc[frame.wh].lower_ == "who" else frame.wh
             rest = [i for i in range(frame.wh + 1, end) if i != last.i]
             yield [*frame.lead, last.i, wh, *rest]
-    elif len(frame.preposition) == 1 and frame.verb == end - 1:
-        if doc[frame.preposition[0]].lower_ in ("in", "to", "with", "from", "on", "for", "at"):
-            yield [*frame.lead, *range(frame.wh, end), *frame.preposition]
+    elif (
+        frame.verb == end - 1 and " ".join(doc[i].lower_ for i in frame.preposition) in _STRANDABLE
+    ):
+        yield [*frame.lead, *range(frame.wh, end), *frame.preposition]
 
 
 def _fronted(frame: Frame) -> Iterator[list[Piece]]:

@@ -30,9 +30,12 @@ class Parser:
     def prepare(self, texts: Iterable[str]) -> None:
         """Parse in one batch what will be asked for."""
         if len(self._docs) > MAX_KEPT:
-            self._docs.clear()
+            self.forget()
         new = [text for text in dict.fromkeys(texts) if text not in self._docs]
         self._docs.update(zip(new, self.nlp.pipe(new), strict=True))
+
+    def forget(self) -> None:
+        self._docs.clear()
 
     def __call__(self, text: str) -> Doc:
         if text not in self._docs:

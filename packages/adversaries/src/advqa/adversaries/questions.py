@@ -4,6 +4,8 @@ spaCy's parser saw few questions in training and often misreads them, so these r
 order, tags and a dictionary, and take the parse as one more witness.
 """
 
+import re
+
 from spacy.tokens import Doc, Token
 
 from advqa.adversaries import gaps
@@ -37,6 +39,7 @@ _HEDGES = words("about approximately roughly around exactly so and but")
 _NOT_BEFORE_VERB = words("DT PRP$ POS TO IN MD HYPH CC")
 _PARTICIPIAL_PREPOSITIONS = words("according including regarding following compared")
 _LONE_PRONOUNS = words("this that these those all both each some")
+_BEFORE_PREDICATE = words("also still now no currently often usually always")
 _KINDS: dict[str, Kind] = {
     "who": "person", "whom": "person", "whose": "person", "when": "time", "where": "place",
     "why": "reason", "how": "manner",
@@ -54,8 +57,8 @@ def analyse(doc: Doc) -> Frame:
         raise Skip("question asks two things")
     if doc[0].lower_ in ("name", "list", "give", "identify") and doc[1].tag_ in ("DT", "CD"):
         return Frame(doc, 0, range(1), "complement", before=list(range(1, end)))
-    slip = doc[:2].text.lower()
-    if slip in ("how may", "how man") or (slip == "who's" and any(t.tag_ == "MD" for t in doc)):
+    opening, modal = doc[:3].text.lower(), any(t.tag_ == "MD" for t in doc)
+    if re.search(r"\bhow ma[yn]\b", opening) or (opening.startswith("who's") and modal):
         raise Skip(UNPARSED)  # Meant as "how many" and "whose".
     frame = _fronted(doc, end) or _in_place(doc, end)
     if frame.kind == "thing":
@@ -66,7 +69,7 @@ def analyse(doc: Doc) -> Frame:
 def _fronted(doc: Doc, end: int) -> Frame | None:
     """The reading in which the wh-phrase opens the main clause, perhaps after a lead-in."""
     failure = None
-    for wh in (t for t in doc[: end - 1] if t.lower_ in WH):
+    for wh in filter(_is_wh, doc[: end - 1]):
         start = wh.i
         while start and wh.i - start < 2 and doc[start - 1].lower_ in PREPOSITIONS | _HEDGES:
             start -= 1
@@ -85,6 +88,12 @@ def _fronted(doc: Doc, end: int) -> Frame | None:
     return None
 
 
+def _is_wh(token: Token) -> bool:
+    """Not the last word of a name, as in "Guess Who"."""
+    named = token.i > 1 and token.is_title and token.nbor(-1).is_title
+    return token.lower_ in WH and not named
+
+
 def _asks_later(doc: Doc, index: int) -> bool:
     return any(t.lower_ in ("what", "how") for t in doc[index + 1 :])
 
@@ -94,16 +103,23 @@ def _read_fronted(doc: Doc, start: int, wh: Token, end: int) -> Frame:
     stop = finite
     while stop - 1 > wh.i + (wh.lower_ == "how") and doc[stop - 1].tag_ in ("RB", ","):
         stop -= 1
-    stop += doc[stop].lower_ == "else"
+    stop += doc[stop].lower_ in ("else", "ago")
     frame = _frame(doc, wh, stop)
     frame.finite, frame.lead = finite, list(range(start))
+    if start and doc[start].lower_ in ("and", "but", "so"):
+        frame.lead.append(start)
     frame.preposition = [i for i in range(start, wh.i) if doc[i].lower_ not in _HEDGES]
     adverbial = bool(frame.preposition) or wh.lower_ in ("when", "where", "why")
     adverbial = adverbial or frame.kind in ("manner", "degree")
-    if adverbial and not frame.preposition and stop > wh.i + 2 and frame.kind != "degree":
-        if frame.kind not in ("place", "time") or wh.nbor().lower_ not in PREPOSITIONS:
-            raise Skip(UNPARSED)
-    if any(t.tag_ in ("DT", "PRP") and t.nbor(-1).tag_ in NOUNS for t in doc[wh.i + 1 : stop]):
+    narrowed = frame.kind in ("place", "time") and wh.nbor().lower_ in PREPOSITIONS
+    may_be_long = frame.preposition or frame.kind == "degree" or narrowed
+    if adverbial and stop > wh.i + 2 and not may_be_long:
+        raise Skip(UNPARSED)
+    if wh.lower_ in ("when", "where", "why") and stop > wh.i + 1 and wh.nbor().tag_ in NOMINAL:
+        raise Skip(UNPARSED)
+    adverbial = adverbial or gaps.counts_time(frame)
+    openers = (t for t in doc[wh.i + 1 : stop] if t.tag_ in ("DT", "PRP"))
+    if any(t.nbor(-1).tag_ in NOUNS or t.nbor(-1).lower_ == "what" for t in openers):
         raise Skip(UNPARSED)  # Never inverted: "Which book the author is reading?"
     if doc[finite].lower_ in AUXILIARIES and _uninvert(frame, adverbial):
         return frame
@@ -181,7 +197,9 @@ def _uninvert(frame: Frame, adverbial: bool) -> bool:
     first = next((t for t in doc[start:end] if t.tag_ != "RB" or t.lower_ == "there"), None)
     if first is None or (not adverbial and _opens_predicate(first, auxiliary)):
         return False
-    if auxiliary in BE | HAVE:
+    if auxiliary in BE and first.lower_ == "there":
+        verb = None
+    elif auxiliary in BE | HAVE:
         verb = _participle(doc, start, end, adverbial)
         if auxiliary in HAVE and (verb is None or not _is_main(doc[verb], finite, adverbial)):
             return False
@@ -193,7 +211,11 @@ def _uninvert(frame: Frame, adverbial: bool) -> bool:
             raise Skip(UNPARSED)
     if auxiliary in BE and not adverbial and not gaps.has_gap(frame, start, verb):
         frame.role, frame.before = "complement", list(range(start, end))
-        if negation or frame.kind == "count":
+        if frame.kind == "count" and verb is not None and first.tag_ in NOUNS | {"DT", "JJ"}:
+            raise Skip(UNPARSED)
+        # "Who is also a poet?" and "What share of it is rural?" ask for the subject.
+        share = frame.kind == "amount" and first.tag_ != "DT" and len(frame.phrase) > 2
+        if negation or frame.kind == "count" or share or doc[start].text in _BEFORE_PREDICATE:
             frame.before = []
             return False
         return True
@@ -202,10 +224,10 @@ def _uninvert(frame: Frame, adverbial: bool) -> bool:
         middle -= 1
     frame.verb, frame.subject = verb, range(start, middle)
     carried = [finite, *negation]
-    if auxiliary in DO and not negation and verb is not None:
-        if not any(t.lower_ == "not" for t in doc[middle:verb]):
-            carried = []
-            frame.tenses[verb] = {"did": "VBD", "does": "VBZ", "do": "VBP"}[auxiliary]
+    negated = negation or any(t.lower_ == "not" for t in doc[middle:verb])
+    if auxiliary in DO and not negated and verb is not None:
+        carried = []
+        frame.tenses[verb] = {"did": "VBD", "does": "VBZ", "do": "VBP"}[auxiliary]
     gaps.place_gap(frame, [*frame.subject, *carried], middle, adverbial)
     return True
 
@@ -266,10 +288,12 @@ def _participle(doc: Doc, start: int, end: int, adverbial: bool) -> int | None:
         if previous.i == start and previous.lower_ in _LONE_PRONOUNS:
             governed = False
         modifies = token.dep_ == "amod" and token.i < end - 1
+        looks = looks and token.lower_ not in _PARTICIPIAL_PREPOSITIONS
         if looks and token.is_lower and not governed and not modifies:
-            if token.lower_ not in _PARTICIPIAL_PREPOSITIONS:
-                found.append(token)
+            found.append(token)
     main = [t for t in found if t.dep_ == "ROOT" or doc[start - 1].head == t]
+    first = [t for t in found[:1] if t.i + 1 < end and t.text.endswith("ed")]
+    main = [t for t in first if t.nbor().tag_ == "VBG"] or main
     main = [t for t in found[:1] if doc[t.i + 1 : t.i + 2].text == "that"] or main
     if main:
         return main[0].i
@@ -288,7 +312,7 @@ def _is_main(verb: Token, finite: int, adverbial: bool) -> bool:
 
 def _in_place(doc: Doc, end: int) -> Frame:
     """A question in the order of a statement: "The town lies on which river?"."""
-    candidates = [t for t in doc[1:end] if t.lower_ in WH and _asks_in_place(t, end)]
+    candidates = [t for t in doc[1:end] if _is_wh(t) and _asks_in_place(t, end)]
     if doc[0].lower_ in AUXILIARIES:
         raise Skip("yes/no or either/or question")
     if not candidates or not any(t.pos_ in ("VERB", "AUX") for t in doc):
@@ -325,8 +349,8 @@ def _kind_of_clause(frame: Frame) -> Kind:
     doc = frame.doc
     if len(frame.phrase) > 1 or frame.preposition:
         return "thing"
-    if frame.before and frame.role != "complement":
-        if doc[frame.before[-1]].lower_ in ("do", "doing", "done"):
-            return "action"
+    last = doc[frame.before[-1]].lower_ if frame.before else ""
+    if last in ("do", "doing", "done") and frame.role != "complement":
+        return "action"
     happens = any(doc[i].lemma_ in ("happen", "occur") for i in frame.after[:3])
     return "event" if happens else "thing"

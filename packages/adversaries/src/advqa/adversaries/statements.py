@@ -11,6 +11,7 @@ from advqa.adversaries.grammar import (
     DETERMINERS,
     PREPOSITIONS,
     RELATIVES,
+    WH,
     agree,
     inflect,
     verb_lemma,
@@ -20,10 +21,12 @@ from advqa.adversaries.questions import AMOUNTS, PLACES, SORTS
 
 Shape = Literal["name", "noun", "number", "adjective", "verb", "clause"]
 _NAMED_WITH_OF = words("city town state village county province island kingdom region")
+_TITLED = words("company team band film movie book novel song album game ship god planet")
 NO_APPOSITION = SORTS | words("part name term word title one thing nationality language religion")
 _MOTION = words("go move travel send flee return migrate sail relocate emigrate take lead fly")
 _ADVERBIAL = PREPOSITIONS | words("when while once because due so if every via out")
 _DESCRIBING = words("describe define view classify know see")
+_OPINING = words("think say note opine feel believe argue conclude hope remark")
 _MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 _DAY = rf"day\b|\d/\d|{_MONTH}\S* \d\d?(?!\d)|\b\d\d?(?:st|nd|rd|th)? (?:of )?{_MONTH}"
 _DIMENSIONS = words("tall long wide deep high thick old")
@@ -49,7 +52,7 @@ def statements(frame: Frame, answer: Filler, rng: random.Random) -> list[Stateme
     direct, identifying = _direct(frame, answer, rng), _identifying(frame, answer)
     # The identifying form keeps the words of the wh-phrase, so it stays closer to the question.
     rich = len(frame.phrase) > 2 or answer.shape != "name"
-    closer = frame.head is not None and rng.random() < (0.75 if rich else 0.15)
+    closer = frame.head is not None and (rich or rng.random() < 0.3)
     forms = (identifying, direct) if closer else (direct, identifying)
     return [form for form in forms if form]
 
@@ -62,8 +65,12 @@ def _direct(frame: Frame, answer: Filler, rng: random.Random) -> Statement | Non
     if frame.role == "complement":
         return _copular(frame, answer, rng)
     adverbial = frame.kind in ("reason", "manner", "time", "place", "degree")
-    if answer.shape in ("clause", "verb") and not adverbial:
+    linked = frame.kind in ("reason", "time") or answer.text.split()[0].lower() in _ADVERBIAL
+    if answer.shape in ("clause", "verb") and not (adverbial and linked):
         return None
+    direct_object = frame.role == "object" and not frame.stranded and frame.kind == "thing"
+    if direct_object and verb_lemma(doc[frame.before[-1]].lower_) in _OPINING:
+        return None  # These take a clause, not a thing.
     phrase = _answer_phrase(frame, answer)
     if answer.shape == "adjective" and not adverbial and frame.kind != "count":
         nouns = [i for i in frame.phrase[1:] if doc[i].lemma_ not in SORTS and doc[i].text != "of"]
@@ -83,9 +90,9 @@ def _direct(frame: Frame, answer: Filler, rng: random.Random) -> Statement | Non
         return None
     if not own and not frame.stranded:
         phrase = [*(frame.preposition or _preposition(frame, answer)), *phrase]
-    if frame.kind == "time" and frame.verb and not frame.lead and rng.random() < 0.25:
-        if frame.role == "adjunct" and not own:
-            return Statement([*phrase, ",", *frame.before, *frame.after])
+    fronted = frame.kind == "time" and frame.verb and not frame.lead and rng.random() < 0.25
+    if fronted and frame.role == "adjunct" and not own:
+        return Statement([*phrase, ",", *frame.before, *frame.after])
     return Statement([*frame.lead, *frame.before, *phrase, *frame.after])
 
 
@@ -113,7 +120,8 @@ def _answer_phrase(frame: Frame, answer: Filler) -> list[Piece]:
         return [text]
     if noun == "year" and text.isdigit():
         return ["the", *rest, text]
-    simple = frame.head.tag_ == "NN" and all(doc[i].tag_ != "POS" for i in frame.phrase)
+    simple = frame.head.tag_ == "NN" and all(doc[i].tag_ in ("NN", "JJ") for i in frame.phrase[1:])
+    simple = simple and (noun in _NAMED_WITH_OF or " " in text or noun in _TITLED)
     if answer.shape != "name" or not simple or noun in NO_APPOSITION or answer.plural:
         return [text]
     if text.split()[0].lower() in DETERMINERS:
@@ -175,9 +183,14 @@ def _copular(frame: Frame, answer: Filler, rng: random.Random) -> Statement:
         return Statement([*frame.lead, *phrase, be, *subject])
     if frame.finite is None and opener.tag_ == "CD" and opener.lower_ != "one":
         be = "are"
-    link = {"clause": ["that"], "verb": ["to"]}.get(answer.shape, [])
-    link = [] if answer.text.split()[0] in ("that", "to", "because") else link
-    return Statement([*frame.lead, *subject, be, *link, *phrase])
+    return Statement([*frame.lead, *subject, be, *_link(answer), *phrase])
+
+
+def _link(answer: Filler) -> list[Piece]:
+    """What lets a clause or a verb follow `be`."""
+    if answer.text.split()[0].lower() in WH | {"that", "to", "because", "whether", "if"}:
+        return []
+    return ["that"] if answer.shape == "clause" else ["to"] if answer.shape == "verb" else []
 
 
 def _identifying(frame: Frame, answer: Filler) -> Statement | None:
@@ -186,6 +199,8 @@ def _identifying(frame: Frame, answer: Filler) -> Statement | None:
     if frame.role not in ("subject", "object", "adjunct") or wh not in ("what", "which", "who"):
         return None
     if frame.kind == "time" or any(doc[i].lower_ in RELATIVES for i in frame.phrase[1:]):
+        return None
+    if wh == "who" and answer.shape in ("clause", "verb"):
         return None
     rest = list(frame.phrase[1:])
     clause = [*frame.before, *frame.after]
@@ -202,6 +217,4 @@ def _identifying(frame: Frame, answer: Filler) -> Statement | None:
         relative: list[Piece] = [*frame.preposition, "which"] if frame.preposition else ["that"]
         opening = ["the", *rest, *relative]
     be = (("is", "are"), ("was", "were"))[frame.past][plural]
-    link = ["that"] if answer.shape == "clause" and not answer.text.startswith("that") else []
-    link = ["to"] if answer.shape == "verb" else link
-    return Statement([*frame.lead, *opening, *clause, be, *link, answer.text])
+    return Statement([*frame.lead, *opening, *clause, be, *_link(answer), answer.text])
