@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from advqa.core.errors import InputError, require
+from advqa.evaluation.translation.settings import TranslationSettings
 
+DEFAULT_LAYER = -2  # The best for Flan-T5 on tuning data: benchmarks/translate_layers.py.
 LANGUAGES = {  # code: (its name in a prompt, NLLB's code)
     "ar": ("Arabic", "arb_Arab"),
     "de": ("German", "deu_Latn"),
@@ -33,17 +35,16 @@ class Family:
         english_tokens: Text to (token, id) pairs of the decoder's vocabulary, without specials.
         prompt: Put before each sentence.
         forced: The ids that follow the decoder's start token.
-        layer: The default attention layer, as a share of the decoder's depth.
     """
 
     english_tokens: Callable[[str], list[tuple[str, int]]]
     prompt: str = ""
     forced: tuple[int, ...] = ()
-    layer: float = 5 / 6
 
 
-def family_of(model_type: str, tokenizer: Any, language: str, name: str) -> Family:
-    """Set the tokenizer to `language`, or refuse a model that does not take it into English."""
+def family_of(model_type: str, tokenizer: Any, settings: TranslationSettings) -> Family:
+    """Set the tokenizer to the language, or refuse a model that does not take it into English."""
+    language, name = str(settings.language), settings.model
 
     def english_tokens(text: str) -> list[tuple[str, int]]:
         ids = tokenizer(text_target=text, add_special_tokens=False)["input_ids"]
@@ -56,10 +57,10 @@ def family_of(model_type: str, tokenizer: Any, language: str, name: str) -> Fami
         )
         return Family(english_tokens, prompt=f"translate {LANGUAGES[language][0]} to English: ")
     if model_type == "marian":
-        _check_direction(name, tokenizer.source_lang, tokenizer.target_lang, language)
+        check_direction(settings, tokenizer.source_lang, tokenizer.target_lang)
         return Family(english_tokens)
     if model_type == "fsmt":
-        _check_direction(name, tokenizer.src_lang, tokenizer.tgt_lang, language)
+        check_direction(settings, tokenizer.src_lang, tokenizer.tgt_lang)
         return Family(_fsmt_english_tokens(tokenizer))
     if model_type == "m2m_100":
         return Family(english_tokens, forced=(_set_languages(tokenizer, language, name),))
@@ -68,13 +69,27 @@ def family_of(model_type: str, tokenizer: Any, language: str, name: str) -> Fami
     )
 
 
-def _check_direction(name: str, source: str | None, target: str | None, language: str) -> None:
+def check_direction(settings: TranslationSettings, source: str | None, target: str | None) -> None:
     """Only two-letter codes are compared: Marian also has groups, such as `mul` and `trk`."""
-    for stated, wanted in ((source, language), (target, "en")):
+    for stated, wanted in ((source, settings.language), (target, "en")):
         require(
             len(stated or "") != 2 or stated == wanted,
-            f"the translator {name!r} translates {source} to {target}, not {language} to en",
+            f"the translator {settings.model!r} translates {source} to {target}, not "
+            f"{settings.language} to en",
         )
+
+
+def choose_layer(settings: TranslationSettings, depth: int) -> int:
+    """The attention layer, counted from 0."""
+    layer = settings.attention_layer
+    if layer is None:
+        layer = max(DEFAULT_LAYER, -depth)
+    require(
+        -depth <= layer < depth,
+        f"translation.attention_layer={layer}, but {settings.model!r} has the decoder layers 0 "
+        f"to {depth - 1}",
+    )
+    return layer % depth
 
 
 def _fsmt_english_tokens(tokenizer: Any) -> Callable[[str], list[tuple[str, int]]]:

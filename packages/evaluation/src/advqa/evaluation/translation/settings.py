@@ -51,7 +51,7 @@ class TranslationSettings:
     language: str | None = None
     """The data's language as a code, such as `de`; for NLLB, its own form such as `deu_Latn`."""
     attention_layer: int | None = None
-    """The decoder layer that aligns, from 0 or from the end if negative; by default by family."""
+    """The decoder layer that aligns, from 0, or from the end if negative; by default -2."""
     beams: int = 1
     """The width of beam search; 1 is greedy."""
     batch_size: int = 128

@@ -11,7 +11,7 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, GenerationConfig
 from advqa.core import Span
 from advqa.core.errors import InputError, require
 from advqa.evaluation.translation import backends
-from advqa.evaluation.translation.families import family_of
+from advqa.evaluation.translation.families import choose_layer, family_of
 from advqa.evaluation.translation.greedy import decode_greedily
 from advqa.evaluation.translation.settings import TranslationSettings
 from advqa.evaluation.translation.translator import Alignment, Translation
@@ -29,18 +29,10 @@ class TransformersTranslator:
         self.signature = backends.signature(settings)
         model, self.tokenizer = _load(settings.model)
         config = model.config
-        language = str(settings.language)
-        self.family = family_of(config.model_type, self.tokenizer, language, settings.model)
+        self.family = family_of(config.model_type, self.tokenizer, settings)
         self.model = model.to(pick_device(settings.device))
         self.depth = getattr(config, "num_decoder_layers", None) or config.decoder_layers
-        self.layer = settings.attention_layer
-        if self.layer is None:
-            self.layer = max(0, round(self.family.layer * self.depth) - 1)
-        require(
-            -self.depth <= self.layer < self.depth,
-            f"translation.attention_layer={self.layer}, but {settings.model!r} has the decoder "
-            f"layers 0 to {self.depth - 1}",
-        )
+        self.layer = choose_layer(settings, self.depth)
         self._prefix = [config.decoder_start_token_id, *self.family.forced]
         self._positions = getattr(config, "max_position_embeddings", 512)
         # A checkpoint's own sampling, penalties or length limit would change results unseen.
@@ -98,7 +90,7 @@ class TransformersTranslator:
                 use_cache=False,
             )
         layers = [layer.float().mean(dim=1).cpu().numpy() for layer in output.cross_attentions]
-        first = len(self._prefix) - 1 + SHIFT
+        first = len(self._prefix) - 1
         result = []
         for row, (sentence, text) in enumerate(zip(sentences, translations, strict=True)):
             source = self._source_spans(sentence)
@@ -143,9 +135,6 @@ class TransformersTranslator:
             torch.autocast(device.type, torch.bfloat16, enabled=use_bf16("auto", device)),
         ):
             yield
-
-
-SHIFT = 0
 
 
 def _load(name: str) -> tuple[Any, Any]:

@@ -55,8 +55,8 @@ def locate_tokens(tokens: Sequence[str], text: str) -> list[Span]:
     for _, first, last, start, end in matcher.get_opcodes():
         for step in range(last - first):  # Unequal stretches are shared out evenly.
             low = start + step * (end - start) // (last - first)
-            high = start + -(-(step + 1) * (end - start) // (last - first))
-            found[owners[first + step]] += places[low:high]
+            high = start + (step + 1) * (end - start) // (last - first)
+            found[owners[first + step]] += places[low : min(max(high, low + 1), end)]
     return [Span(own[0], own[-1] + 1) if own else Span(0, 0) for own in found]
 
 
