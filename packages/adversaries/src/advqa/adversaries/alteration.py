@@ -133,7 +133,7 @@ class Alterer:
                 found = self._pool.like(part.text, "people", rng)
                 yield part, (people.removeprefix("the ") for people in found)
         rare = [t for t in name if not lemmas(t.lower_) and t.text[0].isupper()]
-        if label == "PERSON" and len(name) > 1 and name[0] in rare:
+        if label == "PERSON" and len(name) > 1:
             # A passage calls people by their surname, so that must change too.
             yield name, self._pool.people(name.text, rng)
         for token in rare:

@@ -16,10 +16,10 @@ Plugin = Callable[[Example, random.Random], Example | str]
 
 # Raise a version whenever that adversary's output changes: cached items are keyed by it.
 VERSIONS = {
-    "add-sent": 2,
-    "add-k-sent": 2,
-    "add-answer-position": 2,
-    "invalidate-answer": 2,
+    "add-sent": 3,
+    "add-k-sent": 3,
+    "add-answer-position": 3,
+    "invalidate-answer": 3,
     "perturb-answer": 2,
     "perturb-question": 2,
 }
