@@ -68,8 +68,8 @@ class _Discriminator(nn.Module):
         # Parameters of this module itself: ZeRO-3 gathers those of the module being called.
         for number, sizes in enumerate(pairwise((hidden, hidden, hidden, domains))):
             layer = nn.Linear(*sizes)
-            self.register_parameter(f"weight{number}", layer.weight)
-            self.register_parameter(f"bias{number}", layer.bias)
+            setattr(self, f"weight{number}", layer.weight)
+            setattr(self, f"bias{number}", layer.bias)
 
     def classify(self, features: Tensor, fixed: bool = False) -> Tensor:
         """Log-probabilities, (windows, domains). If `fixed`, no gradient reaches the MLP."""

@@ -1,0 +1,81 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from training.toys import load, toy_examples
+
+from advqa.core import Answer, Edit, Example, InputError, apply_edits
+from advqa.core.edits import as_variant
+from advqa.reader.batching import collate
+from advqa.training import TrainSettings, WindowCache, train
+from advqa.training.plan import make_plan
+
+PARENT = Example("p", "?", "a b 7 c d", (Answer("7", 4),))  # [CLS] ? [SEP] a b 7 c d [SEP]
+
+
+def variant(*edits, **changes):
+    return as_variant(replace(apply_edits(PARENT, edits), **changes), "add-sent")
+
+
+def teacher_of(reader, example, others=(PARENT,)):
+    cache = WindowCache(reader)
+    plan = make_plan([example, *others], TrainSettings(distill=0.5), 0, cache)
+    by_window = {item.window: item.teacher for item in plan.items}
+    return [by_window[window] for window in cache.windows(example)]
+
+
+def parent_probabilities(reader, positions):
+    output = reader.model(**collate(list(reader.windower.cut(PARENT)), reader.tokenizer))
+    return torch.cat([output.start_logits, output.end_logits])[:, positions].softmax(1).detach()
+
+
+def test_inserted_text_gets_no_mass_and_the_rest_moves_with_its_tokens(reader):
+    (teacher,) = teacher_of(reader, variant(Edit(0, 0, "a b 7 "), Edit(7, 7, " d")))
+    expected = np.zeros((2, 13))
+    expected[:, [0, 6, 7, 8, 9, 11]] = parent_probabilities(reader, [0, 3, 4, 5, 6, 7])
+    np.testing.assert_allclose(teacher, expected, atol=1e-6)
+
+
+def test_reworded_text_of_another_length_is_skipped(reader):
+    (teacher,) = teacher_of(reader, variant(Edit(2, 3, "x y", rewording=True), question="? ?"))
+    expected = np.zeros((2, 11))
+    expected[:, [0, 4, 7, 8, 9]] = parent_probabilities(reader, [0, 3, 5, 6, 7])
+    np.testing.assert_allclose(teacher, expected, atol=1e-6)
+
+
+def test_the_gold_label_stands_alone_without_a_like_parent(reader):
+    assert teacher_of(reader, variant(answers=())) == [None]
+    assert teacher_of(reader, variant(context="x y 7 c d")) == [None]
+    assert teacher_of(reader, variant(Edit(0, 0, "x ")), others=()) == [None]
+
+
+def test_a_window_that_lost_the_answer_is_not_taught_the_parents_answer(steady_model):
+    reader = load(steady_model, max_length=24, overlap=4, max_question_tokens=4)
+    first, second = teacher_of(reader, variant(Edit(0, 0, "x " * 19)))
+    assert first is None
+    np.testing.assert_allclose(second.sum(1), 1, rtol=1e-5)
+
+
+def test_the_target_mixes_gold_and_teacher(reader):
+    output = reader.model(**collate(list(reader.windower.cut(PARENT)), reader.tokenizer))
+    log_probs = torch.cat([output.start_logits, output.end_logits]).log_softmax(1)
+    positions = [0, 3, 4, 5, 6, 7]
+    soft = (parent_probabilities(reader, positions) * log_probs[:, positions]).sum(1).mean()
+    expected = -(0.25 * log_probs[:, 5].mean() + 0.75 * soft).item()
+    result = train(reader, [PARENT], TrainSettings(epochs=1, distill=0.75))
+    assert result.history[0]["qa_loss"] == pytest.approx(expected, rel=1e-5)
+
+
+def test_a_cache_spares_later_runs_the_tokenizer_and_the_teacher(reader, monkeypatch):
+    cache, settings = WindowCache(reader), TrainSettings(distill=0.5)
+    first = make_plan(toy_examples(6), settings, 0, cache)
+    monkeypatch.setattr(reader.windower, "cut", None)
+    monkeypatch.setattr(reader.model, "forward", None)
+    second = make_plan(toy_examples(6), settings, 0, cache)
+    np.testing.assert_array_equal(first.items[0].teacher, second.items[0].teacher)
+
+
+def test_another_readers_cache_is_refused(reader, steady_model):
+    with pytest.raises(InputError, match="another reader"):
+        train(reader, [PARENT], TrainSettings(), cache=WindowCache(load(steady_model)))

@@ -1,0 +1,169 @@
+import resource
+import signal
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import torch
+from training.toys import load, toy_examples, weights
+
+from advqa.core import InputError
+from advqa.training import TrainSettings, engines, train
+
+SETTINGS = TrainSettings(
+    "adva+alum",
+    3e-3,
+    4,
+    steps=6,
+    eval_every=2,
+    log_every=1,
+    checkpoint_seconds=0,
+    keep=0.5,
+    distill=0.5,
+)
+
+
+class Interrupted(Exception):
+    pass
+
+
+def run(reader, folder, stop_at=None, settings=SETTINGS, count=9, seed=0):
+    steps = []
+
+    def log(step, metrics):
+        if step == stop_at:
+            raise Interrupted
+        steps.append(step)
+
+    def score(scored):
+        return float(weights(scored).norm())
+
+    examples = toy_examples(count)
+    return train(
+        reader, examples, settings, seed=seed, checkpoints=folder, score=score, log=log
+    ), steps
+
+
+@pytest.fixture(scope="module")
+def unbroken(tiny_model):
+    reader = load(tiny_model)
+    result, _ = run(reader, None)
+    assert result.best_step == 6  # Or the weights would say nothing of the resumed steps.
+    return weights(reader), result.history
+
+
+def assert_resumes(tiny_model, folder, unbroken, steps):
+    reader = load(tiny_model)
+    result, taken = run(reader, folder)
+    assert taken == steps
+    assert torch.equal(weights(reader), unbroken[0])
+    assert result.history == unbroken[1]
+    assert [path.name for path in folder.iterdir()] == ["checkpoint.safetensors"]
+
+
+@pytest.fixture
+def halfway(tiny_model, tmp_path):
+    with pytest.raises(Interrupted):
+        run(load(tiny_model), tmp_path, stop_at=4)
+    return tmp_path
+
+
+def test_a_resumed_run_equals_an_unbroken_one_and_is_then_done(tiny_model, halfway, unbroken):
+    assert_resumes(tiny_model, halfway, unbroken, [4, 5, 6])
+    assert_resumes(tiny_model, halfway, unbroken, [])
+
+
+def test_the_best_weights_survive_a_restart(tiny_model, tmp_path):
+    seen = []
+
+    def first_score(scored):
+        if seen:
+            raise Interrupted
+        seen.append(weights(scored))
+        return 1.0
+
+    with pytest.raises(Interrupted):
+        train(load(tiny_model), toy_examples(9), SETTINGS, checkpoints=tmp_path, score=first_score)
+    reader = load(tiny_model)
+    result = train(reader, toy_examples(9), SETTINGS, checkpoints=tmp_path, score=lambda _: 0.0)
+    assert result.best_step == 2 and torch.equal(weights(reader), seen[0])
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        (
+            {"settings": replace(SETTINGS, learning_rate=0.1)},
+            r"learning_rate \(was 0.003, is 0.1\)",
+        ),
+        ({"count": 10}, "the training data"),
+        ({"seed": 1}, "the seed"),
+    ],
+)
+def test_a_changed_run_is_refused_by_name(tiny_model, halfway, changes, message):
+    with pytest.raises(InputError, match=message):
+        run(load(tiny_model), halfway, **changes)
+
+
+def test_another_starting_model_is_refused(steady_model, halfway):
+    with pytest.raises(InputError, match="the starting model"):
+        run(load(steady_model), halfway)
+
+
+def test_a_damaged_checkpoint_is_refused(tiny_model, tmp_path):
+    (tmp_path / "checkpoint.safetensors").write_bytes(b"half a file")
+    with pytest.raises(InputError, match="delete it to start anew"):
+        run(load(tiny_model), tmp_path)
+
+
+def test_a_full_disk_leaves_the_last_good_checkpoint(tiny_model, halfway, unbroken):
+    reader, limits = load(tiny_model), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, limits[1]))
+    try:
+        with pytest.raises(InputError, match=r"cannot write the checkpoint of step 4.*make room"):
+            run(reader, halfway)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert_resumes(tiny_model, halfway, unbroken, [4, 5, 6])
+
+
+@pytest.mark.parametrize(
+    ("factor", "seconds", "symptom"), [(1e30, 1e9, "the loss is nan"), (torch.inf, 0, "weights")]
+)
+def test_divergence_leaves_the_last_good_checkpoint(
+    tiny_model, halfway, unbroken, monkeypatch, factor, seconds, symptom
+):
+    set_rates = engines.set_learning_rates
+    settings = replace(SETTINGS, checkpoint_seconds=seconds)
+    with monkeypatch.context() as patch, pytest.raises(InputError, match=symptom):
+        patch.setattr(
+            engines, "set_learning_rates", lambda optimizer, _: set_rates(optimizer, factor)
+        )
+        train(load(tiny_model), toy_examples(9), settings, checkpoints=halfway, score=lambda _: 0)
+    assert_resumes(tiny_model, halfway, unbroken, [4, 5, 6])
+
+
+KILLED_WHILE_SAVING = """
+import os, signal, sys
+from advqa.training import checkpoints
+from training.test_resuming import load, run
+
+def save_and_die(tensors, path, metadata, save=checkpoints.save_file):
+    save(tensors, path, metadata)
+    if '"position": {"step": 4' in metadata["advqa"]:
+        os.truncate(path, 1000)
+        os.kill(os.getpid(), signal.SIGKILL)
+
+checkpoints.save_file = save_and_die
+run(load(sys.argv[1]), sys.argv[2])
+"""
+
+
+@pytest.mark.integration
+def test_a_run_killed_while_saving_ends_as_an_unbroken_one(tiny_model, tmp_path, unbroken):
+    command = [sys.executable, "-c", KILLED_WHILE_SAVING, tiny_model, tmp_path]
+    assert subprocess.run(command, cwd=Path(__file__).parents[1]).returncode == -signal.SIGKILL
+    assert len(list(tmp_path.iterdir())) == 2
+    assert_resumes(tiny_model, tmp_path, unbroken, [4, 5, 6])

@@ -1,0 +1,59 @@
+"""Small readers and data for the training tests."""
+
+import random
+
+import torch
+from tiny import save_tiny_model
+
+from advqa.core import Answer, Example
+from advqa.reader import Reader
+
+NO_DROPOUT = {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0}
+
+
+def save_toy_model(folder, **config):
+    # Weights larger than BERT's, so that the output depends visibly on the input.
+    return save_tiny_model(folder, initializer_range=0.1, **config)
+
+
+def load(folder, **settings):
+    defaults = {"abstain": "never", "precision": "fp32", "device": "cpu"}
+    return Reader.load(folder, **defaults | settings)
+
+
+def toy_examples(count, seed=0, unlabelled_every=0):
+    """Find the digit among letters. Each of two domains has its own half of the alphabet."""
+    draw = random.Random(seed)
+    examples = []
+    for number in range(count):
+        domain = ("early", "late")[number % 2]
+        letters = "abcdefghijklm" if domain == "early" else "nopqrstuvwxyz"
+        words = draw.choices(letters, k=draw.randint(4, 14))
+        place = draw.randrange(len(words))
+        words[place] = str(draw.randrange(10))
+        labelled = not unlabelled_every or number % unlabelled_every > 0
+        answers = (Answer(words[place], 2 * place),) if labelled else ()
+        examples.append(
+            Example(f"q{number}", "?", " ".join(words), answers, labelled=labelled, domain=domain)
+        )
+    return examples
+
+
+def weights(reader):
+    return torch.cat([value.detach().flatten() for value in reader.model.parameters()])
+
+
+def assert_same_update(actual, expected, untrained):
+    """The two differ by under a thousandth of the distance that training moved the weights.
+
+    A softmax cancels some biases. Their gradient is rounding noise, which Adam scales up, so they
+    are not compared.
+    """
+    cancelled = ("key.bias", "layer.1.output.LayerNorm.bias", "qa_outputs.bias")
+    parameters = untrained.model.named_parameters()
+    compared = torch.cat(
+        [torch.full([p.numel()], not n.endswith(cancelled)) for n, p in parameters]
+    )
+    moved = (expected - weights(untrained))[compared].norm()
+    difference = (actual - expected)[compared].norm()
+    assert difference < 1e-3 * moved, f"they differ by {difference}, and moved by {moved}"
