@@ -1,0 +1,29 @@
+"""The share of questions that each adversary can attack, and why it skips the others."""
+
+import argparse
+import tempfile
+
+from advqa.adversaries import ADVERSARIES, Bank
+from advqa.core import bundled_sample, read_examples, sample
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", help="by default the bundled sample")
+    parser.add_argument("--questions", type=int, default=1000)
+    parser.add_argument("--adversaries", nargs="+", default=ADVERSARIES)
+    options = parser.parse_args()
+    source = read_examples(options.data) if options.data else bundled_sample()
+    examples = sample(source, options.questions, 0)
+    print(f"| adversary | attacked, of {len(examples):,} | main reasons |\n|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        bank = Bank(examples, cache=folder)
+        for name in options.adversaries:
+            attacks = bank.attack([name])
+            reasons = "; ".join(f"{why} ({n})" for why, n in attacks.skipped[name].most_common(2))
+            share = len(attacks.examples) / len(examples)
+            print(f"| `{name}` | {share:.1%} | {reasons} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
