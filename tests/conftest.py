@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from advqa.core.storage import cache_dir
+
 settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None)
 settings.load_profile("seeded")
 os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
@@ -25,3 +27,15 @@ def tiny_model(tmp_path_factory):
     from tiny import save_tiny_model
 
     return save_tiny_model(tmp_path_factory.mktemp("tiny-model"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    """Tests get an empty cache, but for the spaCy pipeline, which is fetched once a machine."""
+    folder = tmp_path_factory.mktemp("cache")
+    (folder / "spacy").symlink_to(cache_dir("spacy"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ADVQA_CACHE", str(folder))
+        for name in ("MLFLOW_TRACKING_URI", "MLFLOW_REGISTRY_URI", "MLFLOW_RUN_ID"):
+            patch.delenv(name, raising=False)
+        yield

@@ -82,7 +82,7 @@ def interleaved(examples: Iterable[Example], variants: Iterable[Example]) -> lis
 def report_skipped(skipped: dict[str, dict[str, int]]) -> None:
     for name, reasons in skipped.items():
         if reasons:
-            counts = ", ".join(f"{count} {reason}" for reason, count in reasons.items())
+            counts = ", ".join(f"{reason} ({count})" for reason, count in reasons.items())
             log.info("%s skipped %d: %s", name, sum(reasons.values()), counts)
 
 

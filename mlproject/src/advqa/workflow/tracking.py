@@ -164,6 +164,7 @@ def _open_run(
         run_id = run_id or client.create_run(experiment, run_name=name).info.run_id
     client.update_run(run_id, "RUNNING", name)
     client.set_tag(run_id, "advqa.command", command)
+    client.set_tag(run_id, "advqa.base_model", config.model)
     if "mlflow.source.name" not in client.get_run(run_id).data.tags:
         client.set_tag(run_id, "mlflow.source.name", f"advqa {command}")
         if commit := _git_commit():

@@ -4,13 +4,14 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 import typer
 
 from advqa.core.errors import InputError
 from advqa.core.progress import console
 from advqa.workflow.cli import answering, attacking, data, deploying, hardening
-from advqa.workflow.cli.output import one_line
+from advqa.workflow.cli.output import one_line, results_only
 
 # These take several values, either after one flag or with the flag repeated.
 LISTS = ("--train", "--test", "--data", "--adversary")
@@ -32,9 +33,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     logger = logging.getLogger("advqa")
     logger.handlers, logger.propagate = [_Handler()], False
     logger.setLevel(logging.INFO)
-    given = _spread(sys.argv[1:] if arguments is None else arguments)
+    given = _spread(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     try:
-        return int(app(given or ["--help"], prog_name="advqa", standalone_mode=False) or 0)
+        with nullcontext() if "--help" in given else results_only():
+            return int(app(given, prog_name="advqa", standalone_mode=False) or 0)
     except typer.TyperException as error:
         message = error.format_message()
     except (InputError, OSError) as error:
@@ -55,6 +57,8 @@ class _Handler(logging.Handler):
 def _quieten_libraries() -> None:
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    # Saving any model imports DeepSpeed, if it is installed, which then warns of having no GPU.
+    logging.getLogger("DeepSpeed").addFilter(lambda record: record.levelno >= logging.ERROR)
     if not console.is_terminal:
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
 

@@ -162,8 +162,17 @@ def stage(
         str, Argument(help="data, bank, baseline, search, train, evaluate, report or register.")
     ],
     out: o.OutFolder,
+    model: o.Model = None,
+    train: Train = None,
+    dev: o.Dev = None,
+    test: Test = None,
+    target: Target = None,
+    preset: Preset = None,
+    seed: o.Seed = None,
     file: o.File = None,
     set_: o.Set = None,
+    experiment: o.Experiment = None,
+    name: o.Name = None,
 ) -> None:
     """Run one stage of harden, as dvc.yaml does."""
     config = _preset_settings(locals())

@@ -2,8 +2,11 @@
 
 import json
 import re
-from collections.abc import Mapping
-from typing import Any
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, redirect_stdout
+from contextvars import ContextVar
+from typing import Any, TextIO
 
 from rich import box
 from rich.console import Console
@@ -11,6 +14,16 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from advqa.workflow.reports.tables import Table
+
+_results: ContextVar[TextIO] = ContextVar("results")
+
+
+@contextmanager
+def results_only() -> Iterator[None]:
+    """Keep standard output for `emit`; whatever libraries print goes to standard error."""
+    _results.set(sys.stdout)
+    with redirect_stdout(sys.stderr):
+        yield
 
 
 def one_line(text: str) -> str:
@@ -20,9 +33,9 @@ def one_line(text: str) -> str:
 def emit(as_json: bool, result: object, *shown: str | Table | Text) -> None:
     """Print the result as JSON, or else the lines and tables."""
     if as_json:
-        print(json.dumps(result, indent=1))
+        print(json.dumps(result, indent=1), file=_results.get())
         return
-    console = Console(highlight=False)
+    console = Console(file=_results.get(), highlight=False)
     if not console.is_terminal:
         console.width = max(console.width, 120)
     for item in shown:

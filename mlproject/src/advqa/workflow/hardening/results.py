@@ -39,7 +39,7 @@ def collect(job: Job) -> dict[str, Any]:
         "policy": search["policy"],
         "search": {key: search[key] for key in ("verdict", "kept_default", "hyperparameters")},
         "tests": tests,
-        "dev": {model: scored(job, model, DEV).summary() for model in ("base", "searched")},
+        "dev": scored(job, "searched", DEV).summary(),
         "data": job.splits.summary()["sets"],
     }
 
@@ -47,8 +47,7 @@ def collect(job: Job) -> dict[str, Any]:
 def headline(metrics: dict[str, Any]) -> dict[str, float]:
     """Flat keys for MLflow and DVC. `test/…` is the hardened model on the first test set."""
     first = next(iter(metrics["tests"].values()))["models"]["searched"]
-    flat = flat_scores("test", first) | flat_scores("dev", metrics["dev"]["searched"])
-    flat |= flat_scores("dev/base", metrics["dev"]["base"], each=False)
+    flat = flat_scores("test", first) | flat_scores("dev", metrics["dev"])
     for name, test in metrics["tests"].items():
         for model, summary in test["models"].items():
             flat |= flat_scores(f"{name}/{model}", summary, each=False)

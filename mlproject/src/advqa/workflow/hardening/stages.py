@@ -23,6 +23,7 @@ class Stage:
 
     run: Callable[[Job], object]
     outputs: tuple[str, ...]
+    needs: tuple[str, ...] = ()
     done: str | None = None
     tracked: bool = False
 
@@ -37,7 +38,7 @@ def _bank(job: Job) -> None:
 
 
 def _baseline(job: Job) -> None:
-    predict_sets(job, "base", job.recipe.restore(), [DEV, *job.splits.tests])
+    predict_sets(job, "base", job.recipe.restore(), job.splits.tests)
 
 
 def _evaluate(job: Job) -> None:
@@ -58,23 +59,27 @@ def _report(job: Job) -> None:
 
 
 STAGES = {
-    "data": Stage(_data, ("data",), "data/summary.json"),
-    "bank": Stage(_bank, ("bank",)),
-    "baseline": Stage(_baseline, ("baseline",)),
-    "search": Stage(run_search, ("search", "policy.json"), "search/result.json", tracked=True),
+    "data": Stage(_data, ("data",), done="data/summary.json"),
+    "bank": Stage(_bank, ("bank",), ("data",)),
+    "baseline": Stage(_baseline, ("baseline",), ("bank",)),
+    "search": Stage(run_search, ("search", "policy.json"), ("bank",), "search/result.json", True),
     "train": Stage(
-        train_models, ("model", "rivals", "training"), "training/result.json", tracked=True
+        train_models, ("model", "rivals", "training"), ("search",), "training/result.json", True
     ),
-    "evaluate": Stage(_evaluate, ("evaluation", "scores.json", "metrics.json"), "metrics.json"),
-    "report": Stage(_report, ("plots", "report.html"), "report.html"),
-    "register": Stage(publish, ("registration.json",), tracked=True),
+    "evaluate": Stage(
+        _evaluate,
+        ("evaluation", "scores.json", "metrics.json"),
+        ("baseline", "train"),
+        "metrics.json",
+    ),
+    "report": Stage(_report, ("plots", "report.html"), ("evaluate",), "report.html"),
+    "register": Stage(publish, ("registration.json",), ("report",), tracked=True),
 }
 
 
 def run_again(job: Job, name: str) -> None:
     """Run one stage from the outputs of those before it, in place of its own earlier outputs."""
-    names = list(STAGES)
-    for earlier in names[: names.index(name)]:
+    for earlier in STAGES[name].needs:
         present = (job.out / STAGES[earlier].outputs[0]).exists()
         require(present, f"the {name} stage needs the {earlier} stage to have run in {job.out}")
     if name == "data":

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 FORMAT = 1
 ARTIFACT = "model"
 WEIGHTS = Path("artifacts", "model")
-REQUIREMENTS = ("mlflow", "numpy", "rich", "tokenizers", "torch", "transformers")
+REQUIREMENTS = ("mlflow", "numpy", "pandas", "rich", "tokenizers", "torch", "transformers")
 EXAMPLE = {
     "question": "When did the ferry open?",
     "context": "The lake ferry opened in 1931 and still runs every hour.",

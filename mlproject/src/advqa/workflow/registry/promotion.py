@@ -62,7 +62,7 @@ def promote(
         champion = _champion(client, name)
         if champion == version:
             return Decision(False, f"version {version} is the champion already", version, {})
-        base = client.get_run(run_id).data.params.get("model")
+        base = client.get_run(run_id).data.tags["advqa.base_model"]
         stored = [_stored(client, run_id, "model"), _stored(client, run_id, "base")]
         if champion:
             stored[1] = _stored(

@@ -3,6 +3,7 @@
 import threading
 from typing import Any
 
+import pandas
 from mlflow.exceptions import MlflowException
 from mlflow.models import set_model
 from mlflow.pyfunc.model import PythonModel, PythonModelContext
@@ -18,13 +19,11 @@ MAX_CHARACTERS = 500_000  # In one request, so that it ends within the server's 
 class QuestionAnswering(PythonModel):
     """Rows of `question` and `context` to rows of `answer`, `start`, `end` and `confidence`."""
 
-    _skip_type_hint_validation = True  # The signature is explicit.
-
     def load_context(self, context: PythonModelContext) -> None:
         self._reader = Reader.load(context.artifacts["model"])
         self._turn = threading.Lock()  # One batch at a time already uses every core.
 
-    def predict(self, context: Any, model_input: Any, params: Any = None) -> Any:
+    def predict(self, context: Any, model_input: pandas.DataFrame, params: Any = None) -> Any:
         try:
             examples = _examples(model_input.to_dict("records"))
         except InputError as error:

@@ -21,7 +21,7 @@ stages:
 
   search:
     cmd: advqa stage search --config params.yaml --out results
-    deps: [results/data, results/bank, results/baseline]
+    deps: [results/data, results/bank]
     params:
       [preset, seed, model, reader, adversaries, mixture, train, search, trial, reward, translation]
     outs:
@@ -53,6 +53,9 @@ stages:
     cmd: advqa stage register --config params.yaml --out results
     deps:
       - results/data
+      - results/bank
+      - results/baseline
+      - results/evaluation
       - results/search
       - results/model
       - results/training

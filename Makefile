@@ -1,0 +1,54 @@
+PYTHON ?= python3.11
+MAMBA ?= micromamba
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip --disable-pip-version-check
+.DEFAULT_GOAL := help
+.PHONY: help setup setup-dev demo test test-integration test-install lint format fairseq constraints
+
+help: ## List the targets
+	@awk -F':.*## ' '/^[a-z-]+:.*## /{printf "  %-18s%s\n", $$1, $$2}' Makefile
+
+setup: .venv/.installed ## Create .venv, with .venv/bin/advqa in it
+
+setup-dev: .venv/.installed-dev ## Add the extras, the test tools and the linters
+
+.venv/.installed: pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(PIP) install --quiet -c constraints.txt -e .
+	@touch $@
+
+.venv/.installed-dev: .venv/.installed
+	$(PIP) install --quiet -c constraints.txt -e '.[dev]'
+	@touch $@
+
+demo: setup ## Harden DistilBERT on the bundled sample, into a new folder under runs/
+	$(BIN)/advqa harden --out runs/demo-$$(date +%Y%m%d-%H%M%S)
+
+test: setup-dev ## Run the unit tests
+	$(BIN)/pytest -m 'not integration and not install'
+
+test-integration: setup-dev ## Run the tests that start servers, clusters and launchers
+	$(BIN)/pytest -m 'integration and not install'
+
+test-install: setup-dev ## Check every documented install in a fresh environment (slow)
+	$(BIN)/pytest -m install
+
+lint: setup-dev ## Check style, types and the direction of imports
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: setup-dev ## Fix what ruff can
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+fairseq: .venv-fairseq/.installed ## Create the conda-forge environment of the fairseq translator
+
+.venv-fairseq/.installed: scripts/fairseq-environment.yml
+	$(MAMBA) create --yes --quiet --prefix $(CURDIR)/.venv-fairseq --file $<
+	@touch $@
+
+constraints: setup-dev ## Pin the versions that are in .venv
+	{ head -n 1 constraints.txt; $(PIP) freeze --exclude-editable | sed 's/+.*//'; } > constraints.new
+	mv constraints.new constraints.txt

@@ -1,0 +1,28 @@
+# Third-party packages only. launch.py runs advqa from the checkout, since MLflow caches this
+# environment and an installed copy would go stale.
+python: "3.11.7"
+build_dependencies:
+  - pip
+dependencies:
+  - -c constraints.txt
+  - accelerate
+  - ax-platform
+  - filelock
+  - jinja2
+  - lemminflect
+  - matplotlib
+  - mlflow
+  - numpy
+  - pandas
+  - pyarrow
+  - pydantic
+  - pyyaml
+  - rich
+  - sacremoses
+  - safetensors
+  - scipy
+  - sentencepiece
+  - spacy
+  - torch
+  - transformers
+  - typer

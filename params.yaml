@@ -1,0 +1,29 @@
+# Settings of `dvc repro`, and of any advqa command with `--config params.yaml`.
+# What is not set here comes from the preset.
+format: 1
+preset: quick # quick, standard, full or paper
+model: distilbert/distilbert-base-cased-distilled-squad
+seed: 0
+
+# Put files in these folders with `dvc add`. While data/train is empty, the bundled sample is used.
+data:
+  train: [data/train]
+  dev: [data/dev]
+  test: [data/test]
+  target: [data/target]
+
+reader: {}
+adversaries: {}
+attack: {}
+mixture: {}
+train:
+  objective: plain
+search:
+  method: bayes
+trial: {}
+reward:
+  tolerance: 1.0
+translation: {}
+tracking:
+  experiment: advqa
+  name: advqa-reader

@@ -1,0 +1,91 @@
+from dataclasses import replace
+
+import pytest
+
+from advqa.core import Answer, Edit, Example, InputError, apply_edits
+from advqa.core.edits import as_variant
+from advqa.core.predictions import Candidate, Prediction
+from advqa.evaluation import compare, score, score_robustness, tune_null_threshold
+from advqa.evaluation.smooth import expected_f1
+from advqa.evaluation.thresholds import with_threshold
+
+
+def question(id, *golds):
+    context = " ".join(golds) or "nothing"
+    return Example(id, "Who?", context, tuple(Answer(g, context.index(g)) for g in golds))
+
+
+def attacked(example, adversary, text):
+    return as_variant(apply_edits(example, [Edit(0, 0, f"{text} ")]), adversary)
+
+
+def test_the_best_gold_counts_and_a_missing_prediction_is_zero_aloud(caplog):
+    examples = [question("a", "Ilse", "the old Brandt ferry"), question("b", "x"), question("c")]
+    result = score(examples, {"a": "Brandt, a Ferry!"})
+    assert [q.f1 for q in result.questions] == pytest.approx([80, 0, 0])
+    assert "2 of 3 questions have no prediction" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("language", "gold", "prediction"),
+    [("es", "la casa", "«casa»"), ("vi", "của tôi", "tôi"), ("ar", "الكتاب", "كتاب")],
+)
+def test_mlqa_drops_each_languages_articles(language, gold, prediction):
+    assert score([question("a", gold)], {"a": prediction}, "mlqa", language).exact == 100
+
+
+def test_mlqa_refuses_a_language_that_it_does_not_define():
+    with pytest.raises(InputError, match="does not define 'ru'"):
+        score([question("a", "да")], {"a": "да"}, "mlqa", "ru")
+
+
+def test_text_without_spaces_gets_a_warning_and_a_scorer_that_fits(caplog):
+    examples, predictions = [question("a", "東京の駅")], {"a": "東京"}
+    assert score(examples, predictions).f1 == 0
+    assert "--scorer characters" in caplog.text
+    assert score(examples, predictions, "characters").f1 == pytest.approx(200 / 3)
+
+
+def test_the_right_text_in_the_wrong_place_is_zero():
+    example = attacked(question("a", "1931"), "add-answer-position", "1931")
+    assert score([example], [Prediction(example.id, "1931", 0, 4)]).f1 == 0
+    assert score([example], [Prediction(example.id, "1931", 5, 9)]).f1 == 100
+    with pytest.raises(InputError, match="needs the offsets"):
+        score([example], {example.id: "1931"}, "positional")
+
+
+def test_robust_f1_is_the_worst_variant_beside_the_same_questions_clean():
+    a, b = question("a", "x y"), question("b", "z")
+    rows = {a: "x y", attacked(a, "one", "p"): "x", attacked(a, "two", "q"): "q", b: ""}
+    result = score_robustness(list(rows), [Prediction(e.id, text) for e, text in rows.items()])
+    assert (result.clean.f1, result.robust.f1, result.coverage) == (50, 0, 0.5)
+    one, two = (result.adversaries[name].summary() for name in ("one", "two"))
+    assert (one["clean_f1"], one["attacked_f1"]) == pytest.approx((100, 200 / 3))
+    assert (one["success_rate"], two["success_rate"]) == (0, 1)
+
+
+def test_scores_on_other_data_or_by_other_rules_do_not_compare():
+    examples, predictions = [question("a", "x")], {"a": "x"}
+    first = score(examples, predictions)
+    with pytest.raises(InputError, match="their data differs"):
+        compare(first, score([replace(examples[0], question="Why?")], predictions))
+    with pytest.raises(InputError, match="their scorer differs"):
+        compare(first, score(examples, predictions, "characters"))
+
+
+def answer(id, null_score, *texts):
+    candidates = tuple(Candidate(text, 0, 1, 0.0, 0.5) for text in texts)
+    return Prediction(id, texts[0], 0, 1, 0.5, null_score, candidates)
+
+
+def test_the_tuned_threshold_separates_what_can_be_separated():
+    examples = [question("a", "x"), question("b", "x"), question("c")]
+    predictions = [answer("a", 1, "x"), answer("b", 3, "x"), answer("c", 4, "x")]
+    assert tune_null_threshold(examples, predictions) == 3.5
+    assert score(examples, [with_threshold(p, 3.5) for p in predictions]).f1 == 100
+
+
+def test_expected_f1_weighs_equally_likely_answers_equally():
+    example, prediction = question("a", "x"), answer("a", 0.0, "x", "y")
+    assert expected_f1(example, prediction, None) == 50
+    assert expected_f1(example, prediction, 0.0) == pytest.approx(100 / 3)

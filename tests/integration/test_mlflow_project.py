@@ -1,0 +1,86 @@
+import json
+from contextlib import ExitStack
+
+import pytest
+from mlflow import MlflowClient
+from processes import LOOPBACK, ROOT, free_port, git_url, run, serving, started, wait_until
+
+pytestmark = pytest.mark.integration
+LOCAL = ["--env-manager", "local", "-P", "config=params.yaml"]
+WHOLE_JOB = ["mlflow", "run", ROOT / "mlproject", *LOCAL]
+PASSWORD = "s3cret-word"
+
+
+class Server:
+    """A tracking server that can be killed, and started again on the same store."""
+
+    def __init__(self, folder):
+        self.folder, self.port, self.running = folder, free_port(), ExitStack()
+        self.uri = f"http://{LOOPBACK}:{self.port}"
+
+    def start(self):
+        command = ["mlflow", "server", "--host", LOOPBACK, "--port", self.port, "--workers", 1]
+        command += ["--backend-store-uri", "sqlite:///server.db"]
+        no_jobs = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+        self.running.enter_context(serving(*command, port=self.port, cwd=self.folder, **no_jobs))
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    server = Server(tmp_path_factory.mktemp("server"))
+    server.start()
+    yield server
+    server.running.close()
+
+
+def test_the_whole_job_runs_from_another_folder_with_relative_paths(server, project):
+    with_password = server.uri.replace("//", f"//user:{PASSWORD}@")
+    done = run(*WHOLE_JOB, "-P", "out=out/first", cwd=project, MLFLOW_TRACKING_URI=with_password)
+
+    client = MlflowClient(server.uri, server.uri)
+    record = json.loads((project / "out/first/registration.json").read_text())
+    parent = client.get_run(client.get_model_version("advqa-reader", record["version"]).run_id)
+    metrics = json.loads((project / "out/first/metrics.json").read_text())
+    assert parent.info.status == "FINISHED"
+    assert parent.data.tags["mlflow.project.entryPoint"] == "main"
+    assert parent.data.metrics["test/robust_f1"] == pytest.approx(
+        metrics["tests"]["test"]["models"]["searched"]["robust_f1"]
+    )
+    runs = client.search_runs([parent.info.experiment_id])
+    assert sum(r.data.tags.get("mlflow.parentRunId") == parent.info.run_id for r in runs) == 2
+    artifacts = {artifact.path for artifact in client.list_artifacts(parent.info.run_id)}
+    assert {"model", "report.html", "plots", "config.yaml", "policy.json"} <= artifacts
+    assert not (project / "mlflow.db").exists()
+    assert not (ROOT / "mlproject/out").exists()
+
+    assert PASSWORD not in done.stdout + done.stderr
+    files = [path for folder in (project, server.folder) for path in folder.rglob("*")]
+    assert [f for f in files if f.is_file() and PASSWORD.encode() in f.read_bytes()] == []
+
+
+def test_a_dead_server_costs_no_result_and_the_record_is_finished_later(server, project):
+    command, log = [*WHOLE_JOB, "-P", "name=survivor"], project / "run.log"
+    variables = {"MLFLOW_TRACKING_URI": server.uri, "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1"}
+    with started(*command, cwd=project, log=log, **variables) as process:
+        wait_until((project / "results/data/summary.json").exists, process, log)
+        server.running.close()
+        assert process.wait(600) != 0
+    assert "the results are kept in results; run the same command again" in log.read_text()
+    weights = project / "results/model/model.safetensors"
+    written = weights.stat().st_mtime_ns
+    assert (project / "results/report.html").exists()
+
+    server.start()
+    run(*command, cwd=project, **variables)
+    client = MlflowClient(server.uri, server.uri)
+    finished = client.get_run(client.get_model_version("survivor", "1").run_id)
+    assert {"test/robust_f1", "train/loss"} <= finished.data.metrics.keys()
+    assert weights.stat().st_mtime_ns == written
+
+
+def test_a_step_runs_from_a_git_url_and_writes_where_it_was_called(server, project, tmp_path):
+    with git_url(tmp_path) as url:
+        command = ["mlflow", "run", f"{url}#mlproject", "-e", "data", *LOCAL]
+        run(*command, cwd=project, MLFLOW_TRACKING_URI=server.uri)
+    summary = json.loads((project / "results/data/summary.json").read_text())
+    assert summary["sets"]["train"]["questions"] == 60

@@ -1,0 +1,49 @@
+"""A task that the tiny model learns in seconds, and settings under which `harden` is quick."""
+
+import itertools
+import random
+
+import yaml
+
+from advqa.core import Answer, Example, write_examples
+
+THINGS = ["bridge", "library", "museum", "school", "station", "harbour", "market", "hospital"]
+KINDS = ["old", "new", "large", "small", "northern", "southern", "public", "first"]
+TOWNS = ["Boston", "Chicago", "Denver", "Paris", "London"]
+
+
+def toy_examples():
+    draw, examples = random.Random(0), []
+    for number, (thing, kind, town) in enumerate(itertools.product(THINGS, KINDS, TOWNS)):
+        year = str(draw.randint(1800, 1999))
+        context = f"The {kind} {thing} in {town} opened in {year}. Many people use it every day."
+        question = f"When did the {kind} {thing} in {town} open?"
+        answers = (Answer(year, context.index(year)),)
+        examples.append(Example(f"t{number}", question, context, answers, title=f"{kind} {thing}"))
+    return examples
+
+
+def write_project(folder, model, **sections):
+    """Write data/train/toy.jsonl and params.yaml; each section updates the quick defaults."""
+    write_examples(toy_examples(), folder / "data/train/toy.jsonl")
+    params = {
+        "preset": "quick",
+        "model": str(model),
+        "seed": 0,
+        "data": {"train": ["data/train"], "train_limit": 60, "dev_limit": 12, "test_limit": 40},
+        "reader": {"abstain": "never", "precision": "fp32"},
+        "adversaries": {},
+        "attack": {"adversaries": ["add-sent"]},
+        "mixture": {"adversaries": ["add-sent", "add-k-sent"]},
+        "train": {"learning_rate": 0.005, "steps": 50, "freeze_embeddings": False, "distill": 0},
+        "search": {"method": "random", "trials": 2},
+        "trial": {},
+        "reward": {},
+        "translation": {},
+        "tracking": {},
+    }
+    params["train"] |= {"keep": 1, "freeze_layers": 0}
+    for name, values in sections.items():
+        params[name] |= values
+    (folder / "params.yaml").write_text(yaml.safe_dump(params))
+    return folder

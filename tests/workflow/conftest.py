@@ -1,0 +1,31 @@
+import json
+from dataclasses import dataclass
+
+import pytest
+
+from advqa.workflow.cli import main
+
+
+@dataclass
+class Result:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def advqa(capsys, tmp_path, monkeypatch):
+    """Run a command in this process, from an empty folder; by default it must succeed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, status=0):
+        capsys.readouterr()
+        result = Result(main([str(argument) for argument in arguments]), *capsys.readouterr())
+        assert result.status == status, result.err
+        return result
+
+    return run

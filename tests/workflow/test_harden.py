@@ -1,0 +1,193 @@
+import json
+
+import pytest
+from toy import write_project
+from transformers import AutoModelForQuestionAnswering
+
+from advqa.core import bundled_sample, write_examples
+from advqa.workflow.cli import main
+from advqa.workflow.hardening import final_models
+from advqa.workflow.registry.store import connect
+
+HARDEN = ["harden", "--config", "params.yaml"]
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory, tiny_model):
+    folder = write_project(tmp_path_factory.mktemp("project"), tiny_model)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        assert (
+            main(
+                [
+                    *HARDEN,
+                    "--out",
+                    "run",
+                    "--set",
+                    "search.method=bayes",
+                    "--set",
+                    "search.trials=3",
+                ]
+            )
+            == 0
+        )
+    return folder
+
+
+@pytest.fixture
+def in_finished(advqa, finished, monkeypatch):
+    monkeypatch.chdir(finished)
+    return finished
+
+
+@pytest.fixture
+def project(tmp_path, tiny_model):
+    return write_project(tmp_path, tiny_model)
+
+
+def test_harden_gives_a_better_model_and_the_evidence(finished):
+    run = finished / "run"
+    metrics = json.loads((run / "metrics.json").read_text())
+    test = metrics["tests"]["test"]
+    assert list(test["models"]) == ["base", "control", "uniform", "searched"]
+    assert test["differences"]["searched - base"]["robust_f1"]["low"] > 0
+    assert "is more robust" in metrics["verdict"]
+    assert metrics["verdict"] in (run / "report.html").read_text()
+    assert AutoModelForQuestionAnswering.from_pretrained(run / "model").config.hidden_size == 32
+    trained = json.loads((run / "training/result.json").read_text())["models"]
+    assert {model["steps"] for model in trained.values()} == {50}
+    assert trained["control"]["examples"] == 60 < trained["uniform"]["examples"]
+
+
+def test_the_run_has_a_child_for_each_trial_its_data_and_a_registered_model(in_finished):
+    client = connect()
+    version = client.get_model_version("advqa-reader", "1")
+    run = client.get_run(version.run_id)
+    query = f"tags.mlflow.parentRunId = '{version.run_id}'"
+    children = client.search_runs([run.info.experiment_id], query)
+    assert len(children) == 3
+    assert all({"rate.add-sent", "rate.add-k-sent"} <= c.data.params.keys() for c in children)
+    assert {"test/robust_f1", "dev/robust_f1", "train/loss"} <= run.data.metrics.keys()
+    assert {given.dataset.name for given in run.inputs.dataset_inputs} == {"train", "dev", "test"}
+    assert "test/robust_f1" in version.description
+
+
+def test_the_same_command_again_repeats_nothing(advqa, in_finished):
+    weights = in_finished / "run/model/model.safetensors"
+    written = weights.stat().st_mtime_ns
+    result = advqa("harden", "--config", "run/config.yaml", "--out", "run")
+    assert "models:/advqa-reader/1 " in result.out
+    assert weights.stat().st_mtime_ns == written
+
+
+def test_another_runs_folder_is_never_overwritten(advqa, in_finished):
+    assert "search.method was 'bayes'" in advqa(*HARDEN, "--out", "run", status=2).err
+    assert "holds other files" in advqa(*HARDEN, "--out", "data", status=2).err
+
+
+def test_a_registered_model_answers_as_its_folder_does(advqa, in_finished):
+    question = [
+        "--question",
+        "When?",
+        "--context",
+        "The old mill in Paris opened in 1931.",
+        "--json",
+    ]
+    answers = [
+        advqa("ask", "--model", m, *question) for m in ("run/model", "models:/advqa-reader/1")
+    ]
+    assert answers[0].json == answers[1].json
+
+
+def test_promotion_needs_evidence_and_can_be_undone(advqa, in_finished):
+    assert advqa("promote", "--version", 1, "--json").json["promoted"]
+    advqa(*HARDEN, "--out", "worse", "--set", "train.learning_rate=1e-7")
+    assert "not significantly higher" in advqa("promote", status=1).out
+    rescored = advqa("promote", "--data", "run/bank/test.jsonl", "--json", status=1).json
+    assert rescored["differences"]["robust_f1"]["high"] < 0
+    assert connect().get_registered_model("advqa-reader").aliases == {"champion": 1}
+
+    assert advqa("register", "--name", "best", "--json").json["run_id"] == (
+        connect().get_model_version("advqa-reader", "1").run_id
+    )
+    assert "dev metric" in advqa("register", "--metric", "test/robust_f1", status=2).err
+    assert advqa("rollback", "--json").json["champion"] is None
+    assert "no champion" in advqa("rollback", status=2).err
+
+
+def test_an_interrupted_run_resumes_to_the_same_result(advqa, project, monkeypatch):
+    whole = advqa(*HARDEN, "--no-track", "--json", "--out", "whole").json
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(final_models, "write_card", interrupt)
+        advqa(*HARDEN, "--no-track", "--out", "broken", status=130)
+    resumed = advqa(*HARDEN, "--no-track", "--json", "--out", "broken")
+    assert "trial 0" not in resumed.err
+    assert resumed.json == whole
+    assert not (project / "mlflow.db").exists()
+
+    write_examples(bundled_sample(), project / "data/train/toy.jsonl")
+    assert "data has changed" in advqa(*HARDEN, "--out", "whole", status=2).err
+
+
+def test_a_search_is_extended_with_a_target_and_the_users_own_reward(advqa, project, monkeypatch):
+    write_examples(bundled_sample(), "target.jsonl")
+    (project / "own_reward.py").write_text("def size(reader): return reader.settings.overlap")
+    monkeypatch.syspath_prepend(project)
+    search = ["search", "--config", "params.yaml", "--target", "target.jsonl", "--out", "s"]
+    search += ["--no-track", "--json", "--set", "reward.function=own_reward:size"]
+    first, second = advqa(*search).json, advqa(*search, "--trials", 3).json
+    assert second["trials"][:2] == first["trials"]
+    metrics = second["trials"][2]["outcome"]["metrics"]
+    assert metrics["dev/custom"] == 128
+    assert "dev/target_f1" in metrics
+
+
+def test_a_model_that_abstains_gets_a_tuned_threshold(advqa, tiny_model, tmp_path):
+    settings = ["reader.abstain=allow", "search.trials=1", "train.steps=2", "data.train_limit=30"]
+    settings += ["data.test_limit=20", "mixture.adversaries=[add-sent, invalidate-answer]"]
+    flags = [part for setting in settings for part in ("--set", setting)]
+    result = advqa("harden", "--model", tiny_model, "--no-track", "--out", "run", *flags)
+    assert "small bundled sample" in result.out
+    assert "NoAns" in result.out
+    saved = json.loads((tmp_path / "run/model/advqa.json").read_text())
+    assert saved["abstain"] == "allow"
+    assert saved["null_threshold"] != 0
+
+
+def test_a_dry_run_writes_nothing(advqa, project):
+    plan = advqa(*HARDEN, "--out", "run", "--dry-run", "--json").json
+    assert (plan["steps"], plan["trials"], plan["questions"]["train"]) == (50, 2, 60)
+    assert not (project / "run").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "culprit"),
+    [
+        (["--train", "missing.json"], "missing.json"),
+        (["--test", "params.yaml"], "params.yaml"),
+        (["--model", "./no/such/model"], "no/such/model"),
+        (["--model", "data"], "'data'"),
+        (["--set", "train.speed=1"], "train.speed"),
+        (["--preset", "fast"], "fast"),
+        (["--translator", "auto"], "--target"),
+        (["--set", "reward.function=nowhere:f"], "nowhere"),
+        (["--colour"], "--colour"),
+    ],
+)
+def test_a_mistake_gets_one_line_before_any_work(advqa, project, arguments, culprit):
+    result = advqa(*HARDEN, "--out", "run", *arguments, status=2)
+    (line,) = result.err.splitlines()
+    assert line.startswith("error: ")
+    assert culprit in line
+    assert not (project / "run").exists()
+
+
+def test_a_stage_needs_those_before_it(advqa, project):
+    stage = ["--config", "params.yaml", "--out"]
+    assert "needs the data stage" in advqa("stage", "bank", *stage, "run", status=2).err
+    assert "holds other files" in advqa("stage", "data", *stage, ".", status=2).err
+    assert (project / "data/train/toy.jsonl").exists()

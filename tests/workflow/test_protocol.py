@@ -1,0 +1,38 @@
+from dataclasses import replace
+from itertools import combinations
+
+import pytest
+from toy import toy_examples
+
+from advqa.core import InputError, bundled_sample, write_examples
+from advqa.workflow.config import DataSettings
+from advqa.workflow.hardening.protocol import prepare
+
+
+def files(folder, **sets):
+    for name, examples in sets.items():
+        write_examples(examples, folder / f"{name}.jsonl")
+    return DataSettings(**{name: (str(folder / f"{name}.jsonl"),) for name in sets})
+
+
+def test_no_two_sets_share_an_article_and_cutting_from_train_warns(tmp_path):
+    splits = prepare(files(tmp_path, train=toy_examples(), target=bundled_sample()), seed=0)
+    assert list(splits.sets) == ["train", "dev", "test", "target-test", "target-reward"]
+    for first, second in combinations(splits.sets.values(), 2):
+        assert not {e.title for e in first} & {e.title for e in second}
+    assert sum(map(len, splits.sets.values())) == 620
+    assert "cut from the training data" in splits.notes[0]
+
+
+def test_what_overlaps_test_is_left_out_and_counted(tmp_path):
+    toy = toy_examples()
+    splits = prepare(files(tmp_path, train=toy, dev=toy[5:20], test=toy[:10]), seed=0)
+    assert [len(examples) for examples in splits.sets.values()] == [300, 10, 10]
+    assert [note[:9] for note in splits.notes] == ["5 of 15 d", "20 of 320"]
+
+
+def test_addsent_is_for_testing_only(tmp_path):
+    toy = toy_examples()
+    addsent = [toy[0], replace(toy[0], id="t0-high-conf-turk1")]
+    with pytest.raises(InputError, match="--test only"):
+        prepare(files(tmp_path, train=toy, dev=addsent), seed=0)
