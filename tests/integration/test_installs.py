@@ -10,7 +10,7 @@ from scoring_client import assert_answers_as_predict
 
 pytestmark = pytest.mark.install
 # Pinned as `make setup` pins, so that the result does not change with the index.
-PIP = {"PIP_CONSTRAINT": str(ROOT / "constraints.txt"), "PIP_NO_COMPILE": "0"}
+PIP = {"PIP_CONSTRAINT": str(ROOT / "constraints.txt"), "PIP_COMPILE": "0"}
 SAMPLE = "from advqa.core import bundled_sample\nrows = bundled_sample()[:8]\n"
 READER = "import sys\nfrom advqa.reader import Reader\nreader = Reader.load(sys.argv[1])\n"
 JOBS = {

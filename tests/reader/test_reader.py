@@ -103,3 +103,14 @@ def test_public_models_answer_and_abstain_as_they_were_trained(name, abstain):
     reader = Reader.load(name)
     assert reader.settings.abstain == abstain
     assert reader.ask("When did the ferry open?", "The ferry opened in 1931.").text == "1931"
+
+
+def test_pickled_weights_are_loaded_only_when_asked_for(tiny_model, tmp_path, monkeypatch):
+    original = Reader.load(tiny_model)
+    original.save(tmp_path)
+    (tmp_path / "model.safetensors").unlink()
+    torch.save(original.model.state_dict(), tmp_path / "pytorch_model.bin")
+    with pytest.raises(InputError, match="ADVQA_ALLOW_PICKLE=1"):
+        Reader.load(tmp_path)
+    monkeypatch.setenv("ADVQA_ALLOW_PICKLE", "1")
+    assert Reader.load(tmp_path).ask("When?", "In 1931.") == original.ask("When?", "In 1931.")

@@ -91,7 +91,8 @@ def _fields(kind: Any) -> dict[str, Any]:
 
 def _flatten(tree: Mapping[str, Any], kind: Any = Config, prefix: str = "") -> Flat:
     """Dotted keys, each checked against the schema."""
-    flat, hints = {}, _fields(kind)
+    flat: Flat = {}
+    hints = _fields(kind)
     for key, value in tree.items():
         name, dot, rest = str(key).partition(".")
         if name not in hints or (dot and not is_dataclass(hints[name])):

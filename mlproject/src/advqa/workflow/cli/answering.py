@@ -42,8 +42,8 @@ def ask(
     examples = [Example("question", question, context, labelled=False)]
     translation = translate_test(config.translation, examples)
     (found,) = predictor(load_reader(config), translation)(examples)
-    result = {"answer": found.text, "start": found.start, "end": found.end}
-    result["confidence"] = found.confidence
+    place = {"start": found.start, "end": found.end}
+    result = {"answer": found.text, **place, "confidence": found.confidence}
     emit(as_json, result, *pairs(result | {"answer": found.text or "(no answer)"}))
 
 

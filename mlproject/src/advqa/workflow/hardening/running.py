@@ -1,9 +1,12 @@
 """Running the stages: all of them, the search alone, or one for DVC."""
 
+import logging
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from logging.handlers import BufferingHandler
 from pathlib import Path
 from typing import Any
 
@@ -69,10 +72,25 @@ def run_stage(config: Config, out: Path, name: str) -> None:
 def _checked(config: Config, out: Path, free: tuple[str, ...]) -> Job:
     require(not under_launcher(), "start this command once, with --set train.processes=N")
     job = Job(config, out)
-    job.splits = prepare(config.data, config.seed)
-    job.check_folder(free)
-    job.check()
+    with _messages_held():
+        job.splits = prepare(config.data, config.seed)
+        job.check_folder(free)
+        job.check()
     return job
+
+
+@contextmanager
+def _messages_held() -> Iterator[None]:
+    """Log after the block, and only if it succeeds: notes on a refused run bury its error."""
+    logger, held = logging.getLogger("advqa"), BufferingHandler(sys.maxsize)
+    before = logger.handlers, logger.propagate
+    logger.handlers, logger.propagate = [held], False
+    try:
+        yield
+    finally:
+        logger.handlers, logger.propagate = before
+    for record in held.buffer:
+        logger.handle(record)
 
 
 @contextmanager

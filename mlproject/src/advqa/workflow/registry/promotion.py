@@ -57,7 +57,7 @@ def promote(
     name = config.tracking.name
     with reaching_mlflow():
         client = connect()
-        version = version or latest_version(client, name)
+        version = str(version or latest_version(client, name))
         run_id = str(client.get_model_version(name, version).run_id)
         champion = _champion(client, name)
         if champion == version:

@@ -38,7 +38,7 @@ def harden_tables(metrics: Summary) -> list[Table]:
         title = f"{name}: {test['questions']:,} questions"
         title += f", {test['coverage']:.0%} attacked" if test["coverage"] else ""
         tables.append(Table(title, header, rows))
-        if test["models"]["searched"]["clean"].get("NoAns_exact"):
+        if test["models"]["searched"]["clean"].get("NoAns_total"):
             tables.append(_answerability(name, test["models"], kinds))
     return tables
 

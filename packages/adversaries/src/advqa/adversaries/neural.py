@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 from advqa.core.errors import InputError
+from advqa.core.pretrained import loading_failure, safe_weights
 
 try:
     import torch
@@ -82,10 +83,10 @@ load_paraphraser = cache(Seq2Seq)
 def _load(name: str, auto: Any) -> tuple[Any, Any]:
     transformers.utils.logging.disable_progress_bar()
     try:
-        model = auto.from_pretrained(name, dtype=torch.float32).eval()
-        return transformers.AutoTokenizer.from_pretrained(name), model
+        model = auto.from_pretrained(name, dtype=torch.float32, **safe_weights()).eval()
+        return transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False), model
     except (OSError, ValueError) as error:
-        cause = str(error).strip().partition("\n")[0]
+        cause = loading_failure(error)
         raise InputError(
             f"cannot load {name!r} with {auto.__name__} ({cause}): name a hub model or a folder"
         ) from error

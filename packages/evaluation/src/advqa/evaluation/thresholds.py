@@ -21,7 +21,7 @@ def official_best(
         not missing, f"{len(missing)} questions have no null score ({min(missing, default='')})"
     )
     order = [id for id in sorted(null_scores, key=lambda id: null_scores[id]) if id in by_id]
-    keys = {}
+    keys: dict[str, float] = {}
     for metric in METRICS:
         best = running = float(sum(not row.answerable for row in rows))
         threshold = 0.0

@@ -8,6 +8,7 @@ from transformers import AutoModelForQuestionAnswering, AutoTokenizer
 from transformers.utils.hub import cached_file
 
 from advqa.core.errors import InputError, require
+from advqa.core.pretrained import loading_failure, safe_weights
 from advqa.reader.settings import FILE_NAME, read_saved
 
 
@@ -17,11 +18,11 @@ def load_pretrained(name: str, new_head: bool) -> tuple[Any, Any, dict[str, Any]
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(0)  # A new head is the same in every process.
             model, report = AutoModelForQuestionAnswering.from_pretrained(
-                name, dtype=torch.float32, output_loading_info=True, trust_remote_code=False
+                name, dtype=torch.float32, output_loading_info=True, **safe_weights()
             )
         tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
     except Exception as error:  # The hub, JSON, safetensors and torch each have their own types.
-        cause = str(error).strip().split("\n")[0][:200]
+        cause = loading_failure(error)
         what = "the folder does not hold a QA model"
         if not Path(name).is_dir():
             what = "it is no folder here, nor a model that the Hugging Face Hub gave"

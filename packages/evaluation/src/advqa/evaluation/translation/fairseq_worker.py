@@ -48,12 +48,8 @@ class Ensemble:
         inputs = self._inputs(sources, left_pad=False)
         rows = [[self.target.eos(), *map(self.target.index, t[: self.room])] for t in targets]
         forced = self._pad(rows, self.target, left_pad=False)
-        attention = sum(
-            model(**inputs, prev_output_tokens=forced, features_only=True, alignment_layer=layer)[
-                1
-            ]["attn"][0]
-            for model in self.models
-        ) / len(self.models)
+        inputs |= {"prev_output_tokens": forced, "features_only": True, "alignment_layer": layer}
+        attention = torch.stack([model(**inputs)[1]["attn"][0] for model in self.models]).mean(0)
         return [
             matrix[: len(row) - 1, : min(len(source), self.room)].tolist()
             for matrix, row, source in zip(attention, rows, sources, strict=True)

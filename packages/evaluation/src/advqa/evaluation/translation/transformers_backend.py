@@ -10,6 +10,7 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, GenerationConfig
 
 from advqa.core import Span
 from advqa.core.errors import InputError, require
+from advqa.core.pretrained import loading_failure, safe_weights
 from advqa.evaluation.translation import backends
 from advqa.evaluation.translation.families import choose_layer, family_of
 from advqa.evaluation.translation.greedy import decode_greedily
@@ -144,11 +145,11 @@ def _load(name: str) -> tuple[Any, Any]:
     try:
         # Only eager attention gives its weights.
         model = AutoModelForSeq2SeqLM.from_pretrained(
-            source, dtype=torch.float32, attn_implementation="eager", trust_remote_code=False
+            source, dtype=torch.float32, attn_implementation="eager", **safe_weights()
         )
         return model, AutoTokenizer.from_pretrained(source, trust_remote_code=False)
     except Exception as error:  # The hub, JSON, safetensors and torch each have their own types.
-        cause = str(error).strip().split("\n")[0][:200]
+        cause = loading_failure(error)
         raise InputError(
             f"cannot load the translator {name!r}: give a translation model's folder or its name "
             f"on the Hugging Face Hub ({cause})"
