@@ -2,6 +2,8 @@ PYTHON ?= python3.11
 MAMBA ?= micromamba
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check
+INSTALL := $(PIP) install --quiet -c constraints.txt
+PYTEST := $(BIN)/pytest --numprocesses=2 --dist=loadfile
 .DEFAULT_GOAL := help
 .PHONY: help setup setup-dev demo test test-integration test-install lint format fairseq constraints
 
@@ -12,23 +14,25 @@ setup: .venv/.installed ## Create .venv, with .venv/bin/advqa in it
 
 setup-dev: .venv/.installed-dev ## Add the extras, the test tools and the linters
 
-.venv/.installed: pyproject.toml constraints.txt
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(PIP) install --quiet -c constraints.txt -e .
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) -e .
 	@touch $@
 
-.venv/.installed-dev: .venv/.installed
-	$(PIP) install --quiet -c constraints.txt -e '.[dev]'
-	@touch $@
+.venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) -e '.[dev]'
+	@touch .venv/.installed $@
 
 demo: setup ## Harden DistilBERT on the bundled sample, into a new folder under runs/
 	$(BIN)/advqa harden --out runs/demo-$$(date +%Y%m%d-%H%M%S)
 
 test: setup-dev ## Run the unit tests
-	$(BIN)/pytest -m 'not integration and not install'
+	$(PYTEST) -m 'not integration and not install'
 
 test-integration: setup-dev ## Run the tests that start servers, clusters and launchers
-	$(BIN)/pytest -m 'integration and not install'
+	$(PYTEST) -m 'integration and not install'
 
 test-install: setup-dev ## Check every documented install in a fresh environment (slow)
 	$(BIN)/pytest -m install

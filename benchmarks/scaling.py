@@ -1,7 +1,7 @@
 """Time and peak memory of `advqa predict` at one and at ten times an input.
 
 Each size runs in a process of its own. Start-up, measured on one short question, is taken off
-the time. `questions` repeats the input under new ids; `passages` makes each passage longer.
+the time. `questions` takes a larger sample; `passages` repeats each passage.
 """
 
 import argparse
@@ -38,9 +38,10 @@ def main():
     parser.add_argument("--questions", type=int, default=10, help="the smaller input")
     parser.add_argument("--grow", choices=["questions", "passages"], default="questions")
     args = parser.parse_args()
-    usual = sample(read_examples(args.data) if args.data else bundled_sample(), args.questions)
+    source = read_examples(args.data) if args.data else bundled_sample()
+    usual = sample(source, args.questions)
     if args.grow == "questions":
-        larger = [replace(e, id=f"{copy}:{e.id}") for copy in range(10) for e in usual]
+        larger = sample(source, 10 * args.questions)
     else:
         larger = [replace(e, context=" ".join([e.context] * 10)) for e in usual]
 
@@ -48,6 +49,8 @@ def main():
     (seconds, peak), (more_seconds, higher_peak) = (measure(e, args.model) for e in (usual, larger))
     seconds, more_seconds = seconds - start_up, more_seconds - start_up
     print("| | usual | ten times | ratio |\n|---|---|---|---|")
+    size, more = (sum(len(e.context) for e in examples) for examples in (usual, larger))
+    print(f"| characters read | {size:,} | {more:,} | {more / size:.1f} |")
     print(f"| seconds | {seconds:.1f} | {more_seconds:.1f} | {more_seconds / seconds:.1f} |")
     print(f"| peak MB | {peak:.0f} | {higher_peak:.0f} | {higher_peak / peak:.2f} |")
 

@@ -10,6 +10,8 @@ settings.register_profile("seeded", derandomize=True, max_examples=100, deadline
 settings.load_profile("seeded")
 os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
 os.environ.setdefault("DVC_NO_ANALYTICS", "1")
+# Tiny models gain nothing from threads, which crawl when another process holds a core.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 ROOT = Path(__file__).parent.parent
 

@@ -23,7 +23,7 @@ def environment(tools=BIN, **more):
         for field, value in (("NAME", "tests"), ("EMAIL", "tests@example.invalid"))
     }
     path = f"{tools}{os.pathsep}{os.environ['PATH']}"
-    return {**os.environ, **identity, "PATH": path, "OMP_NUM_THREADS": "1", **more}
+    return {**os.environ, **identity, "PATH": path, "PYTHONDONTWRITEBYTECODE": "", **more}
 
 
 def run(*command, cwd, status=0, **variables):

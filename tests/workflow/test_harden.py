@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from processes import LOOPBACK, free_port
 from toy import write_project
 from transformers import AutoModelForQuestionAnswering
 
@@ -17,20 +18,7 @@ def finished(tmp_path_factory, tiny_model):
     folder = write_project(tmp_path_factory.mktemp("project"), tiny_model)
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
-        assert (
-            main(
-                [
-                    *HARDEN,
-                    "--out",
-                    "run",
-                    "--set",
-                    "search.method=bayes",
-                    "--set",
-                    "search.trials=3",
-                ]
-            )
-            == 0
-        )
+        assert main([*HARDEN, "--out", "run", "--method", "bayes", "--set=search.trials=3"]) == 0
     return folder
 
 
@@ -184,6 +172,15 @@ def test_a_mistake_gets_one_line_before_any_work(advqa, project, arguments, culp
     assert line.startswith("error: ")
     assert culprit in line
     assert not (project / "run").exists()
+
+
+def test_an_unreachable_store_is_named_without_its_password(advqa, project, monkeypatch):
+    address = f"{LOOPBACK}:{free_port()}"
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://user:s3cret@{address}")
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+    said = advqa(*HARDEN, "--out", "run", status=2).err
+    assert f"MLflow at http://{address}" in said
+    assert "s3cret" not in said
 
 
 def test_a_stage_needs_those_before_it(advqa, project):

@@ -1,27 +1,30 @@
-# The lowest layer of settings for `harden` and `search`.
+# The lowest layer of settings for `harden` and `search`. docs/harden.md has the evidence.
 quick:
-  data: {train_limit: 160, dev_limit: 40, test_limit: 100}
-  attack: &attack {adversaries: [add-sent, add-k-sent]}
+  data: {train_limit: 140, dev_limit: 36, test_limit: 100}
+  attack: {adversaries: [add-k-sent]}
   mixture: &mixture
-    default: {add-sent: 0.8, add-k-sent: 0.8, add-answer-position: 0.2, perturb-question: 0.1}
-  train: {learning_rate: 5.0e-5, batch_size: 8, epochs: 0.7, freeze_embeddings: true, log_every: 4}
-  search: {trials: 4, initial_trials: 3, finalists: 0, max_rate: 3}
+    default: {add-sent: 0.6, add-k-sent: 0.3, add-answer-position: 0.05, perturb-question: 0.05}
+  train:
+    {learning_rate: 4.0e-5, batch_size: 8, epochs: 1, freeze_layers: 2, distill: 0.5, keep: 0.7,
+     log_every: 4}
+  search: {trials: 4, initial_trials: 3, finalists: 0}
   trial: {share: 0.2}
 
 standard:
   data: {train_limit: 1500, dev_limit: 200, test_limit: 1000}
-  attack: *attack
+  attack: &attack {adversaries: [add-sent, add-k-sent]}
   mixture: *mixture
-  train: {learning_rate: 3.0e-5, batch_size: 16, epochs: 0.8, freeze_embeddings: true}
-  search: {trials: 12, initial_trials: 6, finalists: 2, repeats: 1, max_rate: 3}
+  train: &train
+    {learning_rate: 3.0e-5, batch_size: 16, epochs: 1, freeze_embeddings: true, distill: 0.5, keep: 0.7}
+  search: {trials: 12, initial_trials: 6, finalists: 2, repeats: 1}
   trial: {share: 0.12}
 
 full:
   data: {dev_limit: 3000}
   attack: *attack
   mixture: *mixture
-  train: {learning_rate: 2.0e-5, batch_size: 32, epochs: 1}
-  search: {trials: 30, initial_trials: 10, finalists: 2, repeats: 1, max_rate: 3}
+  train: {<<: *train, learning_rate: 2.0e-5, batch_size: 32}
+  search: {trials: 30, initial_trials: 10, finalists: 2, repeats: 1}
   trial: {share: 0.04}
 
 # BayesAugment as published: 20 random and 100 guided trials of full length over 12 adversaries,

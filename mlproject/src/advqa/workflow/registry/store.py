@@ -1,12 +1,12 @@
 """Reaching MLflow: `$MLFLOW_TRACKING_URI`, or mlflow.db in the current folder."""
 
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
-from urllib.parse import urlsplit
 
 from filelock import FileLock
 
@@ -51,7 +51,12 @@ def open_experiment(client: "MlflowClient", name: str) -> str:
 
 
 def first_line(error: object) -> str:
-    return str(error).strip().split("\n")[0][:200]
+    return without_credentials(str(error).strip().split("\n")[0])[:200]
+
+
+def without_credentials(text: str) -> str:
+    """MLflow's errors quote the URI that they were given."""
+    return re.sub(r"(?<=://)[^/\s]*@", "", text)
 
 
 @contextmanager
@@ -62,8 +67,7 @@ def reaching_mlflow(remedy: str = "") -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:  # HTTP, SQL and each artifact store raise their own types.
-        parts = urlsplit(tracking_uri())
-        where = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"  # No password.
+        where = without_credentials(tracking_uri()).partition("?")[0]
         raise InputError(f"MLflow at {where}: {first_line(error)}{remedy}") from error
 
 

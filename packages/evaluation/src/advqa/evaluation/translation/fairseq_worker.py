@@ -49,7 +49,7 @@ class Ensemble:
         rows = [[self.target.eos(), *map(self.target.index, t[: self.room])] for t in targets]
         forced = self._pad(rows, self.target, left_pad=False)
         inputs |= {"prev_output_tokens": forced, "features_only": True, "alignment_layer": layer}
-        attention = torch.stack([model(**inputs)[1]["attn"][0] for model in self.models]).mean(0)
+        attention: Any = sum(m(**inputs)[1]["attn"][0] for m in self.models) / len(self.models)
         return [
             matrix[: len(row) - 1, : min(len(source), self.room)].tolist()
             for matrix, row, source in zip(attention, rows, sources, strict=True)
