@@ -1,5 +1,6 @@
 """Commands for the team's workflow: init, fetch, the registry, serving and the UI."""
 
+import os
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -144,5 +145,7 @@ def ui(host: Host = LOOPBACK, port: Port = 5000) -> None:
     require(not uri.startswith("http"), "MLFLOW_TRACKING_URI names a server: open it in a browser")
     with reaching_mlflow():
         connect()
+    # Its job runners serve other parts of MLflow, and would add several processes.
+    os.environ.setdefault("MLFLOW_SERVER_ENABLE_JOB_EXECUTION", "false")
     address = ("--host", host, "--port", str(port))
     become_mlflow("server", "--backend-store-uri", uri, "--workers", "1", *address)
