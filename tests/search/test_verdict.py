@@ -40,3 +40,9 @@ def test_the_constraint_comes_before_the_reward(
     rivals = [row(rival_reward, rival_reward, slack=rival_slack)]
     verdict = decide(row(50, 50, slack=default_slack), rivals, 0.9, "policy")
     assert verdict.winner == winner and words in verdict.reason
+
+
+@pytest.mark.parametrize(("shortfall", "winner"), [(2.5, None), (2.6, 0)])
+def test_a_shortfall_within_noise_does_not_cost_the_default_its_place(shortfall, winner):
+    default = row(50, slack=-shortfall, slack_error=2, error=1)  # 1.28 errors are 2.56.
+    assert decide(default, [row(40, slack=1, error=1)], 0.9, "policy").winner == winner

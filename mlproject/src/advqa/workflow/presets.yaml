@@ -5,7 +5,7 @@ quick:
   mixture: &mixture
     default: {add-sent: 0.6, add-k-sent: 0.3, add-answer-position: 0.05, perturb-question: 0.05}
   train:
-    {learning_rate: 4.0e-5, batch_size: 8, epochs: 1, freeze_layers: 2, distill: 0.5, keep: 0.7,
+    {learning_rate: 4.0e-5, batch_size: 8, epochs: 1, freeze_layers: 2, distill: 0.5, keep: 0.85,
      log_every: 4}
   search: {trials: 4, initial_trials: 3, finalists: 0}
   trial: {share: 0.2}

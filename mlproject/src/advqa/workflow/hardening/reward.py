@@ -77,7 +77,8 @@ class Reward:
         slack = None if tolerance is None else changes["clean"].value + tolerance
         error = sum((self.weights[name] * c.error) ** 2 for name, c in changes.items()) ** 0.5
         known = None if self.weights["custom"] else error
-        return Outcome(self.value(measurement), slack, measurement.metrics, known)
+        metrics = measurement.metrics
+        return Outcome(self.value(measurement), slack, metrics, known, changes["clean"].error)
 
     def _values(
         self, examples: Sequence[Example], predictions: Sequence[Prediction], reader: Reader

@@ -46,12 +46,14 @@ class Outcome:
         slack: By how much the constraint holds; negative where it is broken, None without one.
         metrics: Anything else worth keeping in the journal.
         error: The reward's standard error, where known; 0 for an exact reward.
+        slack_error: The slack's standard error.
     """
 
     reward: float
     slack: float | None = None
     metrics: Mapping[str, float] = field(default_factory=dict)
     error: float | None = None
+    slack_error: float = 0.0
 
     @property
     def feasible(self) -> bool:
@@ -141,6 +143,7 @@ def _checked(result: Outcome | float) -> Outcome:
         None if outcome.slack is None else _finite("slack", outcome.slack),
         {str(name): float(value) for name, value in outcome.metrics.items()},
         None if outcome.error is None else _finite("error", outcome.error),
+        _finite("slack's error", outcome.slack_error),
     )
 
 

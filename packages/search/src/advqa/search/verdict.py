@@ -40,7 +40,7 @@ def decide(
     subject: str,
     favourite: int | None = None,
 ) -> Verdict:
-    """Keep the default unless a rival is clearly better, or keeps a constraint that it breaks.
+    """Keep the default unless a rival is clearly better, or keeps a constraint it clearly breaks.
 
     Args:
         default: Its outcome with each seed; None if it failed.
@@ -57,13 +57,14 @@ def decide(
         best = favourite
     rival = means[best]
     if default is None:
-        broken = "" if rival.feasible else ", but no candidate kept the constraint"
-        return Verdict(best, f"{chosen}: the default's trial failed{broken}.")
+        caveat = "" if rival.feasible else ", but no candidate kept the constraint"
+        return Verdict(best, f"{chosen}: the default's trial failed{caveat}.")
     base, rows = _mean(default), [default, *rivals]
-    if base.feasible and not rival.feasible:
-        return Verdict(None, f"{kept}: every rival broke the constraint.")
     shortfall = -(base.slack or 0.0)
-    if rival.feasible and not base.feasible:
+    broken = shortfall > NormalDist().inv_cdf(confidence) * base.slack_error and not base.feasible
+    if not broken and not rival.feasible:
+        return Verdict(None, f"{kept}: every rival broke the constraint.")
+    if rival.feasible and broken:
         return Verdict(
             best,
             f"{chosen}: it keeps the constraint, which the default misses by {shortfall:.3g} "
@@ -99,6 +100,7 @@ def _mean(row: Row) -> Outcome:
         fmean(outcome.reward for outcome in row),
         fmean(slacks) if slacks else None,
         error=math.hypot(*errors) / len(row) if len(errors) == len(row) else None,
+        slack_error=math.hypot(*(outcome.slack_error for outcome in row)) / len(row),
     )
 
 
