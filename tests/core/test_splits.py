@@ -57,3 +57,7 @@ def test_the_bundled_sample_has_three_domains_and_unanswerable_questions():
     assert (len(examples), len({e.context for e in examples})) == (300, 60)
     assert len({e.domain for e in examples}) == 3
     assert sum(e.label == "unanswerable" for e in examples) == 30
+
+
+def test_a_translation_of_many_articles_overlaps_them():
+    assert without_overlap(corpus(12), corpus(12, prefix="andere ")) == []

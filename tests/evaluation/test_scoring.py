@@ -89,3 +89,9 @@ def test_expected_f1_weighs_equally_likely_answers_equally():
     example, prediction = question("a", "x"), answer("a", 0.0, "x", "y")
     assert expected_f1(example, prediction, None) == 50
     assert expected_f1(example, prediction, 0.0) == pytest.approx(100 / 3)
+
+
+def test_unattacked_chinese_is_scored_by_characters():
+    example = Example("z", "哪里?", "在北京大学", (Answer("北京大学", 1),))
+    result = score_robustness([example], [Prediction("z", "北京")])
+    assert result.clean.f1 == result.robust.f1 == pytest.approx(200 / 3)

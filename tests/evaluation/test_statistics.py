@@ -29,3 +29,7 @@ def test_repeating_a_passages_questions_adds_no_certainty():
     once = paired_difference(BEFORE, AFTER, ALONE)
     repeated = paired_difference(np.tile(BEFORE, 5), np.tile(AFTER, 5), ALONE * 5)
     assert repeated.error == pytest.approx(once.error)
+
+
+def test_three_passages_that_agree_are_no_proof():
+    assert paired_difference([0, 0, 0], [50, 60, 70], ["a", "b", "c"]).p == 0.25

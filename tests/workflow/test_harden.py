@@ -1,8 +1,9 @@
 import json
+from dataclasses import replace
 
 import pytest
 from processes import LOOPBACK, free_port
-from toy import write_project
+from toy import toy_examples, write_project
 from transformers import AutoModelForQuestionAnswering
 
 from advqa.core import bundled_sample, write_examples
@@ -188,3 +189,18 @@ def test_a_stage_needs_those_before_it(advqa, project):
     assert "needs the data stage" in advqa("stage", "bank", *stage, "run", status=2).err
     assert "holds other files" in advqa("stage", "data", *stage, ".", status=2).err
     assert (project / "data/train/toy.jsonl").exists()
+
+
+def test_a_stage_never_replaces_the_users_model(advqa, project):
+    stage = ["stage", "data", "--config", "params.yaml", "--out"]
+    (project / "mine/model").mkdir(parents=True)
+    assert "holds other files" in advqa(*stage, "mine", status=2).err
+    assert "copy it out" in advqa(*stage, "run", "--model", "run/model", status=2).err
+
+
+def test_a_test_set_without_attacks_proves_no_robustness(advqa, project):
+    vague = [replace(e, question="Year?") for e in toy_examples()[280:]]
+    write_examples(vague, "vague.jsonl")
+    arguments = ["--test", "vague.jsonl", "--out", "run", "--set", "search.trials=1"]
+    assert "robustness is unknown" in advqa(*HARDEN, *arguments).out
+    assert "no test question was attacked" in advqa("promote", status=1).out

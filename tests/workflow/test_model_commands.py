@@ -79,6 +79,8 @@ def test_audit_gates_on_robust_f1_and_replays_its_attacks(advqa, learned):
     replay = ["--replay", "a/attacks.jsonl", "--out", "c", "--seed", 5, "--fail-under", 99]
     again = advqa(*audit, *replay, status=1).json
     assert again["adversaries"] == first["adversaries"]
+    over = advqa(*audit, "--replay", "a/attacks.jsonl", "--limit", 1, "--out", "a", status=2)
+    assert "would overwrite" in over.err
 
 
 def test_the_gate_fails_where_nothing_could_be_attacked(advqa, learned):
@@ -103,6 +105,13 @@ def test_train_takes_files_as_domains_and_keeps_a_finished_model(advqa, tiny_mod
     assert sorted(result["domains"]) == ["news", "toy"]
     assert json.loads((tmp_path / "m/advqa.json").read_text())["abstain"] == "allow"
     assert "finished model" in advqa(*train, status=2).err
+
+
+def test_serve_refuses_foreign_code_and_settings_that_it_cannot_keep(advqa, learned, tmp_path):
+    (tmp_path / "MLmodel").write_text("flavors: {}")
+    assert "did not write" in advqa("serve", "--model", ".", status=2).err
+    refused = advqa("serve", "--model", learned, "--set", "reader.precision=fp32", status=2)
+    assert "reader.precision is not stored" in refused.err
 
 
 @pytest.mark.integration

@@ -5,8 +5,10 @@ import pytest
 from toy import toy_examples
 
 from advqa.core import InputError, bundled_sample, write_examples
+from advqa.core.edits import as_variant
 from advqa.workflow.config import DataSettings
 from advqa.workflow.hardening.protocol import prepare
+from advqa.workflow.sources import read_sources
 
 
 def files(folder, **sets):
@@ -36,3 +38,28 @@ def test_addsent_is_for_testing_only(tmp_path):
     addsent = [toy[0], replace(toy[0], id="t0-high-conf-turk1")]
     with pytest.raises(InputError, match="--test only"):
         prepare(files(tmp_path, train=toy, dev=addsent), seed=0)
+
+
+def test_a_sample_of_train_keeps_a_small_domain(tmp_path):
+    small = [replace(e, domain="small") for e in bundled_sample()[:10]]
+    toy = toy_examples()
+    data = files(tmp_path, train=toy[40:] + small, dev=toy[20:40], test=toy[:20])
+    train = prepare(replace(data, train_limit=30), seed=0).sets["train"]
+    assert (len(train), sum(e.domain == "small" for e in train)) == (30, 10)
+
+
+def test_variants_are_no_training_originals_and_no_test_set_alone(tmp_path):
+    toy = toy_examples()
+    variants = [as_variant(example, "add-sent") for example in toy]
+    splits = prepare(files(tmp_path, train=toy + variants), seed=0)
+    assert sum(map(len, splits.sets.values())) == len(toy)
+    assert "attacked variants in the train data" in splits.notes[1]
+    with pytest.raises(InputError, match="test data has no labelled original"):
+        prepare(files(tmp_path, train=toy[20:], test=variants[:20]), seed=0)
+
+
+def test_files_of_one_name_get_distinct_names(tmp_path):
+    paths = [tmp_path / name for name in ("a/x.jsonl", "a/x-3.jsonl", "b/x.jsonl", "c/x.jsonl")]
+    for path in paths:
+        write_examples(toy_examples()[:1], path)
+    assert [s.name for s in read_sources(map(str, paths))] == ["x", "x-3", "x-2", "x-4"]

@@ -50,7 +50,11 @@ def applicable(names: Sequence[str], abstains: bool) -> list[str]:
 
 def attack_set(examples: Sequence[Example], config: Config, abstains: bool) -> AttackSet:
     """Attack the examples. Data that brings its own variants, as AddSent does, keeps those."""
-    if len(originals(examples)) < len(examples):
+    if parents := {example.parent_id for example in examples if example.parent_id}:
+        log.warning(
+            "the data has its own variants of %d of its %d questions, so it gets no others",
+            *(len(parents), len(originals(examples))),
+        )
         return AttackSet(list(examples))
     names = applicable(config.attack.adversaries, abstains)
     bank = Bank(examples, config.adversaries, seed=config.seed)

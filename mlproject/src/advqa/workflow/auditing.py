@@ -15,7 +15,7 @@ from advqa.evaluation import score_robustness
 from advqa.reader import Prediction, Reader
 from advqa.workflow.attack_sets import attack_set, can_abstain, originals
 from advqa.workflow.config import Config
-from advqa.workflow.folders import check_folder, mark_folder
+from advqa.workflow.folders import check_folder, check_not_input, mark_folder
 from advqa.workflow.hardening.results import flat_scores
 from advqa.workflow.models import load_reader
 from advqa.workflow.reports.cases import fooled_cases
@@ -76,6 +76,7 @@ def audit(
         f"{data} has no labelled original questions to compare attacks with",
     )
     check_folder(out, "audit")
+    check_not_input(out / "attacks.jsonl", str(data))
     reader = load_reader(config)
     abstains = reader.settings.abstain == "allow" and can_abstain(examples)
     attacks = attack_set(examples, config, abstains)

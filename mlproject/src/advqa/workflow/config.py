@@ -28,7 +28,8 @@ class DataSettings:
     target: tuple[str, ...] = ()
     """Another domain or language: half is a reward, half a test set."""
     train_limit: int | None = None
-    """A seeded sample of this many questions; likewise the next two, for each set."""
+    """A seeded sample of this many questions, even over the domains; the next two are for each
+    set."""
     dev_limit: int | None = None
     test_limit: int | None = None
     strict: bool = False

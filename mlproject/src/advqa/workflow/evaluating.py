@@ -82,6 +82,10 @@ def evaluate(
         summary = {**summary, "model": config.model, "reader": reader.settings.saved()}
         summary["sets"] = sets
         tracker.metrics({f"test/{metric}": summary[metric] for metric in METRICS})
+        # The keys of `harden` and `audit`, which are for the first set too.
+        first = sources[0].name
+        attacked = scorers[first] in ("addsent", "positional")
+        tracker.metrics({f"test/{'robust' if attacked else 'clean'}_f1": scores[first].f1})
         if folder:
             kept = {name: result.to_dict() for name, result in scores.items()}
             write_json(folder / FILE_NAME, {"format": FORMAT, **summary, "scores": kept})

@@ -15,7 +15,7 @@ from advqa.core.storage import write_json
 from advqa.evaluation import score, score_robustness
 from advqa.reader import Reader
 from advqa.training import is_main_process, predict_sharded, train
-from advqa.workflow.attack_sets import augmented, can_abstain
+from advqa.workflow.attack_sets import augmented, can_abstain, originals
 from advqa.workflow.calibration import calibrate
 from advqa.workflow.config import Config
 from advqa.workflow.config_layers import save_config
@@ -45,7 +45,10 @@ def train_model(
     )
     require(sources, "there is no data to train on: give --data")
     dev = joined(dev_sources)
-    require(not dev or any(e.labelled for e in dev), "the dev data has no labelled questions")
+    require(
+        not dev or any(example.labelled for example in originals(dev)),
+        "the dev data has no labelled original questions",
+    )
     examples = _apart(joined(sources), dev)
     if is_main_process():
         check_folder(out, "train")
@@ -100,7 +103,7 @@ def train_model(
 
 def _apart(examples: list[Example], dev: Sequence[Example]) -> list[Example]:
     kept = without_overlap(examples, dev)
-    require(kept, "every passage of the training data is in the dev data too: give other files")
+    require(kept, "all training data shares passages or articles with dev: give other files")
     if len(kept) < len(examples):
         log.warning(
             "%d training questions overlap dev, and are left out", len(examples) - len(kept)

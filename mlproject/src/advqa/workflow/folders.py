@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from advqa.core.errors import require
+from advqa.core.reading import split_part
 
 
 def check_folder(out: Path, command: str) -> None:
@@ -18,5 +19,6 @@ def mark_folder(out: Path, command: str) -> None:
 
 def check_not_input(out: Path, data: str) -> None:
     require(not out.is_dir(), f"{out} is a folder: --out names a file")
-    same = out.exists() and Path(data).exists() and out.samefile(data)
-    require(not same, f"--out would overwrite the data in {data}: name another file")
+    source = split_part(data)[0]
+    same = out.exists() and source.exists() and out.resolve().is_relative_to(source.resolve())
+    require(not same, f"--out would overwrite the data in {data}: name another")

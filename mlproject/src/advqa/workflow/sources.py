@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, count
 from pathlib import Path
 
 import yaml
@@ -38,9 +39,9 @@ def read_sources(
         loaded = load_data(location, strict=strict)
         for line in loaded.report.lines():
             log.warning("%s", line)
-        name = stem = _short_name(location)
-        while name in sources:
-            name = f"{stem}-{sum(other.startswith(stem) for other in sources) + 1}"
+        stem = _short_name(location)
+        names = chain([stem], (f"{stem}-{number}" for number in count(2)))
+        name = next(name for name in names if name not in sources)
         sources[name] = Source(name, location, sample(loaded.examples, limit, seed))
     return list(sources.values())
 

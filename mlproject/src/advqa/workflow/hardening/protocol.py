@@ -1,6 +1,7 @@
 """Train, dev, test and target sets that share no passage."""
 
 import logging
+from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -102,11 +103,12 @@ def prepare(data: DataSettings, seed: int) -> Splits:
         splits.add(TARGET_REWARD, _apart(halves[0], "target", splits, but=TARGET_TEST), target)
     if dev:
         splits.add(DEV, _apart(joined(dev), DEV, splits, but=TARGET_REWARD), dev)
-    _cut_from_train(_apart(joined(train), TRAIN, splits), train, splits, seed, bool(tests))
+    clean = _unattacked(joined(train), splits)
+    _cut_from_train(_apart(clean, TRAIN, splits), train, splits, seed, bool(tests))
 
     for name, examples in splits.sets.items():
         if name == TRAIN:
-            splits.sets[name] = sample(examples, data.train_limit, seed)
+            splits.sets[name] = _sample_evenly(examples, data.train_limit, seed)
         else:
             limit = data.test_limit if name in splits.tests else data.dev_limit
             splits.sets[name] = sample(_labelled(examples, name, splits), limit, seed)
@@ -136,11 +138,40 @@ def _cut_from_train(
     splits.add(TRAIN, examples, sources)
 
 
+def _unattacked(examples: list[Example], splits: Splits) -> list[Example]:
+    kept = originals(examples)
+    require(kept, "the train data has only attacked variants: give their originals")
+    if len(kept) < len(examples):
+        splits.note(
+            f"{len(examples) - len(kept):,} attacked variants in the train data are left out, so "
+            "that the control sees none; `advqa train` takes such data as it is."
+        )
+    return kept
+
+
+def _sample_evenly(examples: list[Example], limit: int | None, seed: int) -> list[Example]:
+    """Equal shares for the domains, as far as their sizes allow, so that a small one survives."""
+    if limit is None:
+        return examples
+    groups = defaultdict(list)
+    for example in examples:
+        groups[example.domain, example.labelled].append(example)
+    chosen: set[str] = set()
+    # The labelled come last among groups of one size, and so get what does not divide.
+    order = sorted(groups, key=lambda key: (len(groups[key]), key[1], key[0]))
+    for done, key in enumerate(order):
+        if share := (limit - len(chosen)) // (len(order) - done):
+            chosen |= {example.id for example in sample(groups[key], share, seed)}
+    return [example for example in examples if example.id in chosen]
+
+
 def _apart(examples: list[Example], name: str, splits: Splits, but: str = "") -> list[Example]:
     """Leave out what overlaps the sets made so far."""
     held_out = [e for other, part in splits.sets.items() if other != but for e in part]
     kept = without_overlap(examples, held_out)
-    require(kept, f"every passage of the {name} data is in the held-out data too: give other files")
+    require(
+        kept, f"all {name} data shares passages or articles with held-out data: give others"
+    )
     if len(kept) < len(examples):
         splits.note(
             f"{len(examples) - len(kept):,} of {len(examples):,} {name} questions share a passage "
@@ -151,7 +182,7 @@ def _apart(examples: list[Example], name: str, splits: Splits, but: str = "") ->
 
 def _labelled(examples: list[Example], name: str, splits: Splits | None) -> list[Example]:
     kept = [example for example in examples if example.labelled]
-    require(kept, f"the {name} data has no labelled questions")
+    require(originals(kept), f"the {name} data has no labelled original questions")
     if splits and len(kept) < len(examples):
         splits.note(f"{len(examples) - len(kept):,} unlabelled {name} questions are left out.")
     return kept

@@ -76,6 +76,8 @@ def verdict(test: dict[str, Any], tolerance: float | None) -> str:
     change = test["differences"]["searched - base"]
     robust, clean = change["robust_f1"], change["clean_f1"]
     figures = f"robust F1 {signed(robust)}, clean F1 {signed(clean)}"
+    if not test["coverage"]:
+        return f"No test question was attacked, so robustness is unknown: clean F1 {signed(clean)}."
     if robust["high"] < 0:
         finding = "is less robust than the base model"
     elif robust["low"] <= 0 or robust["p"] >= 0.05:

@@ -8,7 +8,7 @@ from statistics import fmean
 
 from advqa.core import Example
 from advqa.core.errors import InputError, require
-from advqa.evaluation import score, score_robustness
+from advqa.evaluation import score_robustness
 from advqa.evaluation.smooth import expected_f1
 from advqa.evaluation.statistics import paired_difference
 from advqa.reader import Prediction, Reader
@@ -51,7 +51,7 @@ class Reward:
             parts["robust"] = self._values(self._dev, predictions, reader)
         if self._target:
             answers = predictor(reader, self._translation)(self._target)
-            metrics["dev/target_f1"] = score(self._target, answers, "addsent").f1
+            metrics["dev/target_f1"] = score_robustness(self._target, answers).robust.f1
             parts["target"] = self._values(self._target, answers, reader)
         if self._function:
             metrics["dev/custom"] = float(self._function(reader))
@@ -85,7 +85,7 @@ class Reward:
     ) -> dict[str, float]:
         """Each question's worst score over its variants, or its own if it has none."""
         if not self._settings.smooth:
-            return {q.id: q.f1 for q in score(examples, predictions, "addsent").questions}
+            return {q.id: q.f1 for q in score_robustness(examples, predictions).robust.questions}
         by_id = {prediction.id: prediction for prediction in predictions}
         threshold = reader.settings.null_threshold if reader.settings.abstain == "allow" else None
         own, attacked = {}, defaultdict(list)

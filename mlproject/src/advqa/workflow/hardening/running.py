@@ -19,7 +19,7 @@ from advqa.workflow.hardening.job import Job
 from advqa.workflow.hardening.protocol import prepare
 from advqa.workflow.hardening.publishing import publish_search
 from advqa.workflow.hardening.searching import search_summary, trials_of
-from advqa.workflow.hardening.stages import STAGES, run_again
+from advqa.workflow.hardening.stages import STAGES, check_outputs, run_again
 from advqa.workflow.reports.plots import search_plots
 from advqa.workflow.tracking import tracked
 
@@ -59,8 +59,7 @@ def run_stage(config: Config, out: Path, name: str) -> None:
     if name not in STAGES:
         raise unknown("stage", name, STAGES)
     job = Job(config, out)
-    ours = (out / "data" / "summary.json").exists() or not (out / "data").exists()
-    require(ours, f"{out / 'data'} holds other files: give --out a new folder")
+    check_outputs(job)
     require(not (out / "config.yaml").exists(), f"{out} holds a run of harden: name a new folder")
     if not STAGES[name].tracked:
         config = replace(config, tracking=replace(config.tracking, enabled=False))

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from advqa.core.errors import require
 from advqa.core.storage import read_json, write_json
@@ -75,6 +76,20 @@ STAGES = {
     "report": Stage(_report, ("plots", "report.html"), ("evaluate",), "report.html"),
     "register": Stage(publish, ("registration.json",), ("report",), tracked=True),
 }
+
+
+def check_outputs(job: Job) -> None:
+    """Refuse a folder in which the stages would replace what is not theirs."""
+    outputs = [job.out / output for stage in STAGES.values() for output in stage.outputs]
+    # DVC deletes a stage's outputs before it runs, and `dvc pull` brings no state.
+    ours = any((job.out / sign).exists() for sign in ("data/summary.json", "bank/dev.json"))
+    require(
+        ours or not any(path.exists() for path in outputs),
+        f"{job.out} holds other files under the stages' names: give --out a new folder",
+    )
+    for path in outputs:
+        inside = Path(job.config.model).resolve().is_relative_to(path.resolve())
+        require(not inside, f"the base model is in {path}, which a stage replaces: copy it out")
 
 
 def run_again(job: Job, name: str) -> None:

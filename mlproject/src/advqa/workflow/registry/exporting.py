@@ -4,7 +4,9 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from advqa.core.errors import require
+import yaml
+
+from advqa.core.errors import InputError, require
 from advqa.core.seeding import digest
 from advqa.core.storage import atomic, cache_dir
 from advqa.workflow.config import Config
@@ -23,18 +25,23 @@ def export_model(config: Config, model: str | None, out: Path) -> None:
             shutil.copytree(download_model(model), temporary)
         return
     with tempfile.TemporaryDirectory() as folder:
-        load_reader(config, model).save(folder)
+        reader = load_reader(config, model)
+        for key in config.reader.keys() - reader.settings.saved().keys():
+            raise InputError(f"reader.{key} is not stored with a model: each machine chooses it")
+        reader.save(folder)
         if (card := Path(model, "README.md")).exists():
             shutil.copy(card, folder)
         export(Path(folder), out)
 
 
 def servable(config: Config, model: str | None) -> Path:
+    """A folder whose stored code MLflow will run, so it must be one that advqa wrote."""
     model = model or _champion(config)
-    if in_mlflow(model) and not config.reader:
-        return download_model(model)
-    if Path(model, "MLmodel").exists():
-        return Path(model).absolute()
+    stored = download_model(model) if in_mlflow(model) else Path(model).absolute()
+    if (manifest := stored / "MLmodel").exists() and not config.reader:
+        metadata = yaml.safe_load(manifest.read_bytes()).get("metadata") or {}
+        require("advqa_format" in metadata, f"{model} is an MLflow model that advqa did not write")
+        return stored
     folder = cache_dir("served") / digest(str(Path(model).absolute()))
     shutil.rmtree(folder, ignore_errors=True)  # The model may have changed since.
     export_model(config, model, folder)

@@ -92,7 +92,9 @@ def promote(
 def judge(ours: Pair, theirs: Pair, tolerance: float, version: str, rival: str) -> Decision:
     clean, robust = compare(theirs[0], ours[0]), compare(theirs[1], ours[1])
     faults = []
-    if robust.low <= 0 or robust.p >= 0.05:
+    if ours[0].signature["data"] == ours[1].signature["data"]:
+        faults.append("no test question was attacked")
+    elif robust.low <= 0 or robust.p >= 0.05:
         faults.append("its robust F1 is not significantly higher")
     if clean.value < -tolerance:
         faults.append(f"its clean F1 is more than {tolerance:g} lower")
@@ -113,7 +115,7 @@ def rollback(name: str) -> str | None:
         if previous == "none":
             client.delete_registered_model_alias(name, ALIAS)
             return None
-        client.set_registered_model_alias(name, ALIAS, previous)
+        client.set_registered_model_alias(name, ALIAS, str(previous))
         return str(previous)
 
 

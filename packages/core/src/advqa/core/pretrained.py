@@ -8,6 +8,8 @@ ALLOW_PICKLE = "ADVQA_ALLOW_PICKLE"
 
 def safe_weights() -> dict[str, Any]:
     """Keyword arguments for a model's `from_pretrained`."""
+    # Else transformers asks a hosted service to convert a model that has no safetensors.
+    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
     allowed = os.environ.get(ALLOW_PICKLE) == "1"
     return {"trust_remote_code": False, "use_safetensors": None if allowed else True}
 

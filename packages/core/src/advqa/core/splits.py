@@ -46,13 +46,14 @@ def split(
 def without_overlap(examples: Sequence[Example], held_out: Sequence[Example]) -> list[Example]:
     """The examples that share no passage and no article with `held_out`.
 
-    Titles that would leave nothing are taken to name the data set, not articles.
+    A few titles that would leave nothing are taken to name the data set, not articles.
     """
     taken = set().union(*_passage_keys(held_out))
     pairs = zip(examples, _passage_keys(examples), strict=True)
     apart = [example for example, keys in pairs if taken.isdisjoint(keys)]
     titles = _article_titles([*examples, *held_out]) & {_title(e) for e in held_out}
-    return [example for example in apart if _title(example) not in titles] or apart
+    kept = [example for example in apart if _title(example) not in titles]
+    return kept if kept or len(set(map(_title, apart))) >= MIN_ARTICLES else apart
 
 
 def _title(example: Example) -> str:

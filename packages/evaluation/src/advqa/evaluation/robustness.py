@@ -8,7 +8,7 @@ from typing import Any
 from advqa.core import Example
 from advqa.core.predictions import Prediction
 from advqa.evaluation.scores import Scores, paired
-from advqa.evaluation.scoring import score
+from advqa.evaluation.scoring import mostly_unspaced, score
 
 RIGHT_F1 = 50.0  # An answer with at least this F1 counts as right in success rates.
 
@@ -68,13 +68,19 @@ class Robustness:
 def score_robustness(
     examples: Sequence[Example], predictions: Iterable[Prediction], attack_signature: str = ""
 ) -> Robustness:
-    """Score originals and their attacked variants, given together."""
+    """Score originals and their attacked variants, given together.
+
+    Data without variants in a script without spaces, such as Chinese, is scored by characters.
+    """
     predictions = list(predictions)
     originals = {e.id: e for e in examples if e.parent_id is None and e.labelled}
     variants = defaultdict(list)
     for example in examples:
         if example.parent_id in originals:
             variants[example.adversary or "given"].append(example)
+    if not variants and mostly_unspaced(examples):
+        by_characters = score(examples, predictions, "characters")
+        return Robustness(by_characters, by_characters, 0.0, {})
     effects = {}
     for name, attacked in variants.items():
         parents = [originals[id] for id in dict.fromkeys(str(e.parent_id) for e in attacked)]

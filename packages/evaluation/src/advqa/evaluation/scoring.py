@@ -88,6 +88,12 @@ def choose_scorer(examples: Sequence[Example], scorer: str, language: str | None
     return "positional" if any(example.inserted for example in examples) else "squad"
 
 
+def mostly_unspaced(examples: Sequence[Example]) -> bool:
+    """Whether the answers are in a script without spaces, where F1 over words means little."""
+    unspaced = sum(bool(_UNSPACED.search(e.gold_texts[0])) for e in examples if e.gold_texts)
+    return unspaced > len(examples) / 4
+
+
 def in_inserted_text(example: Example, start: int | None, end: int | None) -> bool:
     if start is None or end is None:
         return False
@@ -121,8 +127,7 @@ def _by_id(
             "predictions; --scorer squad scores the text alone",
         )
         log.warning("the predictions have no offsets, so answers in inserted text are not seen")
-    unspaced = sum(bool(_UNSPACED.search(e.gold_texts[0])) for e in examples if e.gold_texts)
-    if scorer not in ("mlqa", "characters") and unspaced > len(examples) / 4:
+    if scorer not in ("mlqa", "characters") and mostly_unspaced(examples):
         log.warning(
             "the answers are in a script without spaces, where F1 over words means little: "
             "use --scorer mlqa --language zh for Chinese, else --scorer characters"

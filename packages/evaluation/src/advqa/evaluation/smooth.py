@@ -7,8 +7,8 @@ import math
 
 from advqa.core import Example
 from advqa.core.predictions import Prediction
-from advqa.evaluation.matching import match, squad_tokens
-from advqa.evaluation.scoring import in_inserted_text
+from advqa.evaluation.matching import character_tokens, match, squad_tokens
+from advqa.evaluation.scoring import in_inserted_text, mostly_unspaced
 
 # Below 1, so that the value stays near the F1 of the top answer, which is what users get.
 TEMPERATURE = 0.5
@@ -19,9 +19,10 @@ def expected_f1(example: Example, prediction: Prediction, null_threshold: float 
 
     "No answer" competes too, unless `null_threshold` is None.
     """
+    tokenise = character_tokens if mostly_unspaced([example]) else squad_tokens
 
     def f1(text: str) -> float:
-        return 100 * match(text, example.gold_texts, squad_tokens, abstaining=True)[1]
+        return 100 * match(text, example.gold_texts, tokenise, abstaining=True)[1]
 
     options = [
         (c.score, 0.0 if in_inserted_text(example, c.start, c.end) else f1(c.text))

@@ -73,6 +73,6 @@ def paired_difference(
     value = float(np.mean(differences))
     means = resample(differences, clusters, samples, seed)
     extreme = int(np.sum(np.abs(means - value) >= abs(value) - 1e-12))
-    # One passage is always drawn as itself, which is no evidence of anything.
-    p = (extreme + 1) / (samples + 1) if len(set(clusters)) > 1 else 1.0
+    # The bootstrap is too sure of few passages: n of them agree in sign by chance this often.
+    p = max((extreme + 1) / (samples + 1), 2.0 ** (1 - len(set(clusters))))
     return Difference(**vars(summarise(value, means)), p=p)
