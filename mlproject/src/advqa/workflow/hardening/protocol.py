@@ -169,9 +169,7 @@ def _apart(examples: list[Example], name: str, splits: Splits, but: str = "") ->
     """Leave out what overlaps the sets made so far."""
     held_out = [e for other, part in splits.sets.items() if other != but for e in part]
     kept = without_overlap(examples, held_out)
-    require(
-        kept, f"all {name} data shares passages or articles with held-out data: give others"
-    )
+    require(kept, f"all {name} data shares passages or articles with held-out data: give others")
     if len(kept) < len(examples):
         splits.note(
             f"{len(examples) - len(kept):,} of {len(examples):,} {name} questions share a passage "
