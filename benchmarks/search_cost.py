@@ -1,0 +1,63 @@
+"""Where does a search's time go, and does `--dry-run` foresee it?
+
+The estimate takes the bank to be empty, so run this before any other search on the same data.
+"""
+
+import argparse
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+from training_workload import print_table
+
+from advqa.adversaries.builder import Builder
+from advqa.reader import Reader
+from advqa.workflow.config_layers import load_config, parse_assignments
+from advqa.workflow.hardening import recipe
+from advqa.workflow.hardening.running import dry_run, search_policy
+
+
+def clock(owner, name, part, spent):
+    """Add the time of every later call of `owner.name` to `spent[part]`."""
+    function = getattr(owner, name)
+
+    def timed(*args, **kwargs):
+        start = time.monotonic()
+        result = function(*args, **kwargs)
+        spent[part] += time.monotonic() - start
+        return result
+
+    setattr(owner, name, timed)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in ("train", "dev"):
+        parser.add_argument(f"--{name}", required=True)
+    parser.add_argument("--preset", default="standard")
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    args = parser.parse_args()
+    settings = {"data.train": [args.train], "data.dev": [args.dev]} | parse_assignments(args.set)
+    config = load_config(None, settings, default_preset=args.preset)
+
+    spent = Counter()
+    with tempfile.TemporaryDirectory() as out:
+        estimate = 60 * dry_run(config, Path(out), search_only=True)["estimated_minutes"]
+        clock(Builder, "build", "building the bank", spent)
+        clock(recipe, "train", "training", spent)
+        clock(Reader, "predict", "prediction", spent)
+        start = time.monotonic()
+        summary = search_policy(config, out)
+        total = time.monotonic() - start
+    spent["all else"] = rest = total - spent.total()
+    print_table(["part", "seconds"], [[part, f"{s:.0f}"] for part, s in spent.items()])
+    print(f"\n{len(summary['trials'])} trials in {total:.0f} s; {summary['verdict']}")
+    print(
+        f"all else ÷ the search without the bank: {rest / (total - spent['building the bank']):.1%}"
+    )
+    print(f"estimate ÷ real time: {estimate / total:.2f}")
+
+
+if __name__ == "__main__":
+    main()
