@@ -90,9 +90,10 @@ def prepare(data: DataSettings, seed: int) -> Splits:
         train = [Source("sample", "the bundled sample", bundled_sample())]
         splits.note("These numbers come from a small bundled sample: they only show the steps.")
     elif not (dev and tests):
+        cut = "Test is" if dev else "Dev is" if tests else "Dev and test are"
         splits.note(
-            "Dev or test is cut from the training data. If the base model was trained on that "
-            "data, its clean F1 is too high; give --dev and --test that it has never seen."
+            f"{cut} cut from the training data. If the base model was trained on that data, its "
+            "clean F1 there is too high; give --dev and --test that it has never seen."
         )
 
     for source in tests:

@@ -77,7 +77,6 @@ class TorchEngine:
         if name == "ddp":
             self._module = torch.nn.parallel.DistributedDataParallel(
                 objective,
-                broadcast_buffers=False,
                 gradient_as_bucket_view=True,
                 # The families that we pack are known to use all their parameters.
                 find_unused_parameters=not can_pack(objective.config),
