@@ -1,7 +1,7 @@
 """Can a short trial tell policies apart, and does it rank them as a long one does?
 
-These are the trials of `advqa search`, on fixed policies. Rewards are kept under --work, so a run
-resumes.
+These are the trials of `advqa search`, on fixed policies; a long one is the final training. --test
+is only kept out of train and dev. Rewards are kept under --work, so a run resumes.
 """
 
 import argparse
@@ -26,7 +26,11 @@ RIVALS = (
     {"add-sent": 0.15},
     {"add-sent": 0.5},
     {"add-k-sent": 0.5},
+    {"add-sent": 1.0},
+    {"add-k-sent": 1.0},
     {"add-sent": 1.0, "add-k-sent": 1.0},
+    {"add-sent": 0.7, "add-k-sent": 0.7, "add-answer-position": 0.6},
+    {"add-sent": 0.5, "perturb-question": 0.5},
     {"add-answer-position": 1.0},
     {"perturb-answer": 0.5, "perturb-question": 0.5},
     {"add-sent": 0.25, "add-k-sent": 0.25, "add-answer-position": 0.25, "perturb-question": 0.25},
@@ -35,15 +39,15 @@ RIVALS = (
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("train", "dev"):
+    for name in ("train", "dev", "test"):
         parser.add_argument(f"--{name}", required=True)
     parser.add_argument("--preset", default="standard")
     parser.add_argument("--seeds", type=int, default=5, help="of the default policy's short trial")
-    parser.add_argument("--long", type=float, default=4, help="a long trial, in short ones")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--work", type=Path, default=Path("runs/search-noise"))
     args = parser.parse_args()
-    settings = {"data.train": [args.train], "data.dev": [args.dev]} | parse_assignments(args.set)
+    settings = {f"data.{name}": [getattr(args, name)] for name in ("train", "dev", "test")}
+    settings |= parse_assignments(args.set)
     config = load_config(None, settings, default_preset=args.preset)
     job = Job(config, args.work / digest(to_flat(config)))
     job.splits = prepare(config.data, config.seed)
@@ -62,7 +66,7 @@ def main():
     short = [measured(policy, 1, 0) for policy in policies]
     seeds = [measured(policies[0], 1, seed) for seed in range(args.seeds)]
     # Another seed, as in the search's finals, so that the two rounds share no luck.
-    long = [measured(policy, args.long, args.seeds) for policy in policies]
+    long = [measured(policy, 1 / config.trial.share, args.seeds) for policy in policies]
     print_table(
         ["policy", "short: reward", "clean change", "long: reward", "clean change"],
         [

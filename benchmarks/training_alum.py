@@ -29,7 +29,8 @@ def main() -> None:
             return readings[0]
 
         clean = reread(None)
-        clean_loss -= float((batch.targets * clean.log_probs).sum(2).mean(1) @ batch.qa_weights)
+        gold = clean.log_probs.gather(2, batch.targets[:, :, None])
+        clean_loss -= float(gold.mean((1, 2)) @ batch.qa_weights)
         for row, epsilon in enumerate(EPSILONS):
             term = Alum(embeddings.embedding_dim, TrainSettings(alum_epsilon=epsilon))
             _, metrics = term(reread, batch, clean)

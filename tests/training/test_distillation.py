@@ -57,13 +57,29 @@ def test_a_window_that_lost_the_answer_is_not_taught_the_parents_answer(steady_m
     np.testing.assert_allclose(second.sum(1), 1, rtol=1e-5)
 
 
-def test_the_target_mixes_gold_and_teacher(reader):
-    output = reader.model(**collate(list(reader.windower.cut(PARENT)), reader.tokenizer))
-    log_probs = torch.cat([output.start_logits, output.end_logits]).log_softmax(1)
-    positions = [0, 3, 4, 5, 6, 7]
-    soft = (parent_probabilities(reader, positions) * log_probs[:, positions]).sum(1).mean()
-    expected = -(0.25 * log_probs[:, 5].mean() + 0.75 * soft).item()
-    result = train(reader, [PARENT], TrainSettings(epochs=1, distill=0.75))
+def logits_of(reader, example):
+    output = reader.model(**collate(list(reader.windower.cut(example)), reader.tokenizer))
+    return torch.cat([output.start_logits, output.end_logits]).detach()
+
+
+@pytest.mark.parametrize("temperature", [1, 4])
+def test_the_loss_mixes_the_gold_label_with_the_softened_teacher(reader, temperature):
+    attacked = variant(Edit(0, 0, "x 3 "))  # [CLS] ? [SEP] x 3 a b 7 c d [SEP]
+    clean, distracted = logits_of(reader, PARENT), logits_of(reader, attacked)
+    teacher = (clean[:, [0, 3, 4, 5, 6, 7]] / temperature).softmax(1)
+    student = (distracted[:, [0, 5, 6, 7, 8, 9, 3, 4]] / temperature).softmax(1)[:, :6]
+    divergence = (teacher * (teacher / student).log()).sum(1).mean()  # The parent's own is 0.
+    gold = -(clean.log_softmax(1)[:, 5].mean() + distracted.log_softmax(1)[:, 7].mean())
+    expected = (0.25 * gold + 0.75 * temperature**2 * divergence) / 2
+    settings = TrainSettings(epochs=1, distill=0.75, temperature=temperature)
+    result = train(reader, [PARENT, attacked], settings)
+    assert result.history[0]["qa_loss"] == pytest.approx(expected.item(), rel=1e-4)
+
+
+def test_a_window_without_a_teacher_has_the_whole_gold_loss(reader):
+    orphan = variant(Edit(0, 0, "x 3 "))
+    expected = -logits_of(reader, orphan).log_softmax(1)[:, 7].mean().item()
+    result = train(reader, [orphan], TrainSettings(epochs=1, distill=0.75, temperature=4))
     assert result.history[0]["qa_loss"] == pytest.approx(expected, rel=1e-5)
 
 

@@ -96,6 +96,16 @@ def test_attention_dropout_can_be_turned_off(steady_model, tmp_path):
     assert not torch.equal(trained(tmp_path), trained(steady_model))
 
 
+def test_all_dropout_can_be_turned_off(steady_model, tmp_path):
+    reader = load(steady_model)
+    reader.model.config.update({"attention_probs_dropout_prob": 0.5, "hidden_dropout_prob": 0.5})
+    reader.save(tmp_path)
+    steady = trained(steady_model)
+    assert torch.equal(trained(tmp_path, dropout=0), steady)
+    assert not torch.equal(trained(tmp_path, attention_dropout=0.0), steady)
+    assert not torch.equal(trained(tmp_path, dropout=0, attention_dropout=0.5), steady)
+
+
 def test_keep_moves_the_weights_part_of_the_way(steady_model):
     start, whole = weights(load(steady_model)), trained(steady_model)
     torch.testing.assert_close(trained(steady_model, keep=0.25), 0.75 * start + 0.25 * whole)

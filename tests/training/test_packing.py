@@ -58,9 +58,7 @@ def test_other_families_train_padded(reader, family):
 def test_processes_share_a_step_in_equally_many_passes_within_budget(reader, packed, world_size):
     items = [Item(next(reader.windower.cut(example))) for example in toy_examples(7)]
     shares = [
-        Batcher(reader.model.config, reader.tokenizer, CPU, 40, packed, 0, rank, world_size)(
-            items, 0
-        )
+        Batcher(reader.model.config, reader.tokenizer, CPU, 40, packed, rank, world_size)(items, 0)
         for rank in range(world_size)
     ]
     batches = [batch for share in shares for batch in share]

@@ -1,6 +1,9 @@
 """Choosing the device and the precision."""
 
+from contextlib import AbstractContextManager, nullcontext
+
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from advqa.core.errors import InputError
 
@@ -23,3 +26,9 @@ def use_bf16(precision: str, device: torch.device) -> bool:
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())
+
+
+def any_length_attention(device: torch.device) -> AbstractContextManager[object]:
+    """Keeps out cuDNN's attention, which builds a plan for each new shape of batch."""
+    kernels = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+    return sdpa_kernel(kernels) if device.type == "cuda" else nullcontext()

@@ -16,7 +16,7 @@ from advqa.core.progress import progress
 from advqa.reader.abstention import PROBES, trained_to_abstain
 from advqa.reader.batching import batches_by_length, collate
 from advqa.reader.decoding import Decoder
-from advqa.reader.hardware import pick_device, use_bf16
+from advqa.reader.hardware import any_length_attention, pick_device, use_bf16
 from advqa.reader.loading import load_pretrained, longest_input
 from advqa.reader.settings import FILE_NAME, ReaderSettings
 from advqa.reader.windows import Window, Windower
@@ -86,6 +86,7 @@ class Reader:
         self.model.eval()
         with (
             torch.no_grad(),
+            any_length_attention(device),
             torch.autocast(device.type, torch.bfloat16, enabled=bf16),
             progress("Answering", len(examples)) as advance,
         ):

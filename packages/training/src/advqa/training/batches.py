@@ -21,7 +21,9 @@ class Batch:
     Attributes:
         inputs: The model's keyword arguments: a row for each window, or all packed in one.
         real: Of the inputs' shape; False for padding.
-        targets: (windows, 2, longest) start and end distributions.
+        targets: (windows, 2) gold start and end positions.
+        teachers: (windows, 2, longest) start and end distributions; zeros where there is none.
+        candidates: (windows, longest); True for the context and for "no answer".
         qa_weights: (windows,) shares of the step's mean over labelled windows.
         domain_weights: (windows,) shares of the step's mean over all windows.
         seeds: One for each window, whichever process or pass it falls to.
@@ -32,6 +34,8 @@ class Batch:
     lengths: list[int]
     null_indices: Tensor
     targets: Tensor
+    teachers: Tensor
+    candidates: Tensor
     domains: Tensor
     qa_weights: Tensor
     domain_weights: Tensor
@@ -47,7 +51,6 @@ class Batcher:
     device: torch.device
     token_budget: int
     packed: bool
-    distill: float = 0.0
     rank: int = 0
     world_size: int = 1
 
@@ -81,12 +84,13 @@ class Batcher:
         items = [step[row] for row in rows]
         windows = [item.window for item in items]
         lengths = [len(window) for window in windows]
-        targets = np.zeros((len(items), 2, max(lengths)), dtype=np.float32)
-        for target, item in zip(targets, items, strict=True):
-            target[[0, 1], item.window.target] = 1
+        teachers = np.zeros((len(items), 2, max(lengths)), dtype=np.float32)
+        candidates = np.zeros((len(items), max(lengths)), dtype=bool)
+        for row, (item, window) in enumerate(zip(items, windows, strict=True)):
+            candidates[row, window.context_start :][: len(window.offsets)] = True
+            candidates[row, window.null_index] = True
             if item.teacher is not None:
-                target *= 1 - self.distill
-                target[:, : len(item.window)] += self.distill * item.teacher
+                teachers[row, :, : len(window)] = item.teacher
 
         extra = {}
         if self.packed:
@@ -101,7 +105,9 @@ class Batcher:
             real.to(self.device),
             lengths,
             self._tensor([window.null_index for window in windows]),
-            self._tensor(targets),
+            self._tensor([window.target for window in windows]),
+            self._tensor(teachers),
+            self._tensor(candidates),
             self._tensor([item.domain for item in items]),
             self._tensor([weight * item.labelled / labelled for item in items]),
             self._tensor([weight / len(step)] * len(items)),

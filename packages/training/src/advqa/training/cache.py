@@ -11,7 +11,7 @@ from advqa.core.errors import require
 from advqa.core.progress import progress
 from advqa.reader import Reader
 from advqa.reader.batching import batches_by_length, collate
-from advqa.reader.hardware import use_bf16
+from advqa.reader.hardware import any_length_attention, use_bf16
 from advqa.reader.windows import Window
 
 Floats = NDArray[np.float32]
@@ -55,6 +55,7 @@ class WindowCache:
         model.eval()
         with (
             torch.no_grad(),
+            any_length_attention(device),
             torch.autocast(device.type, torch.bfloat16, use_bf16(settings.precision, device)),
             progress("Reading the clean passages", len(windows)) as advance,
         ):

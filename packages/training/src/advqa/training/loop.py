@@ -12,7 +12,7 @@ import torch
 from advqa.core.errors import InputError, require
 from advqa.core.seeding import digest
 from advqa.reader import Reader
-from advqa.reader.hardware import use_bf16
+from advqa.reader.hardware import any_length_attention, use_bf16
 from advqa.training.batches import Batch, Batcher
 from advqa.training.checkpoints import Checkpoints, Position
 from advqa.training.cluster import Cluster
@@ -102,14 +102,7 @@ class Run:
         self.engine = start_engine(objective, settings, cluster)
         budget = settings.batch_tokens or (2048 if device.type == "cpu" else 16384)
         self.batcher = Batcher(
-            student.config,
-            reader.tokenizer,
-            device,
-            budget,
-            packed,
-            settings.distill,
-            cluster.rank,
-            cluster.size,
+            student.config, reader.tokenizer, device, budget, packed, cluster.rank, cluster.size
         )
         if saved:
             log.info("resuming after step %d of %d", self.position.step, len(plan.steps))
@@ -246,5 +239,9 @@ def run_plan(
     device = cluster.device
     others = [] if device.type == "cpu" else [device]
     kind = device.type if others else "cuda"
-    with torch.random.fork_rng(others, device_type=kind), torch.enable_grad():
+    with (
+        torch.random.fork_rng(others, device_type=kind),
+        torch.enable_grad(),
+        any_length_attention(device),
+    ):
         return Run(reader, plan, settings, seed, cluster, checkpoints).finish(callbacks)

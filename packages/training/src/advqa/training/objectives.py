@@ -16,7 +16,7 @@ from torch.nn import functional
 
 from advqa.training.batches import Batch
 from advqa.training.settings import TrainSettings
-from advqa.training.student import Reading, read
+from advqa.training.student import IMPOSSIBLE, Reading, read
 
 Term = tuple[Tensor, dict[str, Tensor]]
 Reread = Callable[[Tensor], Reading]
@@ -32,6 +32,7 @@ class Objective(nn.Module):
         super().__init__()
         self.model = model
         self.config = model.config  # Accelerate sizes DeepSpeed's buckets from this.
+        self.settings = settings
         self.bf16 = bf16
         self.terms = nn.ModuleDict()
         if settings.has_discriminator:
@@ -50,7 +51,7 @@ class Objective(nn.Module):
 
         with torch.autocast(device.type, torch.bfloat16, self.bf16):
             clean = run(None)
-            loss = _weighted(-(batch.targets * clean.log_probs).sum(2).mean(1), batch.qa_weights)
+            loss = _weighted(_qa_losses(clean.log_probs, batch, self.settings), batch.qa_weights)
             metrics = {"qa_loss": loss}
             for term in self.terms.values():
                 extra, measured = term(run, batch, clean)
@@ -143,6 +144,22 @@ def seed_device(device: torch.device, seed: int) -> None:
     torch.default_generator.manual_seed(seed)
     if device.type != "cpu":
         torch.get_device_module(device).manual_seed(seed)
+
+
+def _qa_losses(log_probs: Tensor, batch: Batch, settings: TrainSettings) -> Tensor:
+    """For each window: the gold label's cross-entropy, mixed with KL(teacher ‖ model).
+
+    The KL is multiplied by the temperature squared (Hinton et al. 2015), which keeps the size of
+    its gradient.
+    """
+    losses = -log_probs.gather(2, batch.targets[:, :, None])[:, :, 0]
+    if settings.distill:
+        temperature = settings.temperature
+        teachers = functional.normalize(batch.teachers ** (1 / temperature), p=1, dim=2)
+        logits = log_probs.masked_fill(~batch.candidates[:, None], IMPOSSIBLE) / temperature
+        divergence = functional.kl_div(logits.log_softmax(2), teachers, reduction="none").sum(2)
+        losses = losses.lerp(temperature**2 * divergence, settings.distill * teachers.sum(2))
+    return losses.mean(1)
 
 
 def _symmetric_kl(log_p: Tensor, log_q: Tensor) -> Tensor:

@@ -13,7 +13,9 @@ ENGINES = ("auto", "ddp", "zero1", "zero2", "zero3")
 _RANGES = {
     "learning_rate": (0, 1),
     "discriminator_learning_rate": (0, 1),
-    **dict.fromkeys(("warmup", "attention_dropout", "oversample", "distill", "keep"), (0, 1)),
+    **dict.fromkeys(("warmup", "dropout", "attention_dropout", "oversample"), (0, 1)),
+    **dict.fromkeys(("distill", "keep"), (0, 1)),
+    "temperature": (1, 10),  # Above it, probabilities that underflowed float32 would matter.
     **dict.fromkeys(
         ("epochs", "weight_decay", "max_grad_norm", "freeze_layers", "max_empty_windows"),
         (0, math.inf),
@@ -59,8 +61,10 @@ class TrainSettings:
     """Leave the embeddings as they are."""
     freeze_layers: int = 0
     """Leave this many of the lowest layers as they are, and the embeddings below them."""
+    dropout: float | None = None
+    """Replaces all the model's own rates while training."""
     attention_dropout: float | None = None
-    """Replaces the model's own rate while training; 0 allows the fastest attention kernel."""
+    """Replaces the attention's rate, over `dropout`; 0 allows the fastest attention kernel."""
 
     max_empty_windows: int | None = None
     """At most this many windows without the answer for each example, drawn anew each epoch.
@@ -69,8 +73,10 @@ class TrainSettings:
     """Repeat each domain until it has at least this share of the largest one's windows."""
 
     distill: float = 0.0
-    """The weight of the starting model's own answer distribution on the clean parent in the
-    target; the gold label has the rest."""
+    """The weight in the loss of the starting model's own answer distribution on the clean
+    parent; the gold label has the rest."""
+    temperature: float = 1.0
+    """Softens both sides of `distill`, so that the unlikely answers keep their order too."""
     keep: float = 1.0
     """The share of the change in the weights that is kept."""
 

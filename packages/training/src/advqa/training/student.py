@@ -18,7 +18,7 @@ from advqa.training.dropout import use_quick_dropout
 from advqa.training.packing import enable_packing
 from advqa.training.settings import TrainSettings
 
-_IMPOSSIBLE = -1e9  # The logit of padding. It is finite so that 0 * log(0) is 0.
+IMPOSSIBLE = -1e9  # The logit of padding. It is finite so that 0 * log(0) is 0.
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,8 @@ def make_student(model: Any, settings: TrainSettings, packed: bool) -> Any:
     student = deepcopy(model).float().train()
     if packed:
         enable_packing(student)
+    if settings.dropout is not None:
+        _set_dropout(student, settings.dropout)
     if settings.attention_dropout is not None:
         _set_attention_dropout(student, settings.attention_dropout)
     if student.device.type == "cpu":
@@ -70,10 +72,20 @@ def read(model: Any, batch: Batch, perturbation: Tensor | None = None) -> Readin
         output = model(**batch.inputs)
 
     logits = torch.stack([output.start_logits, output.end_logits], -1).float()[batch.real]
-    by_window = nn.utils.rnn.pad_sequence(list(logits.split(batch.lengths)), True, _IMPOSSIBLE)
+    by_window = nn.utils.rnn.pad_sequence(list(logits.split(batch.lengths)), True, IMPOSSIBLE)
     firsts = torch.tensor([0, *accumulate(batch.lengths[:-1])], device=logits.device)
     rows, columns = batch.real.nonzero()[firsts + batch.null_indices].T
     return Reading(by_window.transpose(1, 2).log_softmax(-1), hidden[0][rows, columns].float())
+
+
+def _set_dropout(model: Any, rate: float) -> None:
+    """Models keep a rate either in a dropout layer or as a number on the module that drops."""
+    for module in model.modules():
+        if isinstance(module, nn.Dropout):
+            module.p = rate
+        for name, value in vars(module).items():
+            if "dropout" in name and isinstance(value, float):
+                setattr(module, name, float(rate))
 
 
 def _set_attention_dropout(model: Any, rate: float) -> None:
