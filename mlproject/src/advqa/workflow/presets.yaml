@@ -3,7 +3,7 @@ quick:
   data: {train_limit: 140, dev_limit: 36, test_limit: 100}
   attack: {adversaries: [add-k-sent]}
   mixture: &mixture
-    default: {add-sent: 0.5, add-k-sent: 0.3, add-answer-position: 0.2}
+    default: {add-sent: 0.5, add-k-sent: 0.3, add-answer-position: 0.2, invalidate-answer: 0.1}
   train:
     {learning_rate: 4.0e-5, batch_size: 8, epochs: 1, freeze_layers: 2, dropout: 0,
      distill: 0.8, temperature: 4, keep: 0.85, log_every: 4}
