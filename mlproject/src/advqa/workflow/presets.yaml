@@ -1,19 +1,20 @@
-# The lowest layer of settings for `harden` and `search`. docs/results.md has the evidence.
+# The lowest layer of settings for `harden` and `search`. docs/harden.md has the evidence.
 quick:
   data: {train_limit: 140, dev_limit: 36, test_limit: 100}
   attack: {adversaries: [add-k-sent]}
-  mixture: &mixture
-    default: {add-sent: 0.5, add-k-sent: 0.3, add-answer-position: 0.2, invalidate-answer: 0.1}
+  mixture:
+    default: {add-sent: 0.6, add-k-sent: 0.3, add-answer-position: 0.05, perturb-question: 0.05}
   train:
-    {learning_rate: 4.0e-5, batch_size: 8, epochs: 1, freeze_layers: 2, dropout: 0,
-     distill: 0.8, temperature: 4, keep: 0.85, log_every: 4}
+    {learning_rate: 4.0e-5, batch_size: 8, epochs: 1, freeze_layers: 2, distill: 0.5, keep: 0.85,
+     log_every: 4}
   search: {trials: 4, initial_trials: 3, finalists: 0}
   trial: {share: 0.2}
 
 standard:
   data: {train_limit: 2000, dev_limit: 200, test_limit: 1000}
   attack: &attack {adversaries: [add-sent, add-k-sent]}
-  mixture: *mixture
+  mixture: &mixture
+    default: {add-sent: 0.5, add-k-sent: 0.3, add-answer-position: 0.2, invalidate-answer: 0.1}
   train: &train
     {learning_rate: 3.0e-5, batch_size: 16, epochs: 1, freeze_embeddings: true, dropout: 0,
      distill: 0.8, temperature: 4, keep: 0.65}
