@@ -73,6 +73,7 @@ def main():
     for name in ("duorc", "relations"):
         parser.add_argument(f"--{name}", required=True, nargs=2, metavar=("TRAIN", "TEST"))
     parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--untrained", action="store_true", help="add a row for the base model")
     parser.add_argument("--model", default="distilbert/distilbert-base-cased-distilled-squad")
     parser.add_argument("--squad-questions", type=int, default=3 * SMALL)
     parser.add_argument("--amazon-questions", type=int, default=2000)
@@ -84,7 +85,8 @@ def main():
         objective: [scores_of(args, examples, tests, objective, seed) for seed in range(args.seeds)]
         for objective in OBJECTIVES
     }
-    runs["no training"] = [scores_of(args, examples, tests, None, 0)]
+    if args.untrained:
+        runs["no training"] = [scores_of(args, examples, tests, None, 0)]
     plain = {name: mean_over_seeds([run[name] for run in runs["plain"]]) for name in tests}
 
     def cell(objective, name):
