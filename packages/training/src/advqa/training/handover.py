@@ -41,6 +41,8 @@ def write_job(folder: Path, job: Job) -> None:
     rows = [
         (
             len(i.window),
+            i.window.context_start,
+            len(i.window.offsets),
             i.window.null_index,
             i.window.answer,
             i.domain,
@@ -92,12 +94,12 @@ def load_weights(reader: Reader, folder: Path) -> None:
 
 def _read_items(folder: Path, rows: list[Any]) -> list[Item]:
     arrays = safe_numpy.load_file(folder / "windows.safetensors")
-    no_offsets = np.zeros((0, 2), np.int32)  # Training reads no characters.
     items = []
     first = first_taught = 0
-    for length, null_index, answer, domain, labelled, taught in rows:
+    for length, start, size, null_index, answer, domain, labelled, taught in rows:
         ids, types = (arrays[n][first : first + length] for n in ("input_ids", "token_type_ids"))
-        window = Window(ids, types, 0, no_offsets, null_index, answer and tuple(answer), False)
+        offsets = np.zeros((size, 2), np.int32)  # Training counts them, and reads no characters.
+        window = Window(ids, types, start, offsets, null_index, answer and tuple(answer), False)
         teacher = arrays["teachers"][:, first_taught : first_taught + length] if taught else None
         items.append(Item(window, domain, labelled, teacher))
         first += length
