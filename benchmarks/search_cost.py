@@ -1,10 +1,10 @@
 """Where does a search's time go, and does `--dry-run` foresee it?
 
-The estimate takes the bank to be empty, so run this before any other search on the same data.
+The estimate takes the bank to be empty, so point ADVQA_CACHE at one without these questions.
+--test is only kept out of train and dev. `advqa harden` can go on from the search in --out.
 """
 
 import argparse
-import tempfile
 import time
 from collections import Counter
 from pathlib import Path
@@ -33,23 +33,27 @@ def clock(owner, name, part, spent):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("train", "dev"):
-        parser.add_argument(f"--{name}", required=True)
+    for name in ("train", "dev", "test"):
+        parser.add_argument(f"--{name}", required=True, action="append")
+    parser.add_argument("--out", required=True, type=Path, help="a new folder")
     parser.add_argument("--preset", default="standard")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     args = parser.parse_args()
-    settings = {"data.train": [args.train], "data.dev": [args.dev]} | parse_assignments(args.set)
-    config = load_config(None, settings, default_preset=args.preset)
+    if args.out.exists():
+        parser.error(f"{args.out} exists, and a resumed search would look cheap")
+    settings = {f"data.{name}": getattr(args, name) for name in ("train", "dev", "test")}
+    settings |= {"preset": args.preset} | parse_assignments(args.set)
+    config = load_config(None, settings)
 
     spent = Counter()
-    with tempfile.TemporaryDirectory() as out:
-        estimate = 60 * dry_run(config, Path(out), search_only=True)["estimated_minutes"]
-        clock(Builder, "build", "building the bank", spent)
-        clock(recipe, "train", "training", spent)
-        clock(Reader, "predict", "prediction", spent)
-        start = time.monotonic()
-        summary = search_policy(config, out)
-        total = time.monotonic() - start
+    estimate = 60 * dry_run(config, args.out, search_only=True)["estimated_minutes"]
+    print(f"estimate: {estimate:.0f} s", flush=True)
+    clock(Builder, "build", "building the bank", spent)
+    clock(recipe, "train", "training", spent)
+    clock(Reader, "predict", "prediction", spent)
+    start = time.monotonic()
+    summary = search_policy(config, args.out)
+    total = time.monotonic() - start
     spent["all else"] = rest = total - spent.total()
     print_table(["part", "seconds"], [[part, f"{s:.0f}"] for part, s in spent.items()])
     print(f"\n{len(summary['trials'])} trials in {total:.0f} s; {summary['verdict']}")

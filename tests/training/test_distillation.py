@@ -44,6 +44,14 @@ def test_reworded_text_of_another_length_is_skipped(reader):
     np.testing.assert_allclose(teacher, expected, atol=1e-6)
 
 
+def test_an_excerpt_shares_out_the_mass_that_fell_on_it(reader):
+    cut = replace(PARENT, context="b 7 c d", answers=(Answer("7", 2),))
+    (teacher,) = teacher_of(reader, as_variant(apply_edits(cut, [Edit(0, 0, "x ")]), "add-sent"))
+    expected = np.zeros((2, 9))
+    expected[:, [0, 4, 5, 6, 7]] = parent_probabilities(reader, [0, 4, 5, 6, 7])
+    np.testing.assert_allclose(teacher, expected, atol=1e-6)
+
+
 def test_the_gold_label_stands_alone_without_a_like_parent(reader):
     assert teacher_of(reader, variant(answers=())) == [None]
     assert teacher_of(reader, variant(context="x y 7 c d")) == [None]

@@ -63,8 +63,13 @@ class MixtureSettings:
     """What the search and the uniform model draw from; by default all six."""
     default: dict[str, float] = field(default_factory=dict)
     """The rates to beat; by default `adversaries` equally, at a total of 1."""
+    sentences: int | None = None
+    """Make the training variants from an excerpt of this many sentences around the answer; by
+    default from the whole passage."""
 
     def __post_init__(self) -> None:
+        count = self.sentences
+        require(count is None or count > 0, f"mixture.sentences must be at least 1, not {count}")
         check_adversaries([*self.adversaries, *self.default])
         Policy.from_rates(self.default)
 

@@ -15,17 +15,19 @@ standard:
   attack: &attack {adversaries: [add-sent, add-k-sent]}
   mixture: &mixture
     default: {add-sent: 0.5, add-k-sent: 0.3, add-answer-position: 0.2, invalidate-answer: 0.1}
+    sentences: 2
   train: &train
-    {learning_rate: 3.0e-5, batch_size: 16, epochs: 1, freeze_embeddings: true, dropout: 0,
+    {learning_rate: 3.0e-5, batch_size: 16, epochs: 1, freeze_layers: 2, dropout: 0,
      distill: 0.8, temperature: 4, keep: 0.65}
-  search: {trials: 12, initial_trials: 6, finalists: 2, repeats: 1}
-  trial: {share: 0.12}
+  search: {trials: 10, initial_trials: 6, finalists: 2, repeats: 1}
+  trial: {share: 0.1}
 
 full:
   data: {dev_limit: 3000}
   attack: *attack
   mixture: *mixture
-  train: {<<: *train, learning_rate: 2.0e-5, batch_size: 32}
+  train:
+    {<<: *train, learning_rate: 2.0e-5, batch_size: 32, freeze_layers: 0, freeze_embeddings: true}
   search: {trials: 30, initial_trials: 10, finalists: 2, repeats: 1}
   trial: {share: 0.04}
 

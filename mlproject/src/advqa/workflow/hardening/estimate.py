@@ -23,12 +23,13 @@ def plan(job: Job, *, search_only: bool) -> dict[str, Any]:
     few = sample(originals(recipe.examples), QUESTIONS, config.seed)
     attacks = applicable(config.attack.adversaries, recipe.abstains and can_abstain(sets[DEV]))
     with tempfile.TemporaryDirectory() as cache:
-        bank = Bank(few, config.adversaries, seed=config.seed, pool=recipe.examples, cache=cache)
+        bank = recipe.bank(few, cache)
         start_up = _seconds(lambda: bank.draw(Policy.uniform(recipe.adversaries)))
         per_variant = _seconds(lambda: bank.attack(recipe.adversaries, 2))
         per_variant /= len(few) * (2 * len(recipe.adversaries) - 1)
-        attacked = interleaved(few, bank.attack(attacks, config.attack.variants).examples)
         mixed = interleaved(few, bank.draw(recipe.default).examples)
+        whole = Bank(few, config.adversaries, seed=config.seed, pool=recipe.examples, cache=cache)
+        attacked = interleaved(few, whole.attack(attacks, config.attack.variants).examples)
 
     def tokens(examples: Sequence[Example]) -> float:
         """Estimated from a sample, which keeps this quick on large sets."""

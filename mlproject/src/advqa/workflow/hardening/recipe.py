@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from advqa.adversaries import Bank
+from advqa.adversaries.passages import excerpt
 from advqa.core import Example, Policy, sample
 from advqa.core.errors import require
 from advqa.reader import Reader
@@ -61,8 +62,7 @@ class Recipe:
         if "batch_size" in hyperparameters:
             hyperparameters["batch_size"] = int(hyperparameters["batch_size"])
         settings = replace(self.config.train, **hyperparameters)
-        windows = settings.epochs * self._windows * (1 + self.default.total)
-        steps = settings.steps or windows / settings.batch_size
+        steps = settings.steps or settings.epochs * self._epoch_windows / settings.batch_size
         return replace(settings, steps=math.ceil(share * steps))
 
     def mixture(self, policy: Policy, share: float = 1.0, seed: int = 0) -> list[Example]:
@@ -71,15 +71,18 @@ class Recipe:
         key = (size, seed if size < len(self.examples) else 0)
         if key not in self._banks:
             chosen = sample(self.examples, *key)
-            bank = Bank(
-                originals(chosen),
-                self.config.adversaries,
-                seed=self.config.seed,
-                pool=self.examples,
-            )
-            self._banks[key] = chosen, bank
+            self._banks[key] = chosen, self.bank(originals(chosen))
         chosen, bank = self._banks[key]
         return interleaved(chosen, bank.draw(policy).examples)
+
+    def bank(self, parents: Sequence[Example], cache: str | None = None) -> Bank:
+        return Bank(
+            map(self._excerpt, parents),
+            self.config.adversaries,
+            seed=self.config.seed,
+            pool=self.examples,
+            cache=cache,
+        )
 
     def fit(
         self,
@@ -122,7 +125,16 @@ class Recipe:
         return Policy.from_rates(rates)
 
     @cached_property
-    def _windows(self) -> int:
-        cap = self.config.train.max_empty_windows
-        counts = (len(self.cache.windows(e)) for e in self.examples if e.labelled)
-        return sum(count if cap is None else min(count, cap + 1) for count in counts)
+    def _epoch_windows(self) -> float:
+        """The originals, and the default policy's variants at the size of what they are made of."""
+        labelled = [example for example in self.examples if example.labelled]
+        variants = sum(self._windows(self._excerpt(example)) for example in labelled)
+        return sum(map(self._windows, labelled)) + self.default.total * variants
+
+    def _windows(self, example: Example) -> int:
+        count, cap = len(self.cache.windows(example)), self.config.train.max_empty_windows
+        return count if cap is None else min(count, cap + 1)
+
+    def _excerpt(self, example: Example) -> Example:
+        count = self.config.mixture.sentences
+        return excerpt(example, count, self.config.seed) if count else example

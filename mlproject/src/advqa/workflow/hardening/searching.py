@@ -30,7 +30,7 @@ def run_search(job: Job) -> None:
         recipe = Recipe(load_reader(config, config.trial.model), sets[TRAIN], config)
     dev, target = job.attacked(DEV).examples, sets.get(TARGET_REWARD, [])
     adversaries = job.recipe.adversaries
-    deciding = ("reader.", "train.", "trial.share", "reward.", "translation.")
+    deciding = ("reader.", "train.", "trial.share", "reward.", "translation.", "mixture.sentences")
     identity = {
         key: str(value)
         for key, value in to_flat(config).items()

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import lru_cache
 
-from advqa.core import Example, Span
+from advqa.core import Answer, Example, Span
+from advqa.core.seeding import generator
 
 MAX_PARSED_CHARS = 600
 
@@ -62,3 +64,24 @@ def answer_sentence(example: Example) -> Span | None:
     limit = min(sentence.end, start + MAX_PARSED_CHARS)
     end = limit if limit == sentence.end else context.rfind(" ", answer.start + 1, limit)
     return Span(start, end if end > start else limit)
+
+
+def excerpt(example: Example, count: int, seed: int) -> Example:
+    """The example on `count` sentences in a row, with its first answer in any one of them.
+
+    Other gold spans stay if they lie inside. An example without a span, or with edits, stays whole.
+    """
+    if not example.answers or example.inserted or example.changed:
+        return example
+    answer = example.answers[0]
+    spans = sentences(example.context, [answer.span])
+    if len(spans) <= count:
+        return example
+    at = sum(span.start <= answer.start for span in spans[1:])
+    rng = generator(seed, example.content_digest, "excerpt")
+    first = rng.randint(max(0, at - count + 1), min(at, len(spans) - count))
+    start = min(spans[first].start, answer.start)
+    end = max(spans[first + count - 1].end, answer.end)
+    inside = (a for a in example.answers if start <= a.start and a.end <= end)
+    answers = tuple(Answer(a.text, a.start - start) for a in inside)
+    return replace(example, context=example.context[start:end], answers=answers)
