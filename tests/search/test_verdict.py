@@ -46,3 +46,9 @@ def test_the_constraint_comes_before_the_reward(
 def test_a_shortfall_within_noise_does_not_cost_the_default_its_place(shortfall, winner):
     default = row(50, slack=-shortfall, slack_error=2, error=1)  # 1.28 errors are 2.56.
     assert decide(default, [row(40, slack=1, error=1)], 0.9, "policy").winner == winner
+
+
+@pytest.mark.parametrize(("favourite", "title"), [(0, "the method ranks first"), (1, "best rival")])
+def test_a_favourite_is_called_best_only_if_its_score_is(favourite, title):
+    verdict = decide(row(5), [row(1), row(2)], 0.9, "policy", favourite)
+    assert f"{title} scored {favourite + 1} against" in verdict.reason

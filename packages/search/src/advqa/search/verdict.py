@@ -53,8 +53,9 @@ def decide(
         return Verdict(None, f"{kept}: no other candidate was scored.")
     means = [_mean(row) for row in rivals]
     best = max(range(len(rivals)), key=lambda index: standing(means[index]))
-    if favourite is not None and means[favourite].feasible:
-        best = favourite
+    title = "best rival"
+    if favourite is not None and favourite != best and means[favourite].feasible:
+        best, title = favourite, "rival that the method ranks first"
     rival = means[best]
     if default is None:
         caveat = "" if rival.feasible else ", but no candidate kept the constraint"
@@ -88,9 +89,9 @@ def decide(
     if lead > margin:
         return Verdict(best, f"{chosen}: it scored {scores}, and {noise}.")
     if lead <= 0:
-        return Verdict(None, f"{kept}: the best rival scored {scores}.")
+        return Verdict(None, f"{kept}: the {title} scored {scores}.")
     found = "the search found only noise"
-    return Verdict(None, f"{kept}: {found}. The best rival scored {scores}, and {noise}.")
+    return Verdict(None, f"{kept}: {found}. The {title} scored {scores}, and {noise}.")
 
 
 def _mean(row: Row) -> Outcome:
