@@ -33,7 +33,7 @@ def hardened(config, sets, checkpoints):
 
 
 def cells(before, after):
-    """All questions, then the answerable and the unanswerable, by their label as scored."""
+    """All questions, then the answerable and the unanswerable, by the label of the original."""
     parts = [[q.id for q in before.questions if q.answerable == kind] for kind in (True, False)]
     for ids in [[q.id for q in before.questions], *parts]:
         old, new = before.subset(ids), after.subset(ids)
