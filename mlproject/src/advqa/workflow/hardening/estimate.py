@@ -4,6 +4,7 @@ import tempfile
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from statistics import fmean
 from typing import Any
 
 from advqa.adversaries import Bank
@@ -31,17 +32,24 @@ def plan(job: Job, *, search_only: bool) -> dict[str, Any]:
         whole = Bank(few, config.adversaries, seed=config.seed, pool=recipe.examples, cache=cache)
         attacked = interleaved(few, whole.attack(attacks, config.attack.variants).examples)
 
+    def lengths(examples: Sequence[Example]) -> list[int]:
+        """Of the windows of a sample, which keeps this quick on large sets."""
+        return [len(window) for e in _spaced(examples) for window in recipe.cache.windows(e)]
+
     def tokens(examples: Sequence[Example]) -> float:
-        """Estimated from a sample, which keeps this quick on large sets."""
-        chosen = examples[:: max(1, len(examples) // 200)]
-        count = sum(len(window) for e in chosen for window in recipe.cache.windows(e))
-        return count * len(examples) / max(1, len(chosen))
+        return sum(lengths(examples)) * len(examples) / max(1, len(_spaced(examples)))
 
     settings = recipe.settings()
     brief = replace(settings, processes=1, engine="auto", eval_every=None)
-    recipe.fit(mixed, replace(brief, steps=1), config.seed)  # The first step pays for set-up.
-    per_step = _seconds(lambda: recipe.fit(mixed, replace(brief, steps=STEPS), config.seed)) / STEPS
-    per_step *= (tokens(recipe.examples) / len(recipe.examples)) / (tokens(few) / len(few))
+    ends: list[float] = []
+
+    def step_ended(*_: object) -> None:
+        ends.append(time.monotonic())
+
+    # The clock starts after the first step, as that one pays for set-up.
+    recipe.fit(mixed, replace(brief, steps=1 + STEPS, log_every=1), config.seed, log=step_ended)
+    per_step = (ends[-1] - ends[0]) / STEPS
+    per_step *= fmean(lengths(recipe.examples)) / fmean(lengths(few))
     timed = attacked[: 3 * QUESTIONS]
     per_token = _seconds(lambda: recipe.reader.predict(timed)) / tokens(timed)
 
@@ -74,6 +82,10 @@ def plan(job: Job, *, search_only: bool) -> dict[str, Any]:
         "seconds": seconds,
         "estimated_minutes": sum(seconds.values()) / 60,
     }
+
+
+def _spaced(examples: Sequence[Example]) -> Sequence[Example]:
+    return examples[:: max(1, len(examples) // 200)]
 
 
 def _seconds(action: Callable[[], object]) -> float:
