@@ -64,10 +64,18 @@ def test_every_dialect_gives_the_same_example(read, content):
     assert example.answers == (Answer("1931", 19),)
 
 
-def test_parquet_is_known_by_content(tmp_path):
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_parquet_is_known_by_content(tmp_path, read, pack):
     table = pyarrow.Table.from_pylist([{**ROW, "answers": COLUMNS}])
     pyarrow.parquet.write_table(table, tmp_path / "data.bin")
-    assert read_examples(tmp_path / "data.bin")[0].answers == (Answer("1931", 19),)
+    [example] = read(pack((tmp_path / "data.bin").read_bytes())).examples
+    assert example.answers == (Answer("1931", 19),)
+
+
+def test_a_users_columns_are_not_taken_for_ours_of_the_same_name(read):
+    header = "question,context,answer,format,label,changed"
+    [example] = read(sheet(header, "$Q,$C,1950,pdf,easy,2024-01-01")).examples
+    assert (example.gold_texts, example.changed) == (("1950",), ())
 
 
 def test_a_wrong_offset_moves_to_the_nearest_occurrence_and_is_counted(read):
@@ -172,6 +180,7 @@ def test_triviaqa_reads_alike_as_a_file_a_folder_and_an_archive(tmp_path):
         (sheet("question,context,answer", "$Q,one, two,two"), "row 2 has 4 cells"),
         (sheet("question,context,answer", '$Q,"open,x'), "broken quoting"),
         (sheet("question,context,answer", "$Q,,x"), "row 2 has no context"),
+        (sheet("question,context,answer,accepted", "$Q,$C,1950,yes"), "accepted is 'yes'"),
         (sheet("question,context,answer,Answer"), "repeats the column answer"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 30 else "",

@@ -87,7 +87,7 @@ def _records(path: Path, report: LoadReport) -> Iterator[Record]:
             'it is a workbook or zip archive: save the sheet as "CSV UTF-8", or unpack it',
         )
         if head.startswith(b"PAR1"):
-            yield from tables.parquet_records(path)
+            yield from tables.parquet_records(stream)
         elif head[257:262] == b"ustar":
             yield from triviaqa.archive_records(path, report)
         else:

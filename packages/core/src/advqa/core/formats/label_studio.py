@@ -21,7 +21,7 @@ def task_record(task: Mapping[str, Any], where: str) -> Record:
 
 def _answers(value: Mapping[str, Any], context: str, where: str) -> list[RawAnswer]:
     if "start" not in value:  # Typed into a text area, or a choice.
-        return [(text, None) for text in texts(value.get("text", ()), where)]
+        return [(text, None) for text in texts(value.get("text", ()), "text", where)]
     # The browser counts in UTF-16 units.
     units = context.encode("utf-16-le", "surrogatepass")
     before = units[: 2 * value["start"]].decode("utf-16-le", "surrogatepass")

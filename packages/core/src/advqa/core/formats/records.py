@@ -1,7 +1,6 @@
 """From what a file says about a question to a checked `Example`: ids, labels and offsets."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -153,7 +152,9 @@ def select_part(records: list[Record], part: str, report: LoadReport) -> list[Re
     return [record for record in records if record.part == part]
 
 
-def texts(values: Iterable[Any], where: str) -> tuple[str, ...]:
+def texts(values: Any, name: str, where: str) -> tuple[str, ...]:
+    if not isinstance(values, list | tuple):
+        raise InputError(f"{where}: {name} is {values!r}: make it a list of answers, or rename it")
     return tuple(text(value, "an answer", where) for value in values)
 
 

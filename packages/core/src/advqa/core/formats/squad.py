@@ -19,6 +19,7 @@ _NAMES = {
     "answer_start": ("answer_start", "answers_answer_start", "start", "offset"),
 }
 _TEXT_FIELDS = ("title", "domain", "language", "passage_id", "parent_id", "adversary")
+_LABELS = ("answerable", "unanswerable", "unlabelled")
 _FLAGS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 
 
@@ -53,22 +54,23 @@ def row_record(row: Mapping[str, Any], where: str) -> Record:
     context = text(fields.get("context"), "the context", where)
     question = text(fields.get("question"), "the question", where)
     record = Record(where, fields.get("id"), question, context, None)
-    if "format" in fields and "label" in fields:
+    if fields.get("label") in _LABELS and str(fields.get("format")).isdecimal():
         check_format({"format": int(fields["format"])}, FORMAT, where)
         record.exact = True
     if "detected_answers" in fields:
         record.id = fields.get("qid", record.id)
         record.answers = _detected(fields["detected_answers"], context)
-        record.accepted = texts(fields.get("answers") or (), where)
+        record.accepted = texts(fields.get("answers") or [], "answers", where)
     else:
         record.answers = _answers(fields.get("answers"), fields.get("answer_start"), where)
-        record.accepted = texts(fields.get("accepted") or (), where)
+        record.accepted = texts(fields.get("accepted") or [], "accepted", where)
     record.impossible = _impossible(fields, where)
     for name in _TEXT_FIELDS:
         if fields.get(name) not in (None, ""):
             record.extra[name] = text(fields[name], f"the {name}", where)
     for name in ("inserted", "changed"):
-        record.extra[name] = tuple(Span(*pair) for pair in fields.get(name) or ())
+        if isinstance(spans := fields.get(name), list):  # Not a user's column of that name.
+            record.extra[name] = tuple(Span(*pair) for pair in spans)
     return record
 
 
@@ -110,7 +112,7 @@ def _detected(detected: Any, context: str) -> list[RawAnswer]:
 
 
 def _impossible(fields: Mapping[str, Any], where: str) -> bool | None:
-    if fields.get("label") in ("answerable", "unanswerable", "unlabelled"):
+    if fields.get("label") in _LABELS:
         return bool(fields["label"] == "unanswerable")
     answers = fields.get("answers")
     holders = [fields, *answers] if isinstance(answers, list) else [fields]

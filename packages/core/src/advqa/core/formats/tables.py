@@ -6,8 +6,7 @@ import io
 import json
 from collections.abc import Iterator
 from itertools import islice
-from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from advqa.core.errors import InputError, require
 from advqa.core.formats.records import Record
@@ -19,10 +18,10 @@ DELIMITERS = ",;\t|"
 HEADER_WITHIN = 30  # Rows that a title and notes may take up above the header.
 
 
-def parquet_records(path: Path) -> Iterator[Record]:
+def parquet_records(stream: IO[bytes]) -> Iterator[Record]:
     import pyarrow.parquet
 
-    file = pyarrow.parquet.ParquetFile(path)
+    file = pyarrow.parquet.ParquetFile(stream)
     groups = range(file.metadata.num_row_groups)
     check_size(sum(file.metadata.row_group(group).total_byte_size for group in groups))
     number = size = 0
