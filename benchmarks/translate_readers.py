@@ -4,7 +4,7 @@ from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
 
-from advqa.core.predictions import Candidate, Prediction
+from advqa.core.predictions import CandidateSpan, Prediction
 from advqa.core.seeding import digest
 from advqa.core.storage import read_json, write_json
 from advqa.reader import Reader
@@ -33,5 +33,5 @@ class ResumingReader:
 
     def _stored(self, example):
         row = self.rows[example.content_digest]
-        candidates = tuple(Candidate(**candidate) for candidate in row["candidates"])
+        candidates = tuple(CandidateSpan(**candidate) for candidate in row["candidates"])
         return replace(Prediction(**row), id=example.id, candidates=candidates)

@@ -10,14 +10,12 @@ import pytest
 from advqa.adversaries import (
     ADVERSARIES,
     AdversarySettings,
-    attack_signature,
-    check_adversaries,
     named_policy,
     policy_names,
 )
 from advqa.adversaries import bank as bank_module
 from advqa.adversaries.builder import Builder
-from advqa.adversaries.catalogue import VERSIONS
+from advqa.adversaries.catalogue import VERSIONS, attack_signature, check_adversaries
 from advqa.adversaries.english import is_english
 from advqa.core import Example, InputError, Policy, read_examples
 

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from advqa.adversaries import AdversarySettings, adversary_names, attack_signature
+from advqa.adversaries import AdversarySettings, adversary_names
+from advqa.adversaries.catalogue import attack_signature
 from advqa.core import InputError, Policy, Span
 
 PAGE = (Path(__file__).parents[2] / "docs/adversaries.md").read_text("utf-8")

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from advqa.adversaries import AdversarySettings, fetch_conceptnet, prefetch
+from advqa.adversaries import AdversarySettings, prefetch
 from advqa.adversaries.lexicon import read_antonyms
+from advqa.adversaries.resources import fetch_conceptnet
 from advqa.core import InputError
 
 ROOT = Path(__file__).parents[2]

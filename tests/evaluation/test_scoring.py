@@ -4,7 +4,7 @@ import pytest
 
 from advqa.core import Answer, Edit, Example, InputError, apply_edits
 from advqa.core.edits import as_variant
-from advqa.core.predictions import Candidate, Prediction
+from advqa.core.predictions import CandidateSpan, Prediction
 from advqa.evaluation import compare, score, score_robustness, tune_null_threshold
 from advqa.evaluation.smooth import expected_f1
 from advqa.evaluation.thresholds import with_threshold
@@ -74,7 +74,7 @@ def test_scores_on_other_data_or_by_other_rules_do_not_compare():
 
 
 def answer(id, null_score, *texts):
-    candidates = tuple(Candidate(text, 0, 1, 0.0, 0.5) for text in texts)
+    candidates = tuple(CandidateSpan(text, 0, 1, 0.0, 0.5) for text in texts)
     return Prediction(id, texts[0], 0, 1, 0.5, null_score, candidates)
 
 

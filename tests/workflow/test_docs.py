@@ -1,5 +1,6 @@
 """The manual's examples run, on the tiny model, and its links and settings are real."""
 
+import importlib
 import re
 import shlex
 from pathlib import Path
@@ -63,3 +64,13 @@ def test_every_setting_is_in_the_manual():
     manual = "".join(page.read_text("utf-8") for page in PAGES)
     keys = [*to_flat(Config()), *vars(ReaderSettings())]
     assert [key for key in keys if f"`{key.split('.')[-1]}`" not in manual] == []
+
+
+def test_the_table_of_public_names_is_each_packages_own():
+    text = (ROOT / "docs" / "python.md").read_text("utf-8")
+    rows = re.findall(r"^\| \[?`(advqa[\w.]+)`.*? \| (.*)", text, re.MULTILINE)
+    assert len(rows) == 8
+    for package, names in rows:
+        module = importlib.import_module(package)
+        assert sorted(re.findall(r"`(\w+)`", names)) == sorted(module.__all__)
+        assert all(hasattr(module, name) for name in module.__all__)

@@ -113,6 +113,12 @@ def test_an_interrupted_run_resumes_to_the_same_result(advqa, project, monkeypat
     with monkeypatch.context() as patch:
         patch.setattr(final_models, "write_card", interrupt)
         advqa(*HARDEN, "--no-track", "--out", "broken", status=130)
+    checkpoints = set(project.glob("broken/.state/checkpoints/*"))
+    operational = ["--set", "train.checkpoint_seconds=77", "--set", "train.log_every=3"]
+    with monkeypatch.context() as patch:
+        patch.setattr(final_models, "write_card", interrupt)
+        advqa(*HARDEN, *operational, "--no-track", "--out", "broken", status=130)
+    assert set(project.glob("broken/.state/checkpoints/*")) == checkpoints != set()
     resumed = advqa(*HARDEN, "--no-track", "--json", "--out", "broken")
     assert "trial 0" not in resumed.err
     assert resumed.json == whole

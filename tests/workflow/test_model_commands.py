@@ -7,6 +7,7 @@ import pytest
 from toy import toy_examples
 
 from advqa.core import Answer, Example, Policy, bundled_sample, read_examples, write_examples
+from advqa.workflow import evaluate, fitting, load_config
 from advqa.workflow.cli import main
 
 QUIET = ["--no-track", "--json"]
@@ -37,6 +38,26 @@ def test_predict_then_score_equals_evaluate(advqa, learned):
     evaluated = advqa("evaluate", "--model", learned, "--data", "toy.jsonl", *QUIET).json
     assert scored["f1"] == evaluated["f1"] > 80
     assert scored["signature"] == evaluated["signature"]
+
+
+def test_evaluate_takes_one_file_as_it_takes_a_list(learned):
+    config = load_config(overrides={"model": str(learned), "tracking.enabled": False})
+    assert evaluate(config, "toy.jsonl", limit=5) == evaluate(config, ["toy.jsonl"], limit=5)
+
+
+def test_a_recipe_holds_over_a_settings_file(advqa, tmp_path, monkeypatch):
+    (tmp_path / "own.yaml").write_text("train: {learning_rate: 0.001, epochs: 9, keep: 0.5}")
+    seen = []
+    monkeypatch.setattr(fitting, "train_model", lambda c, *_: seen.append(c) or {"scores": {}})
+    recipe = ["--recipe", "paper-squad1", "--config", tmp_path / "own.yaml"]
+    advqa("train", "--data", "toy.jsonl", "--out", "m", *recipe, *QUIET)
+    assert (seen[0].train.learning_rate, seen[0].train.epochs, seen[0].train.keep) == (3e-5, 2, 0.5)
+
+
+def test_a_data_folder_may_start_with_a_tilde(advqa, learned, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    write_examples(toy_examples()[:5], tmp_path / "sets" / "one.jsonl")
+    assert advqa("evaluate", "--model", learned, "--data", "~/sets", *QUIET).json["total"] == 5
 
 
 def test_evaluations_average_over_sets_and_compare_only_on_equal_data(advqa, learned, tiny_model):

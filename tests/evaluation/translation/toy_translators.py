@@ -15,7 +15,7 @@ import sentencepiece
 import torch
 import transformers as hf
 
-from advqa.core.predictions import Candidate, Prediction
+from advqa.core.predictions import CandidateSpan, Prediction
 
 KINDS = [
     {"жёлтый": "yellow", "kırmızı": "red", "yeşil": "green"},
@@ -218,7 +218,7 @@ class PointingReader:
     def _answer(self, example):
         starts = [example.context.rindex(text) for text in self.texts]
         candidates = tuple(
-            Candidate(text, start, start + len(text), -rank, 0.5)
+            CandidateSpan(text, start, start + len(text), -rank, 0.5)
             for rank, (text, start) in enumerate(zip(self.texts, starts, strict=True))
         )
         best = candidates[0]

@@ -4,13 +4,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from advqa.workflow.auditing import audit
+    from advqa.workflow.auditing import Gate, audit
+    from advqa.workflow.config import Config
     from advqa.workflow.config_layers import load_config
     from advqa.workflow.evaluating import evaluate
     from advqa.workflow.hardening.running import harden
 
-__all__ = ["audit", "evaluate", "harden", "load_config"]
+__all__ = ["Config", "Gate", "audit", "evaluate", "harden", "load_config"]
 _MODULES = {
+    "Config": "config",
+    "Gate": "auditing",
     "audit": "auditing",
     "evaluate": "evaluating",
     "harden": "hardening.running",

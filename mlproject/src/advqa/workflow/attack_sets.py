@@ -10,11 +10,10 @@ from advqa.adversaries import (
     ADVERSARIES,
     Attacks,
     Bank,
-    attack_signature,
-    check_adversaries,
     named_policy,
     policy_names,
 )
+from advqa.adversaries.catalogue import attack_signature, check_adversaries
 from advqa.core import Example, Policy
 from advqa.core.errors import require
 from advqa.workflow.config import Config

@@ -16,13 +16,12 @@ from advqa.reader import Prediction, Reader
 from advqa.workflow.attack_sets import attack_set, can_abstain, originals
 from advqa.workflow.config import Config
 from advqa.workflow.folders import check_folder, check_not_input, mark_folder
-from advqa.workflow.hardening.results import flat_scores
 from advqa.workflow.models import load_reader
 from advqa.workflow.reports.cases import fooled_cases
 from advqa.workflow.reports.html import audit_report
 from advqa.workflow.reports.plots import audit_plots
 from advqa.workflow.sources import dvc_version, read_one
-from advqa.workflow.tracking import tracked
+from advqa.workflow.tracking import flat_scores, tracked
 
 FORMAT = 1
 POSITIONS: tuple[Position, ...] = ("start", "before-answer", "end")

@@ -4,7 +4,8 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
-from advqa.adversaries import AdversarySettings, check_adversaries
+from advqa.adversaries import AdversarySettings
+from advqa.adversaries.catalogue import check_adversaries
 from advqa.core import Policy
 from advqa.core.errors import require
 from advqa.evaluation.translation import TranslationSettings

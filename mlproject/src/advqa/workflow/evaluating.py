@@ -1,4 +1,4 @@
-"""`evaluate` and `compare`: scores with intervals on several data sets, and their differences."""
+"""`evaluate`: scores with intervals on several data sets."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -7,24 +7,22 @@ from typing import Any
 
 from advqa.core.errors import InputError, require
 from advqa.core.predictions import write_predictions
-from advqa.core.storage import check_format, read_json, write_json
+from advqa.core.storage import write_json
 from advqa.evaluation import Scores, compare, score
 from advqa.evaluation.scores import METRICS, macro_average
 from advqa.evaluation.scoring import choose_scorer
 from advqa.workflow.calibration import calibrate, tunable
+from advqa.workflow.comparing import FILE_NAME, FORMAT
 from advqa.workflow.config import Config
 from advqa.workflow.folders import check_folder, mark_folder
 from advqa.workflow.models import load_reader, predictor, translate_test
 from advqa.workflow.sources import Source, dvc_version, read_one, read_sources
 from advqa.workflow.tracking import tracked
 
-FORMAT = 1
-FILE_NAME = "evaluation.json"
-
 
 def evaluate(
     config: Config,
-    data: Sequence[str | Path],
+    data: str | Path | Sequence[str | Path],
     out: str | Path | None = None,
     *,
     scorer: str = "auto",
@@ -40,7 +38,8 @@ def evaluate(
         zero_shot: A multilingual model that answers the same questions without translation.
     """
     strict, language = config.data.strict, config.translation.language
-    sources = read_sources(map(str, data), strict=strict, limit=limit, seed=config.seed)
+    files = [data] if isinstance(data, str | Path) else data
+    sources = read_sources(map(str, files), strict=strict, limit=limit, seed=config.seed)
     require(sources, "there is no data file to evaluate on")
     scorers = {s.name: _scorer(s, scorer, language) for s in sources}
     translations = {s.name: translate_test(config.translation, s.examples) for s in sources}
@@ -105,26 +104,6 @@ def detailed(scores: Scores) -> dict[str, Any]:
     return summary
 
 
-def compare_evaluations(first: Path, second: Path) -> dict[str, Any]:
-    """For each data set, the second evaluation minus the first."""
-    before, after = _saved(first), _saved(second)
-    if len(before) == len(after) == 1:  # A copy under another name is still the same data.
-        after = dict(zip(before, after.values(), strict=True))
-    require(
-        before.keys() == after.keys(),
-        f"the evaluations are not comparable: {first} has {', '.join(before)}, and {second} has "
-        f"{', '.join(after)}",
-    )
-    return {
-        name: {
-            metric: {"a": getattr(scores, metric), "b": getattr(after[name], metric)}
-            | asdict(compare(scores, after[name], metric))
-            for metric in METRICS
-        }
-        for name, scores in before.items()
-    }
-
-
 def _scorer(source: Source, scorer: str, language: str | None) -> str:
     try:
         return choose_scorer(source.examples, source.scorer(scorer), language)
@@ -138,14 +117,3 @@ def _macro(sets: list[Scores]) -> dict[str, Any]:
         "total": sum(scores.total for scores in sets),
         "intervals": {metric: asdict(average) for metric, average in averages.items()},
     }
-
-
-def _saved(path: Path) -> dict[str, Scores]:
-    path = path / FILE_NAME if path.is_dir() else path
-    document = read_json(path)
-    require(
-        isinstance(document, dict) and "scores" in document,
-        f"{path} has no per-question scores: name a folder that `advqa evaluate --out` wrote",
-    )
-    scores = check_format(document, FORMAT, path)["scores"]
-    return {name: Scores.from_dict(saved) for name, saved in scores.items()}

@@ -20,12 +20,11 @@ from advqa.workflow.calibration import calibrate
 from advqa.workflow.config import Config
 from advqa.workflow.config_layers import save_config
 from advqa.workflow.folders import check_folder, mark_folder
-from advqa.workflow.hardening.results import flat_scores
 from advqa.workflow.models import load_reader
 from advqa.workflow.registry.card import write_card
 from advqa.workflow.registry.versions import store_model
 from advqa.workflow.sources import dvc_version, joined, read_sources
-from advqa.workflow.tracking import tracked
+from advqa.workflow.tracking import flat_scores, tracked
 
 log = logging.getLogger(__name__)
 FORMAT = 1

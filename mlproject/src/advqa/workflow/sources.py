@@ -91,7 +91,7 @@ def data_files(locations: Iterable[str]) -> list[str]:
 
 
 def _files(location: str) -> list[str]:
-    folder = Path(location)
+    folder = Path(location).expanduser()
     if not folder.is_dir() or (folder / "qa").is_dir():  # TriviaQA's layout is one set.
         return [location]
     paths = sorted(folder.glob("[!.]*"))

@@ -197,3 +197,14 @@ def _log(
     values = (Metric(metric_key(k), float(v), now, step) for k, v in (metrics or {}).items())
     while any(batch := (list(islice(values, BATCH)), list(islice(params, BATCH)))):
         client.log_batch(run_id, *batch)
+
+
+def flat_scores(prefix: str, summary: dict[str, Any], each: bool = True) -> dict[str, float]:
+    flat = {f"{prefix}/clean_f1": summary["clean_f1"]}
+    if summary["coverage"]:
+        flat[f"{prefix}/robust_f1"] = summary["robust_f1"]
+    if each:
+        flat[f"{prefix}/coverage"] = summary["coverage"]
+        for name, effect in summary["adversaries"].items():
+            flat[f"{prefix}/{name}/f1"] = effect["attacked_f1"]
+    return flat

@@ -149,7 +149,7 @@ def compare(
     as_json: o.Json = False,
 ) -> None:
     """Paired differences between two evaluations: B minus A."""
-    from advqa.workflow.evaluating import compare_evaluations
+    from advqa.workflow.comparing import compare_evaluations
 
     differences = compare_evaluations(a, b)
     emit(as_json, differences, comparison_table(differences))

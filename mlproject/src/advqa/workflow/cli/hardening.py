@@ -149,7 +149,9 @@ def train_(
     from advqa.workflow.fitting import train_model
 
     named = vars(TrainSettings.named(recipe) if recipe else TrainSettings()).items()
-    changes = {f"train.{key}": v for key, v in named if v != getattr(TrainSettings, key)}
+    # A recipe's four main values hold over a settings file also where they equal our defaults.
+    main = ("learning_rate", "batch_size", "warmup", "epochs") if recipe else ()
+    changes = {f"train.{k}": v for k, v in named if k in main or v != getattr(TrainSettings, k)}
     config = o.settings(options, None, **changes)
     result = train_model(config, out, load_policy(policy) if policy else None, limit)
     if is_main_process():

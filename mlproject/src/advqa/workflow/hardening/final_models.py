@@ -9,8 +9,9 @@ from advqa.core import Policy
 from advqa.core.example import data_digest
 from advqa.core.predictions import write_predictions
 from advqa.core.seeding import digest
-from advqa.core.storage import atomic, write_json
+from advqa.core.storage import atomic, read_stored, write_json
 from advqa.reader import Reader
+from advqa.training.settings import deciding
 from advqa.workflow.attack_sets import originals
 from advqa.workflow.calibration import calibrate, tunable
 from advqa.workflow.hardening.job import Job
@@ -21,6 +22,7 @@ from advqa.workflow.models import predictor, translate_test
 from advqa.workflow.registry.card import write_card
 
 log = logging.getLogger(__name__)
+FORMAT = 1
 
 
 def train_models(job: Job) -> None:
@@ -38,7 +40,7 @@ def train_models(job: Job) -> None:
         log.info("training the %s model: %d steps, %s", name, settings.steps, describe(policy))
         examples = recipe.mixture(policy)
         # Named by content, so a rerun finds the finished weights of a model that did not change.
-        run = [recipe.weights_digest, data_digest(examples), asdict(settings), config.seed]
+        run = [recipe.weights_digest, data_digest(examples), deciding(settings), config.seed]
         selection = settings.eval_every and [data_digest(dev), asdict(config.reward)]
         used.add(key := digest(run, selection, recipe.restore().settings.saved()))
         result = recipe.fit(
@@ -59,9 +61,13 @@ def train_models(job: Job) -> None:
     for stale in (job.state / "checkpoints").iterdir():
         if stale.name not in used:
             shutil.rmtree(stale)
-    curves = [{"model": name, **row} for name, r in records.items() for row in r["history"]]
-    write_json(job.out / "training" / "curves.json", curves)
-    write_json(job.out / "training" / "result.json", {"format": 1, "models": records})
+    write_json(job.out / "training" / "result.json", {"format": FORMAT, "models": records})
+
+
+def log_saved_curves(job: Job) -> None:
+    for name, record in read_stored(job.out / "training" / "result.json", FORMAT)["models"].items():
+        for row in record["history"]:
+            _curves(job, name)(int(row.pop("step")), row)
 
 
 def predict_sets(job: Job, model: str, reader: Reader, names: list[str]) -> None:

@@ -11,11 +11,18 @@ from filelock import FileLock, Timeout
 from advqa.adversaries.english import is_english
 from advqa.core import read_examples, write_examples
 from advqa.core.errors import InputError, require
-from advqa.core.storage import check_format, read_json, write_json
+from advqa.core.storage import read_stored, write_json
+from advqa.training.settings import OPERATIONAL as OPERATIONAL_TRAINING
 from advqa.workflow.attack_sets import AttackSet, attack_set, can_abstain, report_skipped
 from advqa.workflow.config import Config
 from advqa.workflow.config_layers import load_config, save_config, to_flat
-from advqa.workflow.hardening.protocol import TARGET_REWARD, TARGET_TEST, TRAIN, Splits
+from advqa.workflow.hardening.protocol import (
+    TARGET_REWARD,
+    TARGET_TEST,
+    TRAIN,
+    Splits,
+    read_summary,
+)
 from advqa.workflow.hardening.recipe import Recipe
 from advqa.workflow.hardening.reward import custom_reward, reward_weights
 from advqa.workflow.models import load_reader, translate_test
@@ -33,7 +40,7 @@ OPERATIONAL = (
     "search.worker",
     "search.ray_address",
     "search.time_budget_minutes",
-    "train.checkpoint_seconds",
+    *(f"train.{name}" for name in OPERATIONAL_TRAINING),
 )
 
 
@@ -91,7 +98,7 @@ class Job:
                 write_examples(made.examples, rows)
                 details = {"signature": made.signature, "skipped": made.skipped}
                 write_json(notes, {"format": FORMAT, **details})
-            saved = check_format(read_json(notes), FORMAT, notes)
+            saved = read_stored(notes, FORMAT)
             self._attacked[name] = AttackSet(
                 read_examples(rows), saved["signature"], saved["skipped"]
             )
@@ -134,12 +141,12 @@ class Job:
             if before.get(key) != now.get(key) and not key.startswith(OPERATIONAL + free)
         ]
         if not changed and (summary := self.out / "data" / "summary.json").exists():
-            old, new = read_json(summary)["sets"], self.splits.summary()["sets"]
+            old, new = read_summary(summary.parent)["sets"], self.splits.summary()["sets"]
             names = (name for name in new if old.get(name, {}).get("digest") != new[name]["digest"])
             changed = [f"the {name} data has changed" for name in names]
-        weights = self.state / "base.json"
-        if not changed and weights.exists() and read_json(weights) != self.recipe.weights_digest:
-            changed = ["the base model has changed"]
+        if not changed and (base := self.state / "base.json").exists():
+            weights = read_stored(base, FORMAT)["weights"]
+            changed = ["the base model has changed"] * (weights != self.recipe.weights_digest)
         require(
             not changed,
             f"{self.out} holds another run ({', '.join(changed[:3])}): give --out a new folder",
@@ -147,4 +154,5 @@ class Job:
 
     def claim(self) -> None:
         save_config(self.config, self.out / "config.yaml")
-        write_json(self.state / "base.json", self.recipe.weights_digest)
+        base = {"format": FORMAT, "weights": self.recipe.weights_digest}
+        write_json(self.state / "base.json", base)

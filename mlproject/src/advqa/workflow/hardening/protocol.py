@@ -10,7 +10,7 @@ from advqa.core import Example, bundled_sample, read_examples, sample, split, wr
 from advqa.core.errors import InputError, require
 from advqa.core.example import data_digest
 from advqa.core.splits import without_overlap
-from advqa.core.storage import check_format, read_json, write_json
+from advqa.core.storage import read_stored, write_json
 from advqa.workflow.attack_sets import originals
 from advqa.workflow.config import DataSettings
 from advqa.workflow.sources import Source, dvc_version, joined, read_sources
@@ -57,7 +57,7 @@ class Splits:
 
     @classmethod
     def load(cls, folder: Path) -> "Splits":
-        summary = check_format(read_json(folder / "summary.json"), FORMAT, folder)
+        summary = read_summary(folder)
         return cls(
             {name: read_examples(folder / f"{name}.jsonl") for name in summary["sets"]},
             {name: details["origins"] for name, details in summary["sets"].items()},
@@ -71,6 +71,10 @@ class Splits:
     def note(self, text: str) -> None:
         log.warning("%s", text)
         self.notes.append(text)
+
+
+def read_summary(folder: Path) -> dict[str, Any]:
+    return read_stored(folder / "summary.json", FORMAT)
 
 
 def prepare(data: DataSettings, seed: int) -> Splits:

@@ -8,11 +8,11 @@ import tempfile
 from pathlib import Path
 
 from advqa.core import Policy
-from advqa.core.storage import read_json, write_json
+from advqa.core.storage import write_json
 from advqa.reader import ReaderSettings
 from advqa.reader.settings import FILE_NAME, read_saved
 from advqa.workflow.hardening import results
-from advqa.workflow.hardening.final_models import curve_key, data_lines
+from advqa.workflow.hardening.final_models import curve_key, data_lines, log_saved_curves
 from advqa.workflow.hardening.job import Job
 from advqa.workflow.hardening.protocol import DEV
 from advqa.workflow.hardening.searching import search_summary, trials_of
@@ -49,11 +49,9 @@ def publish_search(job: Job) -> None:
 
 
 def _publish_results(job: Job) -> None:
-    tracker, metrics = job.tracker, read_json(job.out / "metrics.json")
+    tracker, metrics = job.tracker, results.saved(job)
     if not tracker.has_metric(curve_key("searched", "loss")):
-        for row in read_json(job.out / "training" / "curves.json"):
-            model, step = row.pop("model"), int(row.pop("step"))
-            tracker.metrics({curve_key(model, key): value for key, value in row.items()}, step)
+        log_saved_curves(job)
     tracker.metrics(results.headline(metrics))
     tracker.tag("mlflow.note.content", metrics["verdict"])
     tracker.tag("advqa.dev_data", results.scored(job, "searched", DEV).robust.signature["data"])
@@ -76,6 +74,6 @@ def _publish_model(job: Job) -> str | None:
             data_lines(job),
             Policy.load(job.out / "policy.json"),
             ReaderSettings(**read_saved(folder / FILE_NAME)),
-            read_json(job.out / "scores.json"),
+            results.headline(results.saved(job)),
         )
         return store_model(job.tracker, folder, job.config.tracking)

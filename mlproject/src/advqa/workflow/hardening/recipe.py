@@ -1,6 +1,5 @@
 """Training from one base model again and again, with only the mixture changed."""
 
-import hashlib
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -14,6 +13,7 @@ from advqa.core import Example, Policy, sample
 from advqa.core.errors import require
 from advqa.reader import Reader
 from advqa.training import TrainResult, TrainSettings, WindowCache, train
+from advqa.training.checkpoints import weights_digest
 from advqa.workflow.attack_sets import applicable, can_abstain, interleaved, originals
 from advqa.workflow.config import Config
 
@@ -52,10 +52,7 @@ class Recipe:
 
     @cached_property
     def weights_digest(self) -> str:
-        digest = hashlib.sha256()
-        for tensor in self._base.values():
-            digest.update(tensor.contiguous().numpy())
-        return digest.hexdigest()[:16]
+        return weights_digest(self._base)
 
     def settings(self, share: float = 1.0, **hyperparameters: Any) -> TrainSettings:
         """With a number of steps that no policy changes: that of the default mixture's epochs."""

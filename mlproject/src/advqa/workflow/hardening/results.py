@@ -4,12 +4,14 @@ from dataclasses import asdict
 from typing import Any
 
 from advqa.core.predictions import read_predictions
-from advqa.evaluation import Robustness, compare, score_robustness
+from advqa.core.storage import read_stored
+from advqa.evaluation import Difference, Robustness, compare, score_robustness
 from advqa.workflow.hardening.job import MODELS, Job
 from advqa.workflow.hardening.protocol import DEV
 from advqa.workflow.hardening.searching import search_summary
 from advqa.workflow.reports.cases import Case, before_and_after
 from advqa.workflow.reports.tables import signed
+from advqa.workflow.tracking import flat_scores
 
 FORMAT = 1
 CONTRASTS = (
@@ -44,6 +46,10 @@ def collect(job: Job) -> dict[str, Any]:
     }
 
 
+def saved(job: Job) -> dict[str, Any]:
+    return read_stored(job.out / "metrics.json", FORMAT)
+
+
 def headline(metrics: dict[str, Any]) -> dict[str, float]:
     """Flat keys for MLflow and DVC. `test/…` is the hardened model on the first test set."""
     first = next(iter(metrics["tests"].values()))["models"]["searched"]
@@ -51,17 +57,6 @@ def headline(metrics: dict[str, Any]) -> dict[str, float]:
     for name, test in metrics["tests"].items():
         for model, summary in test["models"].items():
             flat |= flat_scores(f"{name}/{model}", summary, each=False)
-    return flat
-
-
-def flat_scores(prefix: str, summary: dict[str, Any], each: bool = True) -> dict[str, float]:
-    flat = {f"{prefix}/clean_f1": summary["clean_f1"]}
-    if summary["coverage"]:
-        flat[f"{prefix}/robust_f1"] = summary["robust_f1"]
-    if each:
-        flat[f"{prefix}/coverage"] = summary["coverage"]
-        for name, effect in summary["adversaries"].items():
-            flat[f"{prefix}/{name}/f1"] = effect["attacked_f1"]
     return flat
 
 
@@ -80,7 +75,7 @@ def verdict(test: dict[str, Any], tolerance: float | None) -> str:
         return f"No test question was attacked, so robustness is unknown: clean F1 {signed(clean)}."
     if robust["high"] < 0:
         finding = "is less robust than the base model"
-    elif robust["low"] <= 0 or robust["p"] >= 0.05:
+    elif not Difference(**robust).is_gain:
         finding = "is not measurably more robust than the base model"
     elif tolerance is not None and clean["value"] < -tolerance:
         finding = f"is more robust than the base model, but lost over {tolerance:g} clean F1"

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from advqa.core.errors import require, unknown
-from advqa.core.storage import read_json
 from advqa.training.cluster import under_launcher
 from advqa.workflow.config import Config
+from advqa.workflow.hardening import results
 from advqa.workflow.hardening.estimate import plan
 from advqa.workflow.hardening.job import Job
 from advqa.workflow.hardening.protocol import prepare
@@ -33,8 +33,7 @@ def harden(config: Config, out: str | Path) -> dict[str, Any]:
             if not (stage.done and (job.out / stage.done).exists()):
                 stage.run(job)
         shutil.rmtree(job.state / "checkpoints", ignore_errors=True)
-    metrics: dict[str, Any] = read_json(job.out / "metrics.json")
-    return metrics
+    return results.saved(job)
 
 
 def search_policy(config: Config, out: str | Path) -> dict[str, Any]:

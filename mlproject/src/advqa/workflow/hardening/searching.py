@@ -5,12 +5,12 @@ import shutil
 from dataclasses import asdict
 from typing import Any
 
-from advqa.adversaries import attack_signature
+from advqa.adversaries.catalogue import attack_signature
 from advqa.core import Policy
 from advqa.core.example import data_digest
 from advqa.core.progress import progress
 from advqa.core.seeding import digest
-from advqa.core.storage import check_format, read_json, write_json
+from advqa.core.storage import read_stored, write_json
 from advqa.search import Outcome, Trial, planned_trials, search
 from advqa.workflow.config_layers import to_flat
 from advqa.workflow.hardening.job import OPERATIONAL, Job
@@ -83,8 +83,7 @@ def run_search(job: Job) -> None:
 
 
 def search_summary(job: Job) -> dict[str, Any]:
-    path = job.out / "search" / "result.json"
-    return dict(check_format(read_json(path), FORMAT, path))
+    return read_stored(job.out / "search" / "result.json", FORMAT)
 
 
 def trials_of(summary: dict[str, Any]) -> list[Trial]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from advqa.core.errors import require
-from advqa.core.storage import read_json, write_json
+from advqa.core.storage import write_json
 from advqa.workflow.hardening import results
 from advqa.workflow.hardening.final_models import predict_sets, train_models
 from advqa.workflow.hardening.job import MODELS, Job
@@ -54,7 +54,7 @@ def _evaluate(job: Job) -> None:
 
 
 def _report(job: Job) -> None:
-    metrics, search = read_json(job.out / "metrics.json"), search_summary(job)
+    metrics, search = results.saved(job), search_summary(job)
     plots = harden_plots(metrics, trials_of(search), search["front"], job.out / "plots")
     harden_report(job.out / "report.html", job.config.model, metrics, plots, results.cases(job))
 

@@ -8,10 +8,10 @@ import yaml
 
 from advqa.core.errors import InputError, require
 from advqa.core.seeding import digest
-from advqa.core.storage import atomic, cache_dir
+from advqa.core.storage import atomic, cache_dir, check_format
 from advqa.workflow.config import Config
 from advqa.workflow.models import in_mlflow, load_reader
-from advqa.workflow.registry.packaging import export
+from advqa.workflow.registry.packaging import FORMAT, export
 from advqa.workflow.registry.promotion import ALIAS
 from advqa.workflow.registry.versions import download_model
 
@@ -41,6 +41,7 @@ def servable(config: Config, model: str | None) -> Path:
     if (manifest := stored / "MLmodel").exists() and not config.reader:
         metadata = yaml.safe_load(manifest.read_bytes()).get("metadata") or {}
         require("advqa_format" in metadata, f"{model} is an MLflow model that advqa did not write")
+        check_format({"format": metadata["advqa_format"]}, FORMAT, model)
         return stored
     folder = cache_dir("served") / digest(str(Path(model).absolute()))
     shutil.rmtree(folder, ignore_errors=True)  # The model may have changed since.

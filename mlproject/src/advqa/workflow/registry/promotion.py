@@ -94,7 +94,7 @@ def judge(ours: Pair, theirs: Pair, tolerance: float, version: str, rival: str) 
     faults = []
     if ours[0].signature["data"] == ours[1].signature["data"]:
         faults.append("no test question was attacked")
-    elif robust.low <= 0 or robust.p >= 0.05:
+    elif not robust.is_gain:
         faults.append("its robust F1 is not significantly higher")
     if clean.value < -tolerance:
         faults.append(f"its clean F1 is more than {tolerance:g} lower")

@@ -4,14 +4,9 @@ Importing this package loads neither spaCy nor torch.
 """
 
 from advqa.adversaries.bank import Attacks, Bank
-from advqa.adversaries.catalogue import (
-    ADVERSARIES,
-    adversary_names,
-    attack_signature,
-    check_adversaries,
-)
+from advqa.adversaries.catalogue import ADVERSARIES, adversary_names
 from advqa.adversaries.policies import named_policy, policy_names
-from advqa.adversaries.resources import fetch_conceptnet, prefetch
+from advqa.adversaries.resources import prefetch
 from advqa.adversaries.settings import AdversarySettings
 
 __all__ = [
@@ -20,9 +15,6 @@ __all__ = [
     "Attacks",
     "Bank",
     "adversary_names",
-    "attack_signature",
-    "check_adversaries",
-    "fetch_conceptnet",
     "named_policy",
     "policy_names",
     "prefetch",

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from advqa.core.errors import InputError, require
-from advqa.core.storage import check_format, read_json, write_json
+from advqa.core.storage import check_format, read_json, read_stored, write_json
 
 FORMAT = 1
 
 
 @dataclass(frozen=True, slots=True)
-class Candidate:
+class CandidateSpan:
     """A span of the context. `score` is its start logit plus its end logit."""
 
     text: str
@@ -37,7 +37,7 @@ class Prediction:
     end: int | None = None
     confidence: float | None = None
     null_score: float | None = None
-    candidates: tuple[Candidate, ...] = ()
+    candidates: tuple[CandidateSpan, ...] = ()
 
 
 _DETAILS = ("text", "start", "end", "confidence", "null_score")
@@ -64,7 +64,7 @@ def read_predictions(path: Path) -> list[Prediction]:
     require(isinstance(texts, dict), f'{path}: expected a JSON object such as {{"id": "answer"}}')
     details = {}
     if (beside := details_path(path)).exists():
-        details = check_format(read_json(beside), FORMAT, beside).get("predictions", {})
+        details = read_stored(beside, FORMAT).get("predictions", {})
     predictions = []
     for id, text in texts.items():
         if not isinstance(text, str):

@@ -67,3 +67,7 @@ def check_format(document: object, newest: int, source: object) -> Mapping[str, 
             "upgrade advqa"
         )
     return document
+
+
+def read_stored(path: Path, newest: int) -> dict[str, Any]:
+    return dict(check_format(read_json(path), newest, path))

@@ -3,6 +3,16 @@
 from advqa.evaluation.robustness import Robustness, score_robustness
 from advqa.evaluation.scores import Scores, compare
 from advqa.evaluation.scoring import score
+from advqa.evaluation.statistics import Difference, Estimate
 from advqa.evaluation.thresholds import tune_null_threshold
 
-__all__ = ["Robustness", "Scores", "compare", "score", "score_robustness", "tune_null_threshold"]
+__all__ = [
+    "Difference",
+    "Estimate",
+    "Robustness",
+    "Scores",
+    "compare",
+    "score",
+    "score_robustness",
+    "tune_null_threshold",
+]

@@ -36,6 +36,11 @@ class Difference(Estimate):
         return f"{self.value:+.1f} [{self.low:+.1f}, {self.high:+.1f}]"
 
     @property
+    def is_gain(self) -> bool:
+        """The interval lies above zero, and p is below 0.05."""
+        return self.low > 0 and self.p < 0.05
+
+    @property
     def detectable(self) -> float:
         """The true difference that a test of this size finds four times in five."""
         return 2.8 * self.error

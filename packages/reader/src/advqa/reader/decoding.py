@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from advqa.core import Example
-from advqa.core.predictions import Candidate, Prediction
+from advqa.core.predictions import CandidateSpan, Prediction
 from advqa.reader.settings import ReaderSettings
 from advqa.reader.windows import Window
 
@@ -20,7 +20,7 @@ class Decoder:
     def __init__(self, example: Example, settings: ReaderSettings) -> None:
         self._example = example
         self._settings = settings
-        self._best: list[Candidate] = []
+        self._best: list[CandidateSpan] = []
         self._null = (math.inf, 1.0)  # The lowest null logit of any window, and its probability.
 
     def add(self, window: Window, start_logits: Logits, end_logits: Logits) -> None:
@@ -51,8 +51,10 @@ class Decoder:
             if math.isfinite(score := float(flat[index])):
                 start, end = int(window.offsets[first, 0]), int(window.offsets[first + extra, 1])
                 text = self._example.context[start:end]
-                found.append(Candidate(text, start, end, score, math.exp(min(0.0, score - total))))
-        merged: dict[tuple[int, int], Candidate] = {}
+                found.append(
+                    CandidateSpan(text, start, end, score, math.exp(min(0.0, score - total)))
+                )
+        merged: dict[tuple[int, int], CandidateSpan] = {}
         for candidate in sorted(found, key=lambda c: (-c.score, c.start, c.end)):
             merged.setdefault((candidate.start, candidate.end), candidate)
         self._best = list(merged.values())[:N_BEST]

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from advqa.core.errors import require
-from advqa.core.storage import check_format, read_json, write_json
+from advqa.core.storage import read_stored, write_json
 
 FILE_NAME = "advqa.json"
 FORMAT = 1
@@ -66,5 +66,5 @@ class ReaderSettings:
 
 def read_saved(path: Path) -> dict[str, Any]:
     """The fields in a model's settings file."""
-    document = check_format(read_json(path), FORMAT, path)
+    document = read_stored(path, FORMAT)
     return {name: document[name] for name in _SAVED if name in document}

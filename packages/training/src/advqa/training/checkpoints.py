@@ -20,19 +20,10 @@ from advqa.core.seeding import digest
 from advqa.core.storage import check_format
 from advqa.reader import Reader
 from advqa.training.engines import Tensors
-from advqa.training.settings import TrainSettings
+from advqa.training.settings import TrainSettings, deciding
 
 FORMAT = 1
 FILE_NAME = "checkpoint.safetensors"
-# These change how the work is done, not what is learned.
-_FREE = (
-    "batch_tokens",
-    "gradient_checkpointing",
-    "log_every",
-    "checkpoint_seconds",
-    "processes",
-    "engine",
-)
 
 
 @dataclass
@@ -49,21 +40,26 @@ class Position:
     pending: list[dict[str, float]] = field(default_factory=list)
 
 
+def weights_digest(weights: Mapping[str, torch.Tensor]) -> str:
+    total = hashlib.sha256()
+    for name in sorted(weights):
+        total.update(weights[name].detach().float().cpu().contiguous().numpy().data)
+    return total.hexdigest()[:16]
+
+
 def fingerprint(
     reader: Reader, examples: Sequence[Example], settings: TrainSettings, seed: int, scored: bool
 ) -> dict[str, Any]:
     """What must not change between a run and its resumption, under the names a user knows."""
-    weights = hashlib.sha256()
-    for _, parameter in sorted(reader.model.named_parameters()):
-        weights.update(parameter.detach().float().cpu().contiguous().numpy().data)
+    weights = weights_digest(dict(reader.model.named_parameters()))
     rows = sorted((e.id, e.content_digest, e.domain, e.parent_id or "") for e in examples)
     windows = ("max_length", "overlap", "max_question_tokens")
     return {
-        **{f"train.{name}": v for name, v in asdict(settings).items() if name not in _FREE},
+        **{f"train.{name}": value for name, value in deciding(settings).items()},
         **{f"reader.{name}": getattr(reader.settings, name) for name in windows},
         "the seed": seed,
         "the training data": f"{len(rows)} examples with digest {digest(rows)}",
-        "the starting model": f"weights with digest {weights.hexdigest()[:16]}",
+        "the starting model": f"weights with digest {weights}",
         "the use of a dev set": scored,
     }
 

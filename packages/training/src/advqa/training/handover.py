@@ -8,7 +8,7 @@ import numpy as np
 from safetensors import numpy as safe_numpy
 from safetensors.torch import load_model, save_model
 
-from advqa.core.storage import check_format, read_json, write_json
+from advqa.core.storage import read_stored, write_json
 from advqa.reader import Reader
 from advqa.reader.windows import Window
 from advqa.training.checkpoints import Checkpoints
@@ -66,7 +66,7 @@ def write_job(folder: Path, job: Job) -> None:
 
 
 def read_job(folder: Path) -> Job:
-    document = check_format(read_json(folder / "job.json"), FORMAT, folder)
+    document = read_stored(folder / "job.json", FORMAT)
     reader = Reader.load(folder / "model", **document["reader"])
     for name in document["frozen"]:
         reader.model.get_parameter(name).requires_grad_(False)

@@ -1,8 +1,8 @@
 """What a training run does, and the paper's hyperparameters by name."""
 
 import math
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
 
 from advqa.core.errors import require, unknown
 
@@ -140,6 +140,22 @@ class TrainSettings:
         if name not in _NAMED:
             raise unknown("training recipe", name, _NAMED)
         return _NAMED[name]
+
+
+# These change how the work is done, not what is learned.
+OPERATIONAL = (
+    "batch_tokens",
+    "gradient_checkpointing",
+    "log_every",
+    "checkpoint_seconds",
+    "processes",
+    "engine",
+)
+
+
+def deciding(settings: TrainSettings) -> dict[str, Any]:
+    """The settings that a resumed run must share with its start."""
+    return {name: value for name, value in asdict(settings).items() if name not in OPERATIONAL}
 
 
 # Maharana & Bansal 2020: Table 10, and the recipe of a search trial in Appendix D.

@@ -10,7 +10,7 @@ import numpy as np
 
 from advqa.core import Example, Span
 from advqa.core.errors import require
-from advqa.core.predictions import Candidate, Prediction
+from advqa.core.predictions import CandidateSpan, Prediction
 from advqa.core.progress import progress
 from advqa.core.seeding import digest
 from advqa.core.storage import cache_dir
@@ -199,7 +199,7 @@ def _map_back(prediction: Prediction, passage: TranslatedPassage) -> Prediction:
     def located(span: Span) -> dict[str, Any]:
         return {"text": passage.source[span.start : span.end], "start": span.start, "end": span.end}
 
-    candidates: dict[Span, Candidate] = {}
+    candidates: dict[Span, CandidateSpan] = {}
     for candidate in prediction.candidates:
         if span := passage.to_source(Span(candidate.start, candidate.end)):
             candidates.setdefault(span, replace(candidate, **located(span)))
