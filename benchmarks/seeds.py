@@ -1,8 +1,8 @@
 """Does a run of `advqa harden` hold on all of its test questions, and with another seed?
 
 The run's policy is trained again with each seed, which also draws other training questions and
-distractors. A test file is scored whole: clean, and on its own variants if it has any. Answers and
-checkpoints are kept under --work, so a run resumes.
+distractors. A test file is scored whole: clean, and on its own variants if it has any. A target
+keeps the run's sample. Answers and checkpoints are kept under --work, so a run resumes.
 """
 
 import argparse
@@ -20,7 +20,7 @@ from advqa.workflow.attack_sets import originals
 from advqa.workflow.calibration import calibrate, tunable
 from advqa.workflow.config_layers import load_config, to_flat
 from advqa.workflow.hardening.job import Job
-from advqa.workflow.hardening.protocol import DEV, TRAIN, prepare
+from advqa.workflow.hardening.protocol import DEV, TARGET_TEST, TRAIN, prepare
 from advqa.workflow.hardening.recipe import Recipe
 from advqa.workflow.hardening.searching import search_summary
 from advqa.workflow.models import load_reader
@@ -62,6 +62,8 @@ def main():
     config = load_config(args.run / "config.yaml")
     job, work = Job(config, args.run), args.work / digest(to_flat(config))
     whole = prepare(replace(config.data, test_limit=None), config.seed)
+    if TARGET_TEST in whole.sets:
+        whole.sets[TARGET_TEST] = job.splits.sets[TARGET_TEST]
 
     def scored(name, make_reader, in_run=None):
         reader = cache(make_reader)

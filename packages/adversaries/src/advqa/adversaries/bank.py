@@ -14,7 +14,7 @@ from advqa.adversaries.catalogue import attack_signature, check_adversaries
 from advqa.adversaries.english import is_english, require_english
 from advqa.adversaries.resources import prefetch
 from advqa.adversaries.settings import AdversarySettings
-from advqa.adversaries.store import Outcome, Store, decode
+from advqa.adversaries.store import Outcome, decode, open_store
 from advqa.core import Example, Policy
 from advqa.core.edits import as_variant
 from advqa.core.errors import require
@@ -69,7 +69,7 @@ class Bank:
         self._english = [is_english(example) for example in self._examples]
         require_english(self._examples, self._english)
         self._pool = _pool_of(self._examples if pool is None else pool)
-        self._store = Store(Path(cache) if cache else cache_dir("bank"))
+        self._store = open_store(Path(cache) if cache else cache_dir("bank"))
         self._made: dict[Item, Outcome] = {}
 
     def attack(self, adversaries: Sequence[str], variants: int = 1) -> Attacks:

@@ -14,9 +14,9 @@ from advqa.core.errors import require, unknown
 from advqa.core.predictions import Prediction
 from advqa.core.progress import progress
 from advqa.reader.abstention import PROBES, trained_to_abstain
-from advqa.reader.batching import batches_by_length, collate
 from advqa.reader.decoding import Decoder
-from advqa.reader.hardware import any_length_attention, pick_device, use_bf16
+from advqa.reader.forward import read_windows
+from advqa.reader.hardware import pick_device
 from advqa.reader.loading import load_pretrained, longest_input
 from advqa.reader.settings import FILE_NAME, ReaderSettings
 from advqa.reader.windows import Window, Windower
@@ -77,31 +77,18 @@ class Reader:
 
     def predict(self, examples: Sequence[Example]) -> list[Prediction]:
         """One prediction for each example, in order."""
-        device = self.model.device
-        budget = self.settings.batch_tokens or (2048 if device.type == "cpu" else 32768)
-        bf16 = use_bf16(self.settings.precision, device)
         decoders = [Decoder(example, self.settings) for example in examples]
         stream = self._windows(examples)
-        was_training = self.model.training
-        self.model.eval()
-        with (
-            torch.no_grad(),
-            any_length_attention(device),
-            torch.autocast(device.type, torch.bfloat16, enabled=bf16),
-            progress("Answering", len(examples)) as advance,
-        ):
+
+        def take(row: int, logits: torch.Tensor) -> None:
+            index, window = chunk[row]
+            decoders[index].add(window, logits[0].numpy(), logits[1].numpy())
+            advance((chunk[-1][0] - chunk[0][0] + 1) / len(chunk))
+
+        with progress("Answering", len(examples)) as advance:
             while chunk := list(islice(stream, CHUNK)):
-                share = (chunk[-1][0] - chunk[0][0] + 1) / len(chunk)
-                for rows in batches_by_length([len(window) for _, window in chunk], budget):
-                    batch = [chunk[row] for row in rows]
-                    inputs = collate([window for _, window in batch], self.tokenizer)
-                    output = self.model(**{key: value.to(device) for key, value in inputs.items()})
-                    starts = output.start_logits.float().cpu().numpy()
-                    ends = output.end_logits.float().cpu().numpy()
-                    for (index, window), start, end in zip(batch, starts, ends, strict=True):
-                        decoders[index].add(window, start, end)
-                    advance(share * len(batch))
-        self.model.train(was_training)
+                windows = [window for _, window in chunk]
+                read_windows(self.model, self.tokenizer, self.settings, windows, take)
         return [decoder.prediction() for decoder in decoders]
 
     def _windows(self, examples: Sequence[Example]) -> Iterator[tuple[int, Window]]:

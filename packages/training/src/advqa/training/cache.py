@@ -10,8 +10,7 @@ from advqa.core import Example
 from advqa.core.errors import require
 from advqa.core.progress import progress
 from advqa.reader import Reader
-from advqa.reader.batching import batches_by_length, collate
-from advqa.reader.hardware import any_length_attention, use_bf16
+from advqa.reader.forward import read_windows
 from advqa.reader.windows import Window
 
 Floats = NDArray[np.float32]
@@ -48,27 +47,13 @@ class WindowCache:
         return {window: self._distributions[window] for window in wanted}
 
     def _read(self, windows: list[Window]) -> None:
-        model, settings = self._reader.model, self._reader.settings
-        device = model.device
-        budget = settings.batch_tokens or (1024 if device.type == "cpu" else 32768)
-        was_training = model.training
-        model.eval()
-        with (
-            torch.no_grad(),
-            any_length_attention(device),
-            torch.autocast(device.type, torch.bfloat16, use_bf16(settings.precision, device)),
-            progress("Reading the clean passages", len(windows)) as advance,
-        ):
-            for rows in batches_by_length([len(window) for window in windows], budget):
-                batch = [windows[row] for row in rows]
-                inputs = collate(batch, self._reader.tokenizer)
-                output = model(**{name: value.to(device) for name, value in inputs.items()})
-                logits = torch.stack([output.start_logits, output.end_logits], 1).float().cpu()
-                for window, row in zip(batch, logits, strict=True):
-                    context = range(
-                        window.context_start, window.context_start + len(window.offsets)
-                    )
-                    allowed = row[:, [*context, window.null_index]]
-                    self._distributions[window] = allowed.softmax(-1).numpy()
-                advance(len(batch))
-        model.train(was_training)
+        def take(row: int, logits: torch.Tensor) -> None:
+            window = windows[row]
+            context = range(window.context_start, window.context_start + len(window.offsets))
+            allowed = logits[:, [*context, window.null_index]]
+            self._distributions[window] = allowed.softmax(-1).numpy()
+            advance(1)
+
+        reader = self._reader
+        with progress("Reading the clean passages", len(windows)) as advance:
+            read_windows(reader.model, reader.tokenizer, reader.settings, windows, take)
