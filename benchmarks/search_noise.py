@@ -5,6 +5,7 @@ with more seeds and each policy at length. Rewards are kept under --work, so a r
 """
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean, stdev
 
@@ -14,6 +15,7 @@ from training_workload import print_table
 from advqa.core.seeding import digest
 from advqa.core.storage import read_json, write_json
 from advqa.search import Candidate
+from advqa.search.rounds import executor
 from advqa.workflow.config_layers import load_config, to_flat
 from advqa.workflow.hardening.job import Job
 from advqa.workflow.hardening.protocol import DEV, TARGET_REWARD, TRAIN
@@ -27,6 +29,7 @@ def main():
     parser.add_argument("--policies", type=int, default=8)
     parser.add_argument("--long", type=float, default=4, help="in short trials")
     parser.add_argument("--seeds", type=int, default=5, help="of the default policy's short trial")
+    parser.add_argument("--workers", type=int, default=1, help="on Ray, with one core each")
     parser.add_argument("--work", type=Path, default=Path("runs/search-noise"))
     args = parser.parse_args()
     config = load_config(args.search / "config.yaml")
@@ -38,18 +41,25 @@ def main():
         """The reward, and the change in clean F1 that the constraint looks at."""
         return [outcome.reward, outcome.slack - config.reward.tolerance]
 
-    def measured(policy, budget, seed):
-        path = args.work / f"{digest(to_flat(config), policy.rates, float(budget), seed)}.json"
-        if not path.exists():
-            write_json(path, scores(objective(Candidate(policy, budget=budget, seed=seed))))
-        return read_json(path)
+    def measured(candidates):
+        paths = [args.work / f"{digest(to_flat(config), one.key)}.json" for one in candidates]
+        due = [index for index, path in enumerate(paths) if not path.exists()]
+        if due:
+            with executor(objective, replace(config.search, workers=args.workers)) as execute:
+                for index, (outcome, failure, _) in execute([candidates[i] for i in due]):
+                    if failure:
+                        raise RuntimeError(failure)
+                    write_json(paths[due[index]], scores(outcome))
+        return [read_json(path) for path in paths]
 
     explored = (t for t in trials_of(search_summary(job)) if t.round == "explore" and t.outcome)
     trials = list({trial.candidate.key: trial for trial in explored}.values())[: args.policies]
     short = [scores(trial.outcome) for trial in trials]
     # Another seed, as in the search's finals, so that the two rounds share no luck.
-    long = [measured(trial.policy, args.long, 0) for trial in trials]
-    seeds = short[:1] + [measured(trials[0].policy, 1, seed) for seed in range(1, args.seeds)]
+    longer = [Candidate(trial.policy, budget=args.long, seed=0) for trial in trials]
+    again = [Candidate(trials[0].policy, seed=seed) for seed in range(1, args.seeds)]
+    results = measured(longer + again)
+    long, seeds = results[: len(trials)], short[:1] + results[len(trials) :]
     print_table(
         ["policy", "short: reward", "clean change", "long: reward", "clean change"],
         [

@@ -11,6 +11,8 @@ from advqa.core.errors import InputError
 
 Tokenise = Callable[[str], list[str]]
 
+# Thai, Lao, Khmer, kana and Han are written without blanks.
+UNSPACED = re.compile("[\u0e00-\u0eff\u1780-\u17ff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff]")
 _NO_ASCII_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _ENGLISH_ARTICLES = r"\b(?:a|an|the)\b"
 _ARTICLES = {

@@ -19,7 +19,6 @@ log = logging.getLogger(__name__)
 SCORERS = ("auto", "squad", "mlqa", "addsent", "positional", "characters")
 VERSION = "1"
 _WH_WORD = re.compile(r"\b(how many|how much|what|which|who|whom|whose|when|where|why|how)\b")
-_UNSPACED = re.compile("[\u0e00-\u0eff\u1780-\u17ff\u3040-\u30ff\u4e00-\u9fff]")
 
 Predictions = Iterable[Prediction] | Mapping[str, str]
 
@@ -90,7 +89,7 @@ def choose_scorer(examples: Sequence[Example], scorer: str, language: str | None
 
 def mostly_unspaced(examples: Sequence[Example]) -> bool:
     """Whether the answers are in a script without spaces, where F1 over words means little."""
-    unspaced = sum(bool(_UNSPACED.search(e.gold_texts[0])) for e in examples if e.gold_texts)
+    unspaced = sum(any(map(matching.UNSPACED.search, e.gold_texts[:1])) for e in examples)
     return unspaced > len(examples) / 4
 
 

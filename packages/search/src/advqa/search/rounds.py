@@ -62,7 +62,7 @@ def search(
         "search.default": default.rates,
         "search.seed": seed,
     }
-    with open_journal(Path(journal), fixed) as record, _workers(objective, settings) as execute:
+    with open_journal(Path(journal), fixed) as record, executor(objective, settings) as execute:
         runner = Runner(execute, record, settings, on_trial)
         first = Stage("explore", "final", "policy", settings.method, space, Candidate(default))
         later = planned_budget(settings) - settings.trials
@@ -208,7 +208,7 @@ class _Rounds:
 
 
 @contextmanager
-def _workers(objective: Objective, settings: SearchSettings) -> Iterator[Execute]:
+def executor(objective: Objective, settings: SearchSettings) -> Iterator[Execute]:
     if settings.workers == 1 and settings.ray_address is None:
         yield lambda batch: ((i, attempt(objective, one)) for i, one in enumerate(batch))
         return

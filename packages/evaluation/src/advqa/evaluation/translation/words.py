@@ -10,10 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from advqa.core import Span
+from advqa.evaluation.matching import UNSPACED
 from advqa.evaluation.translation.translator import Alignment
 
-# Thai, kana and Han are written without blanks, so each of their characters counts as a word.
-_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
 _MARKERS = re.compile(r"▁|</w>$|@@$")
 _UNKNOWN = "\ufffd"
 
@@ -28,8 +27,8 @@ def _kind(char: str) -> str:
     category = unicodedata.category(char)
     if char.isspace() or category == "Cf":
         return " "
-    if _UNSPACED.match(char):
-        return "#"
+    if UNSPACED.match(char):
+        return "#"  # A word by itself.
     return {"L": "a", "M": "a", "N": "0"}.get(category[0], char)
 
 
