@@ -18,7 +18,7 @@ standard:
     sentences: 2
   train: &train
     {learning_rate: 3.0e-5, batch_size: 16, epochs: 1, freeze_layers: 2, dropout: 0,
-     distill: 0.8, temperature: 4, keep: 0.65}
+     distill: 0.8, temperature: 4, keep: 0.6}
   search: {trials: 10, initial_trials: 6, finalists: 2, repeats: 1}
   trial: {share: 0.1}
 
