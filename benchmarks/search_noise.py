@@ -1,11 +1,11 @@
 """Can a short trial tell policies apart, and does it rank them as a long one does?
 
 It takes the first policies of a finished search, with their short trials, and runs the default
-with more seeds and each policy at length. Rewards are kept under --work, so a run resumes.
+with more seeds and each policy at length. Outcomes are kept under --work, so a run resumes.
 """
 
 import argparse
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from statistics import fmean, stdev
 
@@ -14,7 +14,7 @@ from training_workload import print_table
 
 from advqa.core.seeding import digest
 from advqa.core.storage import read_json, write_json
-from advqa.search import Candidate
+from advqa.search import Candidate, Outcome
 from advqa.search.rounds import executor
 from advqa.workflow.config_layers import load_config, to_flat
 from advqa.workflow.hardening.job import Job
@@ -38,8 +38,9 @@ def main():
     objective = TrialObjective(config, sets[TRAIN], dev, sets.get(TARGET_REWARD, []), job.recipe)
 
     def scores(outcome):
-        """The reward, and the change in clean F1 that the constraint looks at."""
-        return [outcome.reward, outcome.slack - config.reward.tolerance]
+        """The reward, the clean change that the constraint looks at, and the reward unsmoothed."""
+        change = outcome.slack - config.reward.tolerance
+        return [outcome.reward, change, outcome.metrics["dev/robust_f1"]]
 
     def measured(candidates):
         paths = [args.work / f"{digest(to_flat(config), one.key)}.json" for one in candidates]
@@ -49,8 +50,8 @@ def main():
                 for index, (outcome, failure, _) in execute([candidates[i] for i in due]):
                     if failure:
                         raise RuntimeError(failure)
-                    write_json(paths[due[index]], scores(outcome))
-        return [read_json(path) for path in paths]
+                    write_json(paths[due[index]], asdict(outcome))
+        return [scores(Outcome(**read_json(path))) for path in paths]
 
     explored = (t for t in trials_of(search_summary(job)) if t.round == "explore" and t.outcome)
     trials = list({trial.candidate.key: trial for trial in explored}.values())[: args.policies]
@@ -67,7 +68,7 @@ def main():
             for t, a, b in zip(trials, short, long, strict=True)
         ],
     )
-    for column, name in enumerate(("reward", "clean change")):
+    for column, name in enumerate(("reward", "clean change", "plain robust F1")):
         one, first, second = ([row[column] for row in rows] for rows in (seeds, short, long))
         rank = spearmanr(first, second)
         print(

@@ -9,14 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from advqa.core.errors import InputError, require
-from advqa.evaluation.statistics import (
-    SAMPLES,
-    Difference,
-    Estimate,
-    paired_difference,
-    resample,
-    summarise,
-)
+from advqa.evaluation.statistics import Difference, Estimate, paired_difference, resample, summarise
 
 Metric = Literal["f1", "exact"]
 METRICS: tuple[Metric, ...] = ("exact", "f1")
@@ -107,9 +100,7 @@ def macro_average(sets: Sequence[Scores], metric: Metric = "f1") -> Estimate:
     return summarise(fmean(getattr(s, metric) for s in sets), np.mean(draws, axis=0))
 
 
-def compare(
-    before: Scores, after: Scores, metric: Metric = "f1", samples: int = SAMPLES
-) -> Difference:
+def compare(before: Scores, after: Scores, metric: Metric = "f1") -> Difference:
     """`after` minus `before`, question by question.
 
     Raises:
@@ -122,15 +113,13 @@ def compare(
                 f"the scores are not comparable: their {key} differs ({first} and {second}); "
                 "score both on the same data in the same way"
             )
-    return paired(before, after, metric, samples)
+    return paired(before, after, metric)
 
 
-def paired(
-    before: Scores, after: Scores, metric: Metric = "f1", samples: int = SAMPLES
-) -> Difference:
+def paired(before: Scores, after: Scores, metric: Metric = "f1") -> Difference:
     """Like `compare`, without regard to signatures: for clean against attacked scores."""
     later = {question.id: getattr(question, metric) for question in after.questions}
     same = later.keys() == {question.id for question in before.questions}
     require(same, "the scores are not comparable: they cover different questions")
     aligned = [later[question.id] for question in before.questions]
-    return paired_difference(before.values(metric), aligned, before.passages(), samples)
+    return paired_difference(before.values(metric), aligned, before.passages())

@@ -71,12 +71,11 @@ def paired_difference(
     after: Sequence[float],
     clusters: Sequence[str],
     samples: int = SAMPLES,
-    seed: int = 0,
 ) -> Difference:
     """The mean of `after - before`. `p` is the share of draws at least as far from it as 0 is."""
     differences = [b - a for a, b in zip(before, after, strict=True)]
     value = float(np.mean(differences))
-    means = resample(differences, clusters, samples, seed)
+    means = resample(differences, clusters, samples)
     extreme = int(np.sum(np.abs(means - value) >= abs(value) - 1e-12))
     # The bootstrap is too sure of few passages: n of them agree in sign by chance this often.
     p = max((extreme + 1) / (samples + 1), 2.0 ** (1 - len(set(clusters))))
