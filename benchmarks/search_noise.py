@@ -6,6 +6,7 @@ with more seeds and each policy at length. Outcomes are kept under --work, so a 
 
 import argparse
 from dataclasses import asdict, replace
+from itertools import combinations
 from pathlib import Path
 from statistics import fmean, stdev
 
@@ -16,6 +17,7 @@ from advqa.core.seeding import digest
 from advqa.core.storage import read_json, write_json
 from advqa.search import Candidate, Outcome
 from advqa.search.rounds import executor
+from advqa.search.verdict import lead_error
 from advqa.workflow.config_layers import load_config, to_flat
 from advqa.workflow.hardening.job import Job
 from advqa.workflow.hardening.protocol import DEV, TARGET_REWARD, TRAIN
@@ -32,6 +34,8 @@ def main():
     parser.add_argument("--workers", type=int, default=1, help="on Ray, with one core each")
     parser.add_argument("--work", type=Path, default=Path("runs/search-noise"))
     args = parser.parse_args()
+    if args.seeds < 3:
+        parser.error("--seeds must be at least 3")
     config = load_config(args.search / "config.yaml")
     job = Job(config, args.search)
     sets, dev = job.splits.sets, job.attacked(DEV).examples
@@ -51,7 +55,7 @@ def main():
                     if failure:
                         raise RuntimeError(failure)
                     write_json(paths[due[index]], asdict(outcome))
-        return [scores(Outcome(**read_json(path))) for path in paths]
+        return [Outcome(**read_json(path)) for path in paths]
 
     explored = (t for t in trials_of(search_summary(job)) if t.round == "explore" and t.outcome)
     trials = list({trial.candidate.key: trial for trial in explored}.values())[: args.policies]
@@ -59,7 +63,8 @@ def main():
     # Another seed, as in the search's finals, so that the two rounds share no luck.
     longer = [Candidate(trial.policy, budget=args.long, seed=0) for trial in trials]
     again = [Candidate(trials[0].policy, seed=seed) for seed in range(1, args.seeds)]
-    results = measured(longer + again)
+    outcomes = measured(longer + again)
+    results = [scores(outcome) for outcome in outcomes]
     long, seeds = results[: len(trials)], short[:1] + results[len(trials) :]
     print_table(
         ["policy", "short: reward", "clean change", "long: reward", "clean change"],
@@ -76,6 +81,12 @@ def main():
             f"sd between policies {stdev(first):.2f} short, {stdev(second):.2f} long; "
             f"rank correlation {rank.statistic:.2f} (p = {rank.pvalue:.3f})"
         )
+    pairs = list(combinations(outcomes[len(trials) :], 2))
+    print(
+        f"\nthe default against itself, {len(pairs)} pairs of seeds: leads up to "
+        f"{max(abs(a.reward - b.reward) for a, b in pairs):.2f}, with a standard error of "
+        f"{fmean(lead_error(a, b) for a, b in pairs):.2f} by the verdict's reckoning"
+    )
 
 
 if __name__ == "__main__":

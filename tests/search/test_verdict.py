@@ -25,6 +25,14 @@ def test_the_margin_grows_with_the_number_of_rivals(rivals, lead, winner):
     assert decide(row(0, error=3), rows, 0.9, "policy").winner == winner
 
 
+@pytest.mark.parametrize(("lead", "winner"), [(1.2, None), (1.35, 0)])
+def test_luck_that_two_trials_share_is_not_noise(lead, winner):
+    # The resamples differ by -1, 0 and 1 around the lead, so its standard error is 1.
+    default = row(50, error=20, resamples=[30, 50, 70])
+    rival = row(50 + lead, error=21, resamples=[29 + lead, 50 + lead, 71 + lead])
+    assert decide(default, [rival], 0.9, "policy").winner == winner
+
+
 @pytest.mark.parametrize(
     ("default_slack", "rival_slack", "rival_reward", "winner", "words"),
     [

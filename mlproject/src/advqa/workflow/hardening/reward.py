@@ -2,7 +2,7 @@
 
 import pkgutil
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -10,7 +10,7 @@ from advqa.core import Example
 from advqa.core.errors import InputError, require
 from advqa.evaluation import score_robustness
 from advqa.evaluation.smooth import expected_f1
-from advqa.evaluation.statistics import paired_difference
+from advqa.evaluation.statistics import paired_difference, resample
 from advqa.reader import Prediction, Reader
 from advqa.search import Outcome
 from advqa.workflow.attack_sets import originals
@@ -18,6 +18,7 @@ from advqa.workflow.calibration import calibrate
 from advqa.workflow.config import Config
 from advqa.workflow.models import predictor, translate_test
 
+RESAMPLES = 200
 Parts = dict[str, dict[str, float]]
 """For `clean`, `robust` and `target`, the score of each original question."""
 
@@ -63,22 +64,30 @@ class Reward:
         return sum(weight * means[name] for name, weight in self.weights.items() if weight)
 
     def outcome(self, measurement: Measurement, base: Measurement) -> Outcome:
-        """The error is that of the change from the base model, as questions differ most."""
-        changes = {
-            name: paired_difference(
-                list(base.parts[name].values()),
-                list(values.values()),
-                [self._passages[id] for id in values],
-                samples=1000,
-            )
-            for name, values in measurement.parts.items()
-        }
+        """The slack is that of the change in clean F1 from the base model."""
+        before, after = base.parts["clean"], measurement.parts["clean"]
+        change = paired_difference(
+            list(before.values()), list(after.values()), self._clusters(after), samples=1000
+        )
         tolerance = self._settings.tolerance
-        slack = None if tolerance is None else changes["clean"].value + tolerance
-        error = sum((self.weights[name] * c.error) ** 2 for name, c in changes.items()) ** 0.5
-        known = None if self.weights["custom"] else error
-        metrics = measurement.metrics
-        return Outcome(self.value(measurement), slack, metrics, known, changes["clean"].error)
+        return Outcome(
+            self.value(measurement),
+            None if tolerance is None else change.value + tolerance,
+            measurement.metrics,
+            slack_error=change.error,
+            resamples=() if self.weights["custom"] else self._resamples(measurement),
+        )
+
+    def _resamples(self, measurement: Measurement) -> list[float]:
+        """The reward on draws of the passages, which are the same for every measurement."""
+        weighted = [
+            self.weights[name] * resample(list(values.values()), self._clusters(values), RESAMPLES)
+            for name, values in measurement.parts.items()
+        ]
+        return [round(float(sum(parts)), 3) for parts in zip(*weighted, strict=True)]
+
+    def _clusters(self, ids: Iterable[str]) -> list[str]:
+        return [self._passages[id] for id in ids]
 
     def _values(
         self, examples: Sequence[Example], predictions: Sequence[Prediction], reader: Reader

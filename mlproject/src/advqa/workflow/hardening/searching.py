@@ -77,9 +77,17 @@ def run_search(job: Job) -> None:
         "hyperparameters": dict(result.hyperparameters),
         "adversaries": adversaries,
         "front": [trial.number for trial in result.front],
-        "trials": [{**asdict(trial), "policy": trial.policy.rates} for trial in result.trials],
+        "trials": [_row(trial) for trial in result.trials],
     }
     write_json(folder / "result.json", summary)
+
+
+def _row(trial: Trial) -> dict[str, Any]:
+    """A trial for people to read: the resamples stay in the journal."""
+    row = asdict(trial) | {"policy": trial.policy.rates}
+    if trial.outcome:
+        del row["outcome"]["resamples"]
+    return row
 
 
 def search_summary(job: Job) -> dict[str, Any]:

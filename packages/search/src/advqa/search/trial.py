@@ -3,7 +3,7 @@
 import logging
 import math
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -47,6 +47,8 @@ class Outcome:
         metrics: Anything else worth keeping in the journal.
         error: The reward's standard error, where known; 0 for an exact reward.
         slack_error: The slack's standard error.
+        resamples: The reward on bootstrap resamples of its data, the same ones in every trial.
+            Used in place of `error`, so that the luck which two trials share cancels.
     """
 
     reward: float
@@ -54,6 +56,10 @@ class Outcome:
     metrics: Mapping[str, float] = field(default_factory=dict)
     error: float | None = None
     slack_error: float = 0.0
+    resamples: Sequence[float] = field(default=(), repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "resamples", tuple(self.resamples))
 
     @property
     def feasible(self) -> bool:
@@ -144,6 +150,7 @@ def _checked(result: Outcome | float) -> Outcome:
         {str(name): float(value) for name, value in outcome.metrics.items()},
         None if outcome.error is None else _finite("error", outcome.error),
         _finite("slack's error", outcome.slack_error),
+        [_finite("resampled reward", value) for value in outcome.resamples],
     )
 
 

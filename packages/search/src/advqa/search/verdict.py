@@ -79,9 +79,7 @@ def decide(
             return Verdict(best, f"{reason} (it misses by {missed:.3g}).")
         reason = f"{kept}: no candidate kept the constraint, and none is clearly nearer to it"
         return Verdict(None, f"{reason} (the default misses by {shortfall:.3g}).")
-    error = None
-    if base.error is not None and rival.error is not None:
-        error = math.hypot(base.error, rival.error)
+    error = lead_error(base, rival)
     margin, source = _margin([[o.reward for o in row] for row in rows], error, confidence)
     lead = rival.reward - base.reward
     scores = f"{rival.reward:.4g} against the default's {base.reward:.4g}"
@@ -94,6 +92,15 @@ def decide(
     return Verdict(None, f"{kept}: {found}. The {title} scored {scores}, and {noise}.")
 
 
+def lead_error(first: Outcome, second: Outcome) -> float | None:
+    """The standard error of the difference in reward, where the outcomes tell."""
+    if len(first.resamples) == len(second.resamples) > 1:
+        return stdev(b - a for a, b in zip(first.resamples, second.resamples, strict=True))
+    if first.error is None or second.error is None:
+        return None
+    return math.hypot(first.error, second.error)
+
+
 def _mean(row: Row) -> Outcome:
     slacks = [outcome.slack for outcome in row if outcome.slack is not None]
     errors = [outcome.error for outcome in row if outcome.error is not None]
@@ -102,6 +109,7 @@ def _mean(row: Row) -> Outcome:
         fmean(slacks) if slacks else None,
         error=math.hypot(*errors) / len(row) if len(errors) == len(row) else None,
         slack_error=math.hypot(*(outcome.slack_error for outcome in row)) / len(row),
+        resamples=[fmean(draw) for draw in zip(*(o.resamples for o in row), strict=False)],
     )
 
 
