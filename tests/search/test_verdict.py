@@ -60,3 +60,10 @@ def test_a_shortfall_within_noise_does_not_cost_the_default_its_place(shortfall,
 def test_a_favourite_is_called_best_only_if_its_score_is(favourite, title):
     verdict = decide(row(5), [row(1), row(2)], 0.9, "policy", favourite)
     assert f"{title} scored {favourite + 1} against" in verdict.reason
+
+
+def test_the_verdict_says_when_a_higher_score_broke_the_constraint():
+    default, weak, broken = row(50, slack=1), row(40, slack=1), row(60, slack=-1)
+    assert "the best rival scored 40" in decide(default, [weak], 0.9, "policy").reason
+    reason = decide(default, [weak, broken], 0.9, "policy").reason
+    assert "the best rival that keeps the constraint scored 40" in reason

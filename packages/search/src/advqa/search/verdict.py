@@ -53,7 +53,8 @@ def decide(
         return Verdict(None, f"{kept}: no other candidate was scored.")
     means = [_mean(row) for row in rivals]
     best = max(range(len(rivals)), key=lambda index: standing(means[index]))
-    title = "best rival"
+    outscored = any(mean.reward > means[best].reward for mean in means)
+    title = "best rival that keeps the constraint" if outscored else "best rival"
     if favourite is not None and favourite != best and means[favourite].feasible:
         best, title = favourite, "rival that the method ranks first"
     rival = means[best]
