@@ -10,11 +10,13 @@ from training.toys import assert_same_update, load, toy_examples, weights
 
 from advqa.adversaries.store import decode, open_store
 from advqa.core import Answer, Example, read_examples
+from advqa.core.errors import InputError
 from advqa.core.predictions import read_predictions
 from advqa.reader import Reader
 from advqa.search import Outcome, SearchSettings, search
 from advqa.training import TrainSettings, train
 from advqa.workflow.config_layers import load_config, to_tree
+from advqa.workflow.models import model_location
 
 MILL = Example(
     "mill",
@@ -85,6 +87,15 @@ def test_a_model_keeps_its_settings_and_gives_its_stored_predictions(stored):
     before, after = read_predictions(stored / "predictions.json"), reader.predict(toy_examples(3))
     assert [(p.id, p.text, p.start) for p in after] == [(p.id, p.text, p.start) for p in before]
     assert [p.confidence for p in after] == pytest.approx([p.confidence for p in before], rel=1e-3)
+
+
+def test_a_registered_model_gives_its_weights_and_a_newer_one_is_refused(stored):
+    """The manifest is MLflow's, less its absolute paths. The stored code is not run here."""
+    shutil.copytree(stored / "model", stored / "artifacts/model")
+    assert Reader.load(model_location(str(stored))).settings.max_length == 48
+    (stored / "MLmodel").write_text("metadata: {advqa_format: 999}")
+    with pytest.raises(InputError, match=r"has format 999.*upgrade advqa"):
+        model_location(str(stored))
 
 
 def test_a_checkpoint_resumes_to_the_weights_of_an_unbroken_run(stored):

@@ -10,7 +10,7 @@ from advqa.core.errors import require
 from advqa.evaluation.translation import TranslateTest, TranslationSettings
 from advqa.reader import Prediction, Reader
 from advqa.workflow.config import Config
-from advqa.workflow.registry.packaging import WEIGHTS
+from advqa.workflow.registry.packaging import WEIGHTS, is_exported
 from advqa.workflow.registry.versions import download_model
 
 Predict = Callable[[Sequence[Example]], list[Prediction]]
@@ -23,7 +23,7 @@ def in_mlflow(name: str) -> bool:
 def model_location(name: str) -> str:
     """A hub name or a folder. A model in MLflow is downloaded, and its code is never run."""
     folder = download_model(name) if in_mlflow(name) else Path(name)
-    return str(folder / WEIGHTS) if (folder / "MLmodel").exists() else name
+    return str(folder / WEIGHTS) if is_exported(folder, name) else name
 
 
 def load_reader(config: Config, name: str | None = None, *, new_head: bool = False) -> Reader:

@@ -4,14 +4,12 @@ import shutil
 import tempfile
 from pathlib import Path
 
-import yaml
-
 from advqa.core.errors import InputError, require
 from advqa.core.seeding import digest
-from advqa.core.storage import atomic, cache_dir, check_format
+from advqa.core.storage import atomic, cache_dir
 from advqa.workflow.config import Config
 from advqa.workflow.models import in_mlflow, load_reader
-from advqa.workflow.registry.packaging import FORMAT, export
+from advqa.workflow.registry.packaging import export, is_exported
 from advqa.workflow.registry.promotion import ALIAS
 from advqa.workflow.registry.versions import download_model
 
@@ -38,10 +36,7 @@ def servable(config: Config, model: str | None) -> Path:
     """A folder whose stored code MLflow will run, so it must be one that advqa wrote."""
     model = model or _champion(config)
     stored = download_model(model) if in_mlflow(model) else Path(model).absolute()
-    if (manifest := stored / "MLmodel").exists() and not config.reader:
-        metadata = yaml.safe_load(manifest.read_bytes()).get("metadata") or {}
-        require("advqa_format" in metadata, f"{model} is an MLflow model that advqa did not write")
-        check_format({"format": metadata["advqa_format"]}, FORMAT, model)
+    if is_exported(stored, model) and not config.reader:
         return stored
     folder = cache_dir("served") / digest(str(Path(model).absolute()))
     shutil.rmtree(folder, ignore_errors=True)  # The model may have changed since.

@@ -7,7 +7,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from advqa.core.storage import atomic
+import yaml
+
+from advqa.core.errors import require
+from advqa.core.storage import atomic, check_format
 from advqa.workflow.registry.store import tracking_uri
 
 if TYPE_CHECKING:
@@ -58,6 +61,16 @@ def export(model_folder: Path, out: Path) -> None:
             pip_requirements=[f"{name}=={version(name).split('+')[0]}" for name in REQUIREMENTS],
             metadata={"advqa_format": FORMAT},
         )
+
+
+def is_exported(folder: Path, name: str) -> bool:
+    """Whether the folder is an MLflow model. Another tool's or a newer advqa's is refused."""
+    if not (manifest := folder / "MLmodel").exists():
+        return False
+    metadata = yaml.safe_load(manifest.read_bytes()).get("metadata") or {}
+    require("advqa_format" in metadata, f"{name} is an MLflow model that advqa did not write")
+    check_format({"format": metadata["advqa_format"]}, FORMAT, name)
+    return True
 
 
 def upload(client: "MlflowClient", run_id: str, model_folder: Path) -> None:
