@@ -1,8 +1,19 @@
+from dataclasses import replace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from advqa.core import Answer, Edit, Example, InputError, Span, apply_edits
+from advqa.core import (
+    Answer,
+    Edit,
+    Example,
+    InputError,
+    Span,
+    apply_edits,
+    read_examples,
+    write_examples,
+)
 from advqa.core.edits import as_variant
 from advqa.core.limits import MAX_CONTEXT_CHARS
 
@@ -77,3 +88,14 @@ def test_a_variant_keeps_its_parents_passage():
     parent = Example("a-b", "?", "text")
     variant = as_variant(apply_edits(parent, [Edit(0, 0, "more ")]), "add-sent")
     assert (variant.parent_id, variant.passage_id) == ("a-b", parent.passage_id)
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.json"])
+def test_the_mark_of_a_models_label_is_stored_inherited_and_in_no_digest(tmp_path, name):
+    plain = Example("q", "When?", "It opened in 1931.", (Answer("1931", 13),))
+    marked = replace(plain, id="m", model_labelled=True)
+    variant = as_variant(apply_edits(marked, [Edit(0, 0, "Well. ")]), "add-sent")
+    write_examples([plain, marked, variant], tmp_path / name)
+    assert [e.model_labelled for e in read_examples(tmp_path / name)] == [False, True, True]
+    assert (tmp_path / name).read_text().count("model_labelled") == 2
+    assert marked.content_digest == plain.content_digest

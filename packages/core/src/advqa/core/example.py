@@ -71,6 +71,7 @@ class Example:
             answer crosses one. Empty for an ordinary context.
         origin: The runs of text that edits left alone, in order; None where none was recorded.
             It is no part of equality or of any digest.
+        model_labelled: A model, not a person, gave the answer. It is no part of any digest.
     """
 
     id: str
@@ -89,6 +90,7 @@ class Example:
     changed: tuple[Span, ...] = ()
     passages: tuple[Span, ...] = ()
     origin: tuple[Run, ...] | None = field(default=None, compare=False, repr=False)
+    model_labelled: bool = False
 
     def __post_init__(self) -> None:
         for name in ("answers", "accepted", "inserted", "changed", "passages"):

@@ -60,6 +60,7 @@ def to_row(example: Example) -> dict[str, Any]:
         "adversary": example.adversary,
         "inserted": [[span.start, span.end] for span in example.inserted],
         "changed": [[span.start, span.end] for span in example.changed],
+        **({"model_labelled": True} if example.model_labelled else {}),
         "format": FORMAT,
     }
 

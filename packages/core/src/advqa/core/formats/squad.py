@@ -66,6 +66,8 @@ def row_record(row: Row, where: str, report: LoadReport) -> Record:
     else:
         record.answers = _answers(fields.get("answers"), fields.get("answer_start"), where)
     record.impossible = _impossible(fields, where)
+    if _flag(fields, "model_labelled", where):
+        record.extra["model_labelled"] = True
     for name in _TEXT_FIELDS:
         if fields.get(name) not in (None, ""):
             record.extra[name] = text(fields[name], f"the {name}", where)
@@ -147,8 +149,12 @@ def _impossible(fields: Row, where: str) -> bool | None:
     categories = [h.get("answer_category") for h in holders if isinstance(h, Mapping)]
     if "NOT_GIVEN" in categories:  # The Haystack annotation tool's "no answer".
         return True
-    if blank(flag := fields.get("is_impossible")):
+    return _flag(fields, "is_impossible", where)
+
+
+def _flag(fields: Row, name: str, where: str) -> bool | None:
+    if blank(flag := fields.get(name)):
         return None
     if (word := as_text(flag).strip().lower()) not in _FLAGS:
-        raise wrong(flag, "is_impossible", where, "true or false")
+        raise wrong(flag, name, where, "true or false")
     return _FLAGS[word]
