@@ -14,6 +14,13 @@ from advqa.reader.windows import Windower
 from advqa.training.data.plan import Item
 from advqa.training.model.packing import pack
 
+Term = tuple[Tensor, dict[str, Tensor]]
+"""A batch's share of a loss, and of its metrics."""
+
+
+def weighted(values: Tensor, weights: Tensor) -> Tensor:
+    return (values * weights).sum()
+
 
 @dataclass(frozen=True)
 class Batch:

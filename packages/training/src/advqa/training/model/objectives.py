@@ -5,8 +5,6 @@ loss and one backward pass. A term is a module that takes `(reread, batch, clean
 its loss and its metrics, each already weighted by the batch's shares of the step.
 """
 
-import math
-from itertools import pairwise
 from typing import Any
 
 import torch
@@ -14,12 +12,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from advqa.training.model.anatomy import word_embeddings
-from advqa.training.model.batches import Batch
+from advqa.training.model.batches import Batch, Term, weighted
 from advqa.training.model.custom import CustomTerm
+from advqa.training.model.domains import Adva, Grla
 from advqa.training.model.student import IMPOSSIBLE, Reading, Reread, read
 from advqa.training.settings import TrainSettings
-
-Term = tuple[Tensor, dict[str, Tensor]]
 
 ALUM_START = 0.1  # The standard deviation of ALUM's starting noise, as a share of epsilon.
 
@@ -53,61 +50,13 @@ class Objective(nn.Module):
 
         with torch.autocast(device.type, torch.bfloat16, self.bf16):
             clean = run(None)
-            loss = _weighted(_qa_losses(clean.log_probs, batch, self.settings), batch.qa_weights)
+            loss = weighted(_qa_losses(clean.log_probs, batch, self.settings), batch.qa_weights)
             metrics = {"qa_loss": loss}
             for term in self.terms.values():
                 extra, measured = term(run, batch, clean)
                 loss = loss + extra
                 metrics |= measured
         return loss, {name: value.detach() for name, value in {"loss": loss, **metrics}.items()}
-
-
-class _Discriminator(nn.Module):
-    """A three-layer MLP that tells the domain from the first token's final vector."""
-
-    def __init__(self, hidden: int, domains: int, strength: float) -> None:
-        super().__init__()
-        self.strength = strength
-        # Parameters of this module itself: ZeRO-3 gathers those of the module being called.
-        for number, sizes in enumerate(pairwise((hidden, hidden, hidden, domains))):
-            layer = nn.Linear(*sizes)
-            setattr(self, f"weight{number}", layer.weight)
-            setattr(self, f"bias{number}", layer.bias)
-
-    def classify(self, features: Tensor, fixed: bool = False) -> Tensor:
-        """Log-probabilities, (windows, domains). If `fixed`, no gradient reaches the MLP."""
-        for number in range(3):
-            weight, bias = getattr(self, f"weight{number}"), getattr(self, f"bias{number}")
-            if fixed:
-                weight, bias = weight.detach(), bias.detach()
-            features = (features.relu() if number else features) @ weight.T + bias
-        return features.float().log_softmax(1)
-
-    def learn(self, features: Tensor, batch: Batch) -> Term:
-        log_probs = self.classify(features)
-        losses = functional.nll_loss(log_probs, batch.domains, reduction="none")
-        loss = _weighted(losses, batch.domain_weights)
-        accuracy = _weighted(log_probs.argmax(1) == batch.domains, batch.domain_weights)
-        return loss, {"domain_loss": loss, "domain_accuracy": accuracy}
-
-
-class Grla(_Discriminator):
-    """Gradient reversal (Ganin & Lempitsky 2015): the model gets -λ times the domain gradient."""
-
-    def forward(self, reread: Reread, batch: Batch, clean: Reading) -> Term:
-        fixed = clean.features.detach()
-        return self.learn(fixed - self.strength * (clean.features - fixed), batch)
-
-
-class Adva(_Discriminator):
-    """Lee et al. 2019: the model moves a fixed discriminator's output toward uniform."""
-
-    def forward(self, reread: Reread, batch: Batch, clean: Reading) -> Term:
-        loss, metrics = self.learn(clean.features.detach(), batch)
-        log_probs = self.classify(clean.features, fixed=True)
-        divergence = -log_probs.mean(1) - math.log(log_probs.shape[1])  # KL(uniform ‖ output)
-        confusion = _weighted(divergence, batch.domain_weights)
-        return loss + self.strength * confusion, metrics | {"confusion_loss": confusion}
 
 
 class Alum(nn.Module):
@@ -127,9 +76,9 @@ class Alum(nn.Module):
             (slope,) = torch.autograd.grad(divergence.sum(), delta)
             direction = slope / slope.abs().amax(1, keepdim=True).clamp_min(1e-30)
             delta = (delta.detach() + epsilon * direction).clamp(-epsilon, epsilon)
-        loss = _weighted(_symmetric_kl(reread(delta).log_probs, clean.log_probs), batch.qa_weights)
+        loss = weighted(_symmetric_kl(reread(delta).log_probs, clean.log_probs), batch.qa_weights)
         sizes = torch.stack([part.abs().max() for part in delta.split(batch.lengths)])
-        metrics = {"alum_loss": loss, "perturbation": _weighted(sizes, batch.qa_weights)}
+        metrics = {"alum_loss": loss, "perturbation": weighted(sizes, batch.qa_weights)}
         return self.settings.alum_weight * loss, metrics
 
     def _noise(self, batch: Batch) -> Tensor:
@@ -170,7 +119,3 @@ def _qa_losses(log_probs: Tensor, batch: Batch, settings: TrainSettings) -> Tens
 def _symmetric_kl(log_p: Tensor, log_q: Tensor) -> Tensor:
     """KL(p ‖ q) + KL(q ‖ p) for each window, averaged over start and end."""
     return ((log_p.exp() - log_q.exp()) * (log_p - log_q)).sum(2).mean(1)
-
-
-def _weighted(values: Tensor, weights: Tensor) -> Tensor:
-    return (values * weights).sum()
