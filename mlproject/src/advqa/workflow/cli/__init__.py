@@ -10,7 +10,15 @@ import typer
 
 from advqa.core.errors import InputError
 from advqa.core.progress import console
-from advqa.workflow.cli import answering, attacking, calibrating, data, deploying, hardening
+from advqa.workflow.cli import (
+    answering,
+    attacking,
+    calibrating,
+    data,
+    deploying,
+    generating,
+    hardening,
+)
 from advqa.workflow.cli.output import one_line, results_only
 
 # These take several values, either after one flag or with the flag repeated.
@@ -22,7 +30,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for group in (hardening, attacking, answering, calibrating, deploying):
+for group in (hardening, attacking, answering, calibrating, generating, deploying):
     app.add_typer(group.app)
 app.add_typer(data.app, name="data")
 

@@ -37,6 +37,7 @@ from advqa.workflow.inputs.audits import (
     Audited,
     adversary_of,
 )
+from advqa.workflow.inputs.generation import label_caveat
 from advqa.workflow.inputs.models import Predict, described, load_reader
 from advqa.workflow.inputs.sources import check_not_input, dvc_version, read_one
 from advqa.workflow.inputs.systems.calls import Failed
@@ -142,6 +143,7 @@ def audit(
                 metrics["calls"] = _calls(calls) | {"kept": asked.kept}
             if baseline:
                 metrics["baseline"] = compare_audits(baseline, audited)
+            metrics |= label_caveat(questions)
             metrics["caveat"] = _caveat(metrics)
             if gate:
                 failures = gate.failures(metrics)
@@ -232,7 +234,8 @@ def _caveat(metrics: dict[str, Any]) -> str:
             f"The answers have no offsets, so one taken from the text that {', '.join(names)} "
             "inserted can count as right, and F1 under that attack is too high."
         )
-    return " ".join(filter(None, [*notes, metrics.get("baseline", {}).get("caveat")]))
+    notes += [metrics.get("caveat", ""), metrics.get("baseline", {}).get("caveat", "")]
+    return " ".join(filter(None, notes))
 
 
 def _publish(

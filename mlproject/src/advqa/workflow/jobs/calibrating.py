@@ -1,5 +1,6 @@
 """`calibrate`: a copy of a model whose confidence is the probability of being right."""
 
+import logging
 import shutil
 from copy import copy
 from pathlib import Path
@@ -12,11 +13,13 @@ from advqa.evaluation.calibration import calibrate_reader, check_calibration_dat
 from advqa.evaluation.scoring import choose_scorer
 from advqa.reader import Reader
 from advqa.workflow.config.schema import Config
+from advqa.workflow.inputs.generation import label_caveat
 from advqa.workflow.inputs.models import described, load_reader, model_location
 from advqa.workflow.inputs.sources import Data, dvc_version, joined, read_sources
 from advqa.workflow.run_folder import RunFolder
 from advqa.workflow.tracking.tracker import tracked
 
+log = logging.getLogger(__name__)
 REPORT = "calibration-report.json"
 CARD = "README.md"
 FORMAT = 1
@@ -67,6 +70,9 @@ def calibrate(
             reader, examples, predictions, precision=precision, scorer=scorer, language=language
         )
         result |= {"model": config.model, "data": data_digest(examples), "out": str(out)}
+        if labels := label_caveat(examples):
+            result |= labels
+            log.warning("%s Calibrate on people's labels if you can.", labels["caveat"])
         # An earlier model may have been of the other kind, an export or not.
         folder.remove(REPORT, CARD, "config.json", "model.safetensors")
         reader.save(folder.path)

@@ -19,6 +19,7 @@ from advqa.evaluation.scoring import choose_scorer
 from advqa.reader import Reader
 from advqa.workflow.config.schema import Config
 from advqa.workflow.inputs.attack_sets import confidence_by_kind
+from advqa.workflow.inputs.generation import label_caveat
 from advqa.workflow.inputs.models import described, load_reader, predictor, translate_test
 from advqa.workflow.inputs.null_threshold import tunable, tune_threshold
 from advqa.workflow.inputs.sources import Data, Source, dvc_version, read_one, read_sources
@@ -77,7 +78,7 @@ def evaluate(
             name, examples, translation = source.name, source.examples, translations[source.name]
             predictions = predictor(reader, translation)(examples)
             scores[name] = result = score(examples, predictions, scorers[name], language)
-            sets[name] = detailed(result)
+            sets[name] = detailed(result) | label_caveat(examples)
             how = {"scorer": scorers[name], "language": language}
             sets[name]["confidence"] = confidence_by_kind(examples, predictions, reader, **how)
             if translation:
@@ -96,6 +97,9 @@ def evaluate(
         summary = sets[sources[0].name] if len(sets) == 1 else _macro(list(scores.values()))
         summary = {**summary, "model": config.model, "reader": reader.settings.saved()}
         summary["sets"] = sets
+        if labels := label_caveat(example for source in sources for example in source.examples):
+            summary |= labels
+            log.warning("%s", labels["caveat"])
         tracker.metrics({f"test/{metric}": summary[metric] for metric in METRICS})
         # The keys of `harden` and `audit`, which are for the first set too.
         first = sources[0].name

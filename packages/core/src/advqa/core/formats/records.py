@@ -110,6 +110,8 @@ def _example(
         report.note("no span for the accepted answers: scored, not trained on", where)
     elif not (found or record.impossible):
         report.note("empty answer, read as unanswerable", where)
+    if extra.get("model_labelled"):
+        report.note("model-labelled: a model gave the answer, not a person", where)
     _check_encodable({"id": id, "answer": "".join(accepted), **extra}, where)
     answers = tuple(answer for answer in found if answer)
     content = (record.question, record.context, answers, accepted, labelled)

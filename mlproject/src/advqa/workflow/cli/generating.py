@@ -1,0 +1,54 @@
+"""The command that makes questions from documents: generate."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from advqa.core import write_examples
+from advqa.core.errors import require
+from advqa.core.writing import check_writable_name
+from advqa.workflow.cli import options as o
+from advqa.workflow.cli.output import emit
+
+app = typer.Typer()
+
+
+@app.command()
+def generate(
+    documents: Annotated[Path, Option(help="A folder of text, Markdown and HTML, or one file.")],
+    out: o.OutFile,
+    model: Annotated[str | None, Option(help="The reader that checks each question.")] = None,
+    writer: Annotated[
+        str | None, Option(help="The seq2seq, chat or causal model that writes the questions.")
+    ] = None,
+    limit: Annotated[int | None, Option(min=1, help="Stop at this many questions.")] = None,
+    seed: o.Seed = None,
+    file: o.File = None,
+    set_: o.Set = None,
+    as_json: o.Json = False,
+) -> None:
+    """Write model-labelled questions and answers on your documents."""
+    from advqa.core.documents import read_documents
+
+    check_writable_name(out)
+    require(not out.is_dir(), f"{out} is a folder: --out names a file")
+    passages = read_documents(documents)
+    options = {"model": model, "seed": seed, "file": file, "set_": set_}
+    config = o.settings(options)
+    from advqa.workflow.inputs import generation
+    from advqa.workflow.inputs.models import load_reader
+
+    out.parent.mkdir(parents=True, exist_ok=True)
+    own = generation.generation_settings(config)
+    own = own if writer is None else replace(own, writer=writer)
+    generated = generation.generate(passages, config, load_reader(config), limit, own)
+    write_examples(generated.examples, out)
+    count = len(generated.examples)
+    result = {"questions": count, "model_labelled": count, "out": str(out)}
+    result |= {"writer": own.writer, "model": config.model}
+    counts = {key: getattr(generated, key) for key in ("rejected", "passages", "skipped")}
+    wrote = f"Wrote {count:,} model-labelled questions to {out}"
+    emit(as_json, result | counts, *generation.account(generated), wrote)

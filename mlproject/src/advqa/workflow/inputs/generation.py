@@ -1,0 +1,91 @@
+"""Questions that a model writes from the user's documents, and what a report says of them."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from advqa.adversaries.generation.generator import Generated, Generator
+from advqa.adversaries.generation.recipe import Recipe
+from advqa.core import Example
+from advqa.core.documents import Passage
+from advqa.core.errors import require
+from advqa.core.seeding import digest
+from advqa.reader import Reader
+from advqa.reader.abstention import PROBES
+from advqa.workflow.config.generation import GenerationSettings
+from advqa.workflow.config.schema import Config
+
+log = logging.getLogger(__name__)
+
+
+def generate_examples(
+    passages: Sequence[Passage], config: Config, checker: Reader, count: int
+) -> list[Example]:
+    """Up to `count` model-labelled questions, of which `checker` finds the intended answers.
+
+    Raises:
+        InputError: None is kept.
+    """
+    generated = generate(passages, config, checker, count, generation_settings(config))
+    log.info("%s", " ".join(account(generated)))
+    return generated.examples
+
+
+def generate(
+    passages: Sequence[Passage],
+    config: Config,
+    checker: Reader,
+    count: int | None,
+    own: GenerationSettings,
+) -> Generated:
+    """Like `generate_examples`, with the counts. Without `count`, every passage is used."""
+    from advqa.reader.hardware import pick_device
+
+    device = str(pick_device(checker.settings.device))
+    recipe = Recipe(
+        own.writer, own.prompt, own.per_passage, config.adversaries.pipeline, config.seed
+    )
+    generator = Generator(recipe, checker.predict, _identity(checker), device)
+    generated = generator.generate(passages, count)
+    require(
+        generated.examples,
+        f"no question could be made. {' '.join(account(generated))} Give more English prose, or "
+        "try another writer or reader",
+    )
+    return generated
+
+
+def generation_settings(config: Config) -> GenerationSettings:
+    return getattr(config, "generate", GenerationSettings())
+
+
+def account(generated: Generated) -> list[str]:
+    """What was kept and what was not, in sentences."""
+    kept, rejected = len(generated.examples), generated.rejected
+    written = kept + rejected.total()
+    lines = [f"Kept {kept:,} of {written:,} questions on {generated.passages:,} passages."]
+    reasons = {"Questions rejected": rejected, "Passages skipped": generated.skipped}
+    return lines + [f"{name}: {_counts(own)}." for name, own in reasons.items() if own]
+
+
+def label_caveat(examples: Iterable[Example]) -> dict[str, int | str]:
+    """For a result: how many of the clean questions a model labelled, and what follows from it."""
+    marks = [example.model_labelled for example in examples if example.parent_id is None]
+    if not any(marks):
+        return {}
+    caveat = (
+        f"{sum(marks):,} of the {len(marks):,} questions are model-labelled: their scores show "
+        "agreement with a model, and flatter the reader that checked them."
+    )
+    return {"model_labelled": sum(marks), "caveat": caveat}
+
+
+def _counts(reasons: Counter[str]) -> str:
+    return ", ".join(f"{number:,} × {reason}" for reason, number in reasons.most_common())
+
+
+def _identity(reader: Reader) -> str:
+    """By its scores on fixed questions, since an export or a reader in memory has no other name."""
+    spans = [span for found in reader.predict(PROBES) for span in found.candidates]
+    scores = [(span.start, span.end, round(span.score, 3)) for span in spans]
+    return digest(scores, reader.settings.saved(), repr(reader.calibration))

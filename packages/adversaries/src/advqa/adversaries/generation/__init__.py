@@ -1,0 +1,1 @@
+"""Questions from documents: answers are picked, a model asks for them, a reader checks."""
