@@ -2,8 +2,8 @@
 stages:
   data:
     cmd: advqa stage data --config params.yaml --out results
-    deps: [data/train, data/dev, data/test, data/target]
-    params: [preset, seed, data]
+    deps: [data/train, data/dev, data/test, data/target, data/adapt]
+    params: [preset, seed, data, teacher, generate]
     outs: [results/data]
 
   bank:
@@ -23,7 +23,8 @@ stages:
     cmd: advqa stage search --config params.yaml --out results
     deps: [results/data, results/bank]
     params:
-      [preset, seed, model, reader, adversaries, mixture, train, search, trial, reward, translation]
+      [preset, seed, model, teacher, reader, adversaries, mixture, train, search, trial, reward,
+       translation]
     outs:
       - results/search
       - results/policy.json: {cache: false}
@@ -31,7 +32,7 @@ stages:
   train:
     cmd: advqa stage train --config params.yaml --out results
     deps: [results/data, results/bank, results/search, results/policy.json]
-    params: [preset, seed, model, reader, adversaries, mixture, train, reward, translation]
+    params: [preset, seed, model, teacher, reader, adversaries, mixture, train, reward, translation]
     outs: [results/model, results/rivals, results/training]
 
   evaluate:

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-LISTS = ("--train", "--test", "--adversary")
+LISTS = ("--train", "--test", "--adapt", "--adversary")
 SWITCHES = ("--int8", "--strict")
 
 

@@ -23,13 +23,23 @@ def toy_examples():
     return examples
 
 
+def write_articles(folder, examples):
+    """Each passage as a Markdown file in `articles`, and the questions in questions.txt."""
+    (folder / "articles").mkdir()
+    for example in examples:
+        (folder / f"articles/{example.id}.md").write_text(example.context)
+    (folder / "questions.txt").write_text("\n".join(example.question for example in examples))
+
+
 def write_project(folder, model, **sections):
     """Write data/train/toy.jsonl and params.yaml; each section updates the quick defaults."""
     write_examples(toy_examples(), folder / "data/train/toy.jsonl")
     params = {
         "preset": "quick",
         "model": str(model),
+        "teacher": None,
         "seed": 0,
+        "generate": {},
         "data": {"train": ["data/train"], "train_limit": 60, "dev_limit": 12, "test_limit": 40},
         "reader": {"abstain": "never", "precision": "fp32"},
         "adversaries": {},

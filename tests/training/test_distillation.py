@@ -11,6 +11,7 @@ from advqa.reader import Reader
 from advqa.reader.exporting import export_onnx
 from advqa.training import TrainSettings, WindowCache, train
 from advqa.training.data.plan import make_plan
+from advqa.training.remembering import RememberingReader
 
 PARENT = Example("p", "?", "a b 7 c d", (Answer("7", 4),))  # [CLS] ? [SEP] a b 7 c d [SEP]
 
@@ -97,6 +98,44 @@ def test_an_export_teaches_as_its_source_does_and_cannot_be_trained(steady_model
     assert train(load(steady_model), examples, settings, teacher=export, checkpoints=tmp_path).steps
     with pytest.raises(InputError, match="ONNX"):
         train(export, examples, settings)
+
+
+@pytest.mark.parametrize("student", ["never", "allow"])
+def test_no_answer_is_taught_only_to_a_student_that_can_give_it(steady_model, student):
+    teacher, cache = (
+        load(steady_model, abstain="allow"),
+        WindowCache(load(steady_model, abstain=student)),
+    )
+    positions = [0] * (student == "allow") + [3, 4, 5, 6, 7]
+    expected = np.zeros((2, 9))
+    expected[:, positions] = parent_probabilities(teacher, positions)
+    plan = make_plan([PARENT], TrainSettings(distill=1), 0, cache, teacher)
+    np.testing.assert_allclose(plan.items[0].teacher, expected, atol=1e-6)
+
+
+def test_a_teacher_that_cannot_abstain_has_no_say_on_unanswerable_questions(reader, steady_model):
+    cache, examples = (
+        WindowCache(load(steady_model, abstain="allow")),
+        [PARENT, Example("u", "?", "a")],
+    )
+    plan = make_plan(examples, TrainSettings(distill=1), 0, cache, reader)
+    assert {bool(i.window.answer): i.teacher is None for i in plan.items} == {
+        True: False,
+        False: True,
+    }
+
+
+def test_a_remembering_reader_reads_a_window_once_for_each_set_of_weights(
+    steady_model, tiny_model, monkeypatch
+):
+    examples = toy_examples(40)
+    expected = [p.text for p in load(steady_model).predict(examples)]
+    first = RememberingReader(load(steady_model)).predict(examples)
+    assert [p.text for p in first] == expected
+    later = RememberingReader(load(steady_model))
+    monkeypatch.setattr(later.backend, "logits", None)
+    assert later.predict(examples) == first
+    assert RememberingReader(load(tiny_model)).predict(examples) != first
 
 
 def test_a_teacher_that_would_have_no_say_is_refused(reader, tiny_model):

@@ -104,7 +104,9 @@ def test_ask_takes_several_passages_and_lists_distinct_answers(advqa, learned):
 def test_a_recipe_holds_over_a_settings_file(advqa, tmp_path, monkeypatch):
     (tmp_path / "own.yaml").write_text("train: {learning_rate: 0.001, epochs: 9, keep: 0.5}")
     seen = []
-    monkeypatch.setattr(fitting, "train_model", lambda c, *_: seen.append(c) or {"scores": {}})
+    monkeypatch.setattr(
+        fitting, "train_model", lambda c, *_, **__: seen.append(c) or {"scores": {}}
+    )
     recipe = ["--recipe", "paper-squad1", "--config", tmp_path / "own.yaml"]
     advqa("train", "--data", "toy.jsonl", "--out", "m", *recipe, *QUIET)
     assert (seen[0].train.learning_rate, seen[0].train.epochs, seen[0].train.keep) == (3e-5, 2, 0.5)

@@ -20,8 +20,15 @@ app = typer.Typer()
 Train = Annotated[list[str] | None, Option(help="Training data; by default the bundled sample.")]
 Test = Annotated[list[str] | None, Option(help="Test data; by default cut from --train.")]
 Target = Annotated[str | None, Option(help="Another domain or language to do well on.")]
+Teacher = Annotated[
+    str | None,
+    Option(help="A stronger reader to learn from; with --adapt, deepset/roberta-base-squad2."),
+]
+Adapt = Annotated[
+    list[str] | None, Option(help="Files of unlabelled questions, and folders of documents.")
+]
 Preset = Annotated[
-    str | None, Option(help="quick, standard, full or paper; standard if there is --train.")
+    str | None, Option(help="quick, standard, full or paper; standard on your own data.")
 ]
 Method = Annotated[str | None, Option(help="bayes, rl or random.")]
 Trials = Annotated[int | None, Option(help="The number of short trials.")]
@@ -38,6 +45,8 @@ def harden(
     dev: o.Dev = None,
     test: Test = None,
     target: Target = None,
+    teacher: Teacher = None,
+    adapt: Adapt = None,
     preset: Preset = None,
     method: Method = None,
     objective: Objective = None,
@@ -96,6 +105,8 @@ def search(
     dev: o.Dev = None,
     test: Test = None,
     target: Target = None,
+    teacher: Teacher = None,
+    adapt: Adapt = None,
     preset: Preset = None,
     time_budget: TimeBudget = None,
     translator: o.Translator = None,
@@ -126,10 +137,17 @@ def search(
 
 @app.command("train")
 def train_(
-    data: o.Data,
     out: o.OutFolder,
+    data: Annotated[
+        list[str] | None, Option(help="Labelled files, folders of files, or catalogue names.")
+    ] = None,
     model: o.Model = None,
     dev: o.Dev = None,
+    test: Annotated[
+        list[str] | None, Option(help="Data to score the model on, for compare.")
+    ] = None,
+    teacher: Teacher = None,
+    adapt: Adapt = None,
     objective: Objective = None,
     policy: Annotated[str | None, Option(help="A policy file, or a policy of the paper.")] = None,
     recipe: Annotated[str | None, Option(help="The paper's settings, as paper-squad2.")] = None,
@@ -156,7 +174,9 @@ def train_(
     main = ("learning_rate", "batch_size", "warmup", "epochs") if recipe else ()
     changes = {f"train.{k}": v for k, v in named if k in main or v != getattr(TrainSettings, k)}
     config = o.settings(options, None, **changes)
-    result = train_model(config, out, load_policy(policy) if policy else None, limit)
+    result = train_model(
+        config, out, load_policy(policy) if policy else None, limit, testing=bool(test)
+    )
     if is_main_process():
         emit(as_json, result, *pairs(result | result["scores"]), f"Model: {out}")
 
@@ -172,6 +192,8 @@ def stage(
     dev: o.Dev = None,
     test: Test = None,
     target: Target = None,
+    teacher: Teacher = None,
+    adapt: Adapt = None,
     preset: Preset = None,
     seed: o.Seed = None,
     file: o.File = None,
@@ -190,7 +212,8 @@ def _preset_settings(options: dict[str, Any]) -> "Config":
     limits = {}
     if options.get("limit"):
         limits = {f"data.{part}_limit": options["limit"] for part in ("train", "dev", "test")}
-    preset = "standard" if o.settings(options).data.train else "quick"
+    data = o.settings(options).data
+    preset = "standard" if data.train or data.adapt else "quick"
     return o.settings(options, preset, **limits)
 
 

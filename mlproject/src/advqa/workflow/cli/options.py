@@ -70,7 +70,9 @@ Upload = Annotated[
 _KEYS = {
     "preset": "preset",
     "model": "model",
+    "teacher": "teacher",
     "seed": "seed",
+    "adapt": "data.adapt",
     "train": "data.train",
     "dev": "data.dev",
     "test": "data.test",

@@ -19,6 +19,8 @@ PRESETS: dict[str, Any] = yaml.safe_load(
     Path(__file__).with_name("presets.yaml").read_text(encoding="utf-8")
 )
 Flat = dict[str, Any]
+TEACHERS_SHARE = 0.8
+MIN_DEV = 100
 
 
 def load_config(
@@ -34,7 +36,7 @@ def load_config(
     if preset is not None and str(preset) not in PRESETS:
         raise unknown("preset", str(preset), PRESETS)
     tree: dict[str, Any] = {}
-    for key, value in (_flatten(PRESETS.get(preset or "", {})) | given).items():
+    for key, value in (_implied(given) | _flatten(PRESETS.get(preset or "", {})) | given).items():
         *sections, name = key.split(".")
         node = tree
         for section in sections:
@@ -44,6 +46,16 @@ def load_config(
     tree["reader"] = {name: getattr(reader, name) for name in tree.get("reader", {})}
     config: Config = _validated(Config, tree)
     return config
+
+
+def _implied(given: Flat) -> Flat:
+    """Defaults that follow from what was asked for. They lie beneath the preset."""
+    implied: Flat = {}
+    if given.get("teacher") or given.get("data.adapt"):
+        implied["train.distill"] = TEACHERS_SHARE
+    if given["preset"] not in ("quick", "paper") and "search.trials" not in given:
+        implied["trial.min_dev"] = MIN_DEV
+    return implied
 
 
 def parse_assignments(assignments: Sequence[str]) -> Flat:

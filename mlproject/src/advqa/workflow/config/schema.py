@@ -12,9 +12,11 @@ from advqa.core.errors import require
 from advqa.evaluation.translation import TranslationSettings
 from advqa.search import SearchSettings
 from advqa.training import TrainSettings
+from advqa.workflow.config.generation import GenerationSettings
 
 FORMAT = 1
 DEFAULT_MODEL = "distilbert/distilbert-base-cased-distilled-squad"
+DEFAULT_TEACHER = "deepset/roberta-base-squad2"
 _DATA_SUFFIXES = (".jsonl", ".json", ".csv", ".tsv", ".parquet")
 
 
@@ -44,9 +46,13 @@ class DataSettings:
     """Refuse a file that needs a repair."""
     columns: dict[str, str] = field(default_factory=dict)
     """For a sheet with its own headers: the header of each field, such as `context: Article`."""
+    adapt: tuple[str, ...] = ()
+    """Files of unlabelled questions, and folders of documents, for the teacher to label."""
+    adapt_limit: int | None = None
+    """Questions of those to train on; by default `train_limit`."""
 
     def __post_init__(self) -> None:
-        for name in ("train_limit", "dev_limit", "test_limit"):
+        for name in ("train_limit", "dev_limit", "test_limit", "adapt_limit"):
             value = getattr(self, name)
             require(value is None or value > 0, f"data.{name} must be at least 1, not {value}")
 
@@ -100,8 +106,11 @@ class TrialSettings:
     """The share of the questions and steps that a short trial gets."""
     model: str | None = None
     """A smaller model that stands in during the search."""
+    min_dev: int = 0
+    """With fewer labelled questions behind the reward, no trial is run."""
 
     def __post_init__(self) -> None:
+        require(self.min_dev >= 0, f"trial.min_dev must be 0 or more, not {self.min_dev}")
         require(0 < self.share <= 1, f"trial.share must be above 0 and at most 1, not {self.share}")
 
 
@@ -168,6 +177,22 @@ class Config:
     reward: RewardSettings = field(default_factory=RewardSettings)
     translation: TranslationSettings = field(default_factory=TranslationSettings)
     tracking: TrackingSettings = field(default_factory=TrackingSettings)
+    generate: GenerationSettings = field(default_factory=GenerationSettings)
+    teacher: str | None = None
+    """The reader that gives the soft labels, in place of `model`, and labels `data.adapt`."""
+    training_seed: int | None = None
+    """Stands in for `seed` in the final training and its variants, and nowhere else."""
 
     def __post_init__(self) -> None:
-        require(0 <= self.seed < 2**32, f"the seed must be from 0 to 2**32 - 1, not {self.seed}")
+        for seed in (self.seed, self.final_seed):
+            require(0 <= seed < 2**32, f"the seed must be from 0 to 2**32 - 1, not {seed}")
+        if self.data.adapt and not self.teacher:
+            object.__setattr__(self, "teacher", DEFAULT_TEACHER)
+        require(
+            self.train.distill or self.data.adapt or not self.teacher,
+            "a teacher was given, but train.distill is 0: set it to its share of the loss",
+        )
+
+    @property
+    def final_seed(self) -> int:
+        return self.seed if self.training_seed is None else self.training_seed

@@ -11,7 +11,7 @@ from advqa.core import Policy, read_examples, write_examples
 from advqa.core.errors import require
 from advqa.core.example import data_digest
 from advqa.core.predictions import Prediction, read_predictions
-from advqa.core.storage import read_stored, write_json
+from advqa.core.storage import read_stored, write_json, write_text
 from advqa.evaluation import Robustness, score_robustness
 from advqa.search import Outcome, SearchResult, Trial
 from advqa.workflow.config.layers import Flat
@@ -92,12 +92,16 @@ class HardeningFolder(RunFolder):
             saved["verdict"],
         )
 
-    def save_search(self, result: SearchResult, adversaries: list[str], journal: Path) -> None:
+    def save_search(
+        self, result: SearchResult, adversaries: list[str], journal: Path | None
+    ) -> None:
         rewards = [
             {"trial": t.number, "reward": t.outcome.reward} for t in result.trials if t.outcome
         ]
         write_json(self.path / "search/rewards.json", rewards)
-        shutil.copyfile(journal, self.path / "search/journal.jsonl")
+        write_text(
+            self.path / "search/journal.jsonl", journal.read_text("utf-8") if journal else ""
+        )
         result.policy.save(self.path / "policy.json")
         summary = {
             "verdict": result.verdict,

@@ -15,16 +15,18 @@ from advqa.core.errors import InputError
 from advqa.core.predictions import details_path, write_predictions
 from advqa.core.storage import atomic, write_json
 from advqa.reader import Reader
+from advqa.search import SearchResult
 from advqa.workflow.config.schema import Config
 from advqa.workflow.hardening.folder import BASE_THRESHOLD, MODELS, HardeningFolder
-from advqa.workflow.hardening.protocol import DEV, TARGET_TEST, TRAIN, Splits
+from advqa.workflow.hardening.protocol import DEV, TARGET_TEST, TRAIN, Splits, with_material
 from advqa.workflow.hardening.recipe import Recipe
 from advqa.workflow.hardening.stages.bank import attack_held_out
 from advqa.workflow.hardening.stages.evaluate import Comparison, collect, headline
 from advqa.workflow.hardening.stages.register import publish
-from advqa.workflow.hardening.stages.search import search_mixture
+from advqa.workflow.hardening.stages.search import search_mixture, why_no_search
 from advqa.workflow.hardening.stages.train import train_models
 from advqa.workflow.inputs.attack_sets import confidence_by_kind, originals
+from advqa.workflow.inputs.labelling import ADAPTED, label
 from advqa.workflow.inputs.models import load_reader, predictor, translate_test
 from advqa.workflow.inputs.null_threshold import tunable, tune_threshold
 from advqa.workflow.registry.card import write_card
@@ -62,9 +64,20 @@ class Pipeline:
                 if not damaged.items() <= folder.seal(*stage.outputs).items():
                     later = [name for after in stages[number:] for name in after.outputs]
                     folder.forget(*(name for name in later if name != "model"))
+            self.take_labels()
 
     def data(self) -> None:
-        self.splits.save(self.folder.path / "data")
+        splits, config = self.splits, self.config
+        if splits.material and (teacher := self.recipe.teacher):
+            rows = label(splits.material, teacher, config, splits.note)
+            splits = with_material(splits, rows, config.data, config.seed)
+        splits.save(self.folder.path / "data")
+
+    def take_labels(self) -> None:
+        """Go on with the material as the data stage labelled it, in this process or an earlier."""
+        if self.splits.material:
+            recipe, self.splits = self.recipe, self.folder.splits()
+            recipe.extend([e for e in self.splits.sets[TRAIN] if e.domain == ADAPTED])
 
     def bank(self) -> None:
         for name in [DEV, *self.splits.tests]:
@@ -84,8 +97,11 @@ class Pipeline:
         self._answer("base", reader, self.splits.tests)
 
     def search(self) -> None:
-        sets = self._attacked(DEV), self.splits.target
-        result, journal = search_mixture(self.recipe, *sets, self.folder.state, self.tracker)
+        if reason := why_no_search(self.config, self.splits):
+            result, journal = SearchResult(self.recipe.default, {}, (), (), True, reason), None
+        else:
+            sets = self._attacked(DEV), self.splits.target
+            result, journal = search_mixture(self.recipe, *sets, self.folder.state, self.tracker)
         self.folder.save_search(result, self.recipe.adversaries, journal)
 
     def train(self) -> None:

@@ -1,6 +1,7 @@
 """Train, dev, test and target sets that share no passage."""
 
 import logging
+import math
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,12 +14,15 @@ from advqa.core.splits import without_overlap
 from advqa.core.storage import read_stored, write_json
 from advqa.workflow.config.schema import DataSettings
 from advqa.workflow.inputs.attack_sets import originals
+from advqa.workflow.inputs.material import Material, read_material
 from advqa.workflow.inputs.sources import Data, Source, dvc_version, joined, read_sources
 
 log = logging.getLogger(__name__)
 FORMAT = 1
 TRAIN, DEV, TARGET_REWARD, TARGET_TEST = "train", "dev", "target-reward", "target-test"
 HELD_OUT_SHARES = {"test": 0.25, DEV: 0.15}
+MATERIAL_SHARES = {"test": 0.2, DEV: 0.1}
+FEW_LABELS = 200  # Beside material to adapt to, fewer than this are worth more as a test.
 
 
 @dataclass
@@ -28,11 +32,13 @@ class Splits:
     Attributes:
         origins: For each set, the files it came from with their DVC versions.
         notes: What a reader of the results should know about the data.
+        material: What the teacher is yet to label. Until then, dev and test may be missing.
     """
 
     sets: dict[str, list[Example]] = field(default_factory=dict)
     origins: dict[str, dict[str, str | None]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    material: Material | None = None
 
     @property
     def tests(self) -> list[str]:
@@ -59,6 +65,9 @@ class Splits:
             }
             for name, examples in self.sets.items()
         }
+        for name, examples in self.sets.items():
+            if count := sum(example.model_labelled for example in originals(examples)):
+                sets[name]["model_labelled"] = count
         return {"format": FORMAT, "sets": sets, "notes": self.notes}
 
     def save(self, folder: Path) -> None:
@@ -78,6 +87,17 @@ class Splits:
     def add(self, name: str, examples: list[Example], sources: list[Source]) -> None:
         self.sets[name] = examples
         self.origins[name] = {source.location: dvc_version(source.location) for source in sources}
+
+    def order(self) -> None:
+        """Train, dev, and then the test set that decides."""
+        first = [name for name in self.tests if name != TARGET_TEST]
+        names = dict.fromkeys([TRAIN, DEV, *first, *self.sets])
+        self.sets = {name: self.sets[name] for name in names if name in self.sets}
+
+    def missing_shares(self) -> dict[str, float]:
+        """The sets that must be cut from the material, as no labelled data gives them."""
+        present = {"test": set(self.tests) - {TARGET_TEST}, DEV: DEV in self.sets}
+        return {name: share for name, share in MATERIAL_SHARES.items() if not present[name]}
 
     def note(self, text: str) -> None:
         log.warning("%s", text)
@@ -107,7 +127,18 @@ def prepare(data: DataSettings, seed: int, *, testing: bool = True, **given: Dat
             f"{source.location} is Jia & Liang's adversarial set, which is for --test only",
         )
     splits = Splits()
-    if not train:
+    labels = sum(example.labelled for source in train for example in originals(source.examples))
+    if data.adapt and not tests and 0 < labels < FEW_LABELS:
+        train, tests = [], train
+        splits.note(
+            f"The {labels} labelled questions are too few for a search or to train on, so they "
+            "are all spent on testing."
+        )
+    only_material = bool(data.adapt and not train)
+    if only_material:
+        train = [Source("sample", "the bundled sample", bundled_sample())]
+        splits.note("With no labels to train on, the bundled sample stands in for them.")
+    elif not train:
         require(not (dev or tests), "--dev and --test need --train, the data to harden on")
         train = [Source("sample", "the bundled sample", bundled_sample())]
         splits.note("These numbers come from a small bundled sample: they only show the steps.")
@@ -126,8 +157,16 @@ def prepare(data: DataSettings, seed: int, *, testing: bool = True, **given: Dat
         splits.add(TARGET_REWARD, _apart(halves[0], "target", splits, but=TARGET_TEST), target)
     if dev:
         splits.add(DEV, _apart(joined(dev), DEV, splits, but=TARGET_REWARD), dev)
-    clean = _unattacked(joined(train), splits)
-    _cut_from_train(_apart(clean, TRAIN, splits), train, splits, seed, bool(tests))
+    clean = _apart(_unattacked(joined(train), splits), TRAIN, splits)
+    if only_material:
+        splits.add(TRAIN, clean, train)
+    else:
+        _cut_from_train(clean, train, splits, seed, bool(tests))
+    if data.adapt:
+        held_out = [e for name, part in splits.sets.items() if name != TRAIN for e in part]
+        limit = data.adapt_limit or data.train_limit
+        limit = limit and math.ceil(limit / (1 - sum(splits.missing_shares().values())))
+        splits.material = read_material(data, held_out, limit, seed, splits.note)
 
     for name, examples in splits.sets.items():
         if name == TRAIN:
@@ -135,10 +174,37 @@ def prepare(data: DataSettings, seed: int, *, testing: bool = True, **given: Dat
         else:
             limit = data.test_limit if name in splits.tests else data.dev_limit
             splits.sets[name] = sample(_labelled(examples, name, splits), limit, seed)
-    first = [name for name in splits.tests if name != TARGET_TEST]
-    order = dict.fromkeys([TRAIN, DEV, *first, *splits.sets])
-    splits.sets = {name: splits.sets[name] for name in order}
+    splits.order()
     return splits
+
+
+def with_material(splits: Splits, rows: list[Example], data: DataSettings, seed: int) -> Splits:
+    """The sets once the material is labelled as `rows`: train gains it, less the missing sets."""
+    whole = Splits(dict(splits.sets), dict(splits.origins), list(splits.notes))
+    origins = {location: dvc_version(location) for location in data.adapt}
+    if shares := splits.missing_shares():
+        try:
+            rows, *cut = split(rows, [1 - sum(shares.values()), *shares.values()], seed)
+        except InputError as error:
+            raise InputError(
+                f"too little of --adapt is left to cut {' and '.join(shares)} from: {error}"
+            ) from None
+        for name, part in zip(shares, cut, strict=True):
+            limit = data.dev_limit if name == DEV else data.test_limit
+            whole.sets[name], whole.origins[name] = sample(part, limit, seed), origins
+        whole.notes.append(
+            f"{' and '.join(shares).capitalize()} {'are' if cut[1:] else 'is'} cut from --adapt "
+            "and model-labelled, so F1 there is agreement with the teacher, not correctness."
+        )
+    whole.sets[TRAIN] = [*splits.sets[TRAIN], *rows]
+    whole.origins[TRAIN] = splits.origins[TRAIN] | origins
+    whole.notes.append(
+        f"The uniform and searched models also train on {len(rows):,} model-labelled questions "
+        "from --adapt. The control has the same teacher and steps without them: control - base is "
+        "what the teacher bought, and searched - control what your material and the attacks did."
+    )
+    whole.order()
+    return whole
 
 
 def _cut_from_train(

@@ -12,10 +12,12 @@ from advqa.adversaries import Bank
 from advqa.adversaries.language.passages import excerpt
 from advqa.core import Example, Policy, sample
 from advqa.core.errors import require
+from advqa.core.seeding import digest
 from advqa.evaluation.victims import victim
 from advqa.reader import Reader
 from advqa.training import TrainResult, TrainSettings, WindowCache, train
 from advqa.training.checkpoints import weights_digest
+from advqa.training.remembering import RememberingReader
 from advqa.workflow.config.schema import Config
 from advqa.workflow.inputs.attack_sets import (
     applicable,
@@ -24,6 +26,7 @@ from advqa.workflow.inputs.attack_sets import (
     interleaved,
     originals,
 )
+from advqa.workflow.inputs.models import load_teacher
 
 log = logging.getLogger(__name__)
 
@@ -75,6 +78,21 @@ class Recipe:
     def weights_digest(self) -> str:
         return weights_digest(self._base)
 
+    @cached_property
+    def teacher(self) -> RememberingReader | None:
+        """None where the base model teaches."""
+        return load_teacher(self.config) if self.config.teacher else None
+
+    @property
+    def teacher_digests(self) -> list[str]:
+        """Empty without a teacher, so that it adds nothing to a stored key."""
+        return [digest(self.teacher.digest, self.teacher.settings.saved())] if self.teacher else []
+
+    def extend(self, answerable: Sequence[Example]) -> None:
+        """Take in more examples, before any training."""
+        self.given, self.examples = [*self.given, *answerable], [*self.examples, *answerable]
+        self._banks.clear()
+
     def settings(self, share: float = 1.0, **hyperparameters: Any) -> TrainSettings:
         """With a number of steps that no policy changes: that of the default mixture's epochs."""
         if "batch_size" in hyperparameters:
@@ -98,7 +116,7 @@ class Recipe:
         return Bank(
             map(self._excerpt, parents),
             self.config.adversaries,
-            seed=self.config.seed,
+            seed=self.config.final_seed,
             pool=self.examples,
             cache=cache,
         )
@@ -124,6 +142,7 @@ class Recipe:
             score=score,
             log=log,
             cache=self.cache,
+            teacher=self.teacher if settings.distill else None,
         )
 
     def restore(self) -> Reader:

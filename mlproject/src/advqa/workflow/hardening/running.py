@@ -22,14 +22,21 @@ from advqa.workflow.hardening.pipeline import STAGES, Pipeline
 from advqa.workflow.hardening.protocol import prepare
 from advqa.workflow.hardening.reward import Reward
 from advqa.workflow.hardening.stages.register import publish_search
-from advqa.workflow.hardening.stages.search import factor
+from advqa.workflow.hardening.stages.search import factor, why_no_search
 from advqa.workflow.inputs.models import described, load_reader
 from advqa.workflow.inputs.sources import Data
 from advqa.workflow.reports.plots import search_plots
 from advqa.workflow.run_folder import Inputs
 from advqa.workflow.tracking.tracker import tracked
 
-EXTENDING = ("search.trials", "search.finalists", "search.repeats", "search.hyperparameter_trials")
+log = logging.getLogger(__name__)
+EXTENDING = (
+    "trial.min_dev",
+    "search.trials",
+    "search.finalists",
+    "search.repeats",
+    "search.hyperparameter_trials",
+)
 
 
 def harden(
@@ -59,6 +66,7 @@ def search_policy(config: Config, out: str | Path) -> dict[str, Any]:
     run = _checked(config, out, "search")
     with run.folder.running(run.config, _inputs(run)) as run.tracker:
         run.data()
+        run.take_labels()
         run.search()
         run.folder.seal("data", "bank", "search")
         search_plots(run.folder.search(), run.folder.path / "plots")
@@ -127,12 +135,17 @@ def _checked(
         run.recipe.mixture(run.recipe.default.scaled(0))
         if config.trial.model:
             check_trainable(load_reader(config, config.trial.model), config.train)
+        if reason := why_no_search(config, splits):
+            log.warning("%s", reason)
     return run
 
 
 def _inputs(run: Pipeline) -> Inputs:
     sets = run.splits.summary()["sets"]
     data = {f"the {name} data": details["digest"] for name, details in sets.items()}
+    data |= zip(["the teacher"], run.recipe.teacher_digests, strict=False)
+    if run.splits.material:
+        data["the material to adapt to"] = run.splits.material.digest
     return data | {"the base model": run.recipe.weights_digest}
 
 

@@ -2,16 +2,20 @@
 
 import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from advqa.core import Example
+from advqa.reader import Reader
 from advqa.search import Candidate, Outcome
 from advqa.workflow.hardening.recipe import Recipe
 from advqa.workflow.hardening.reward import Measurement, Reward
-from advqa.workflow.inputs.models import load_reader
+from advqa.workflow.inputs.models import load_reader, load_teacher
+
+R = TypeVar("R", bound=Reader)
 
 
 @dataclass
@@ -48,17 +52,28 @@ class TrialObjective:
         return self._reward.measure(self.recipe.restore())
 
     def __getstate__(self) -> dict[str, Any]:
-        with tempfile.TemporaryDirectory() as folder:
-            self.recipe.restore().save(folder)
-            files = {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+        recipe = self.recipe
         return {
-            "data": (self.recipe.config, self.recipe.given, self.dev, self.target),
-            "files": files,
+            "data": (recipe.config, recipe.given, self.dev, self.target),
+            "model": _packed(recipe.restore()),
+            "teacher": recipe.teacher and _packed(recipe.teacher),
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         config, train, self.dev, self.target = state["data"]
-        with tempfile.TemporaryDirectory() as folder:
-            for name, content in state["files"].items():
-                Path(folder, name).write_bytes(content)
-            self.recipe = Recipe(load_reader(config, folder), train, config)
+        self.recipe = Recipe(_unpacked(state["model"], partial(load_reader, config)), train, config)
+        if state["teacher"]:
+            self.recipe.teacher = _unpacked(state["teacher"], partial(load_teacher, config))
+
+
+def _packed(reader: Reader) -> dict[str, bytes]:
+    with tempfile.TemporaryDirectory() as folder:
+        reader.save(folder)
+        return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+
+
+def _unpacked(files: dict[str, bytes], load: Callable[[str], R]) -> R:
+    with tempfile.TemporaryDirectory() as folder:
+        for name, content in files.items():
+            Path(folder, name).write_bytes(content)
+        return load(folder)

@@ -1,18 +1,25 @@
-"""Opening what `--model` and `--translator` name."""
+"""Opening what `--model`, `--teacher` and `--translator` name."""
 
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from advqa.core import Example
 from advqa.core.errors import require
 from advqa.evaluation.translation import TranslateTest, TranslationSettings
 from advqa.reader import Prediction, Reader
-from advqa.workflow.config.schema import Config
+from advqa.reader.loading import is_onnx
+from advqa.workflow.config.schema import DEFAULT_TEACHER, Config
 from advqa.workflow.registry.packaging import WEIGHTS, is_exported
 from advqa.workflow.registry.versions import download_model
 
+if TYPE_CHECKING:
+    from advqa.training.remembering import RememberingReader
+
+log = logging.getLogger(__name__)
 Predict = Callable[[Sequence[Example]], list[Prediction]]
 GIVEN = "the given Reader"
 
@@ -29,6 +36,21 @@ def model_location(name: str) -> str:
 
 def load_reader(config: Config, name: str | None = None, *, new_head: bool = False) -> Reader:
     return Reader.load(model_location(name or config.model), new_head=new_head, **config.reader)
+
+
+def load_teacher(config: Config, name: str | None = None) -> "RememberingReader":
+    """It keeps its own windows and way of abstaining: `config.reader` is about the student."""
+    from advqa.training.remembering import RememberingReader
+
+    if name is None:
+        name = str(config.teacher)
+        default = " (the default; --teacher names another)" * (name == DEFAULT_TEACHER)
+        log.info("the teacher is %s%s, at train.distill=%g", name, default, config.train.distill)
+    location = model_location(name)
+    machine = () if is_onnx(location) else ("device", "precision", "batch_tokens")
+    reader = Reader.load(location, **{k: v for k, v in config.reader.items() if k in machine})
+    reader.calibration = None
+    return RememberingReader(reader)
 
 
 def described(config: Config, reader: Reader | None) -> Config:

@@ -13,13 +13,18 @@ from advqa.core.example import data_digest
 from advqa.core.splits import without_overlap
 from advqa.core.storage import write_json
 from advqa.evaluation import score, score_robustness
+from advqa.evaluation.scores import METRICS
+from advqa.evaluation.scoring import choose_scorer
 from advqa.reader import Reader
 from advqa.training import check_trainable, is_main_process, predict_sharded, train
 from advqa.workflow.config.schema import Config
 from advqa.workflow.inputs.attack_sets import augmented, can_abstain, changes_label, originals
-from advqa.workflow.inputs.models import load_reader
+from advqa.workflow.inputs.labelling import label
+from advqa.workflow.inputs.material import read_material
+from advqa.workflow.inputs.models import load_reader, load_teacher
 from advqa.workflow.inputs.null_threshold import tune_threshold
-from advqa.workflow.inputs.sources import dvc_version, joined, read_sources
+from advqa.workflow.inputs.sources import Source, dvc_version, joined, read_sources
+from advqa.workflow.jobs import comparing
 from advqa.workflow.registry.card import write_card
 from advqa.workflow.registry.evidence import store_seen
 from advqa.workflow.registry.versions import store_model
@@ -51,32 +56,53 @@ class _ModelFolder(RunFolder):
 
 
 def train_model(
-    config: Config, out: Path, policy: Policy | None = None, limit: int | None = None
+    config: Config,
+    out: Path,
+    policy: Policy | None = None,
+    limit: int | None = None,
+    *,
+    testing: bool = False,
 ) -> dict[str, Any]:
     """Train on `config.data.train`, keep the best weights on `config.data.dev`, save to `out`.
 
     An interrupted run resumes from the checkpoints in `out`.
+
+    Args:
+        testing: Keep `config.data.test` apart, and save the model's scores on it for `compare`.
     """
     data, policy = config.data, policy or Policy()
-    sources, dev_sources = (
+    limit = limit or data.train_limit
+    sources, dev_sources, tests = (
         read_sources(locations, limit=size, seed=config.seed, **data.reading)
-        for locations, size in ((data.train, limit or data.train_limit), (data.dev, data.dev_limit))
+        for locations, size in (
+            (data.train, limit),
+            (data.dev, data.dev_limit),
+            (data.test if testing else (), data.test_limit),
+        )
     )
-    require(sources, "there is no data to train on: give --data")
-    dev = joined(dev_sources)
+    require(sources or data.adapt, "there is no data to train on: give --data or --adapt")
+    scorers = [choose_scorer(test.examples, test.scorer("auto"), None) for test in tests]
+    tested = [example for test in tests for example in test.examples]
+    dev = _apart(joined(dev_sources), "dev", tested, "test")
     require(
         not dev or any(example.labelled for example in originals(dev)),
         "the dev data has no labelled original questions",
     )
-    examples = _apart(joined(sources), dev)
+    examples = _apart(_apart(joined(sources), "training", dev, "dev"), "training", tested, "test")
+    material = None
+    if data.adapt:
+        material = read_material(data, dev + tested, data.adapt_limit or limit, config.seed, _warn)
     folder = _ModelFolder(out, "train")
     if can_abstain(examples) or any(map(changes_label, policy.rates)):
         config = replace(config, reader={"abstain": "allow", **config.reader})
     config = folder.resume(config)
     reader = load_reader(config, new_head=True)
     check_trainable(reader, config.train)
+    teacher = load_teacher(config) if config.teacher else None
+    adapted = label(material, teacher, config, _warn) if material and teacher else []
+    examples += adapted
     if policy.total:
-        examples = augmented(examples, policy, config).examples
+        examples = augmented(examples, policy, replace(config, seed=config.final_seed)).examples
 
     inputs = {"the training data": data_digest(examples), "the dev data": data_digest(dev)}
     with folder.running(config, inputs) if is_main_process() else nullcontext(Tracker()) as tracker:
@@ -91,10 +117,11 @@ def train_model(
             reader,
             examples,
             config.train,
-            seed=config.seed,
+            seed=config.final_seed,
             checkpoints=folder.state / "checkpoints",
             score=dev_f1 if dev else None,
             log=curves,
+            teacher=teacher if config.train.distill else None,
         )
         summary = {"format": FORMAT, **asdict(result), "policy": policy.rates}
         if not is_main_process():
@@ -106,9 +133,17 @@ def train_model(
             )
             tracker.tag("advqa.dev_data", data_digest(dev))
         lines = [f"{s.location}: {len(s.examples):,} questions" for s in sources]
+        if adapted:
+            location = ", ".join(data.adapt)
+            lines.append(f"{location}: {len(adapted):,} model-labelled questions")
+            sources.append(Source("adapt", location, adapted))
+        if teacher:
+            lines.append(f"teacher: {config.teacher}")
+        if tests:
+            scores |= _test(reader, tests, scorers, out)
         reader.save(out)
         write_card(out, config.model, lines, policy, reader.settings, scores)
-        for role, group in (("train", sources), ("dev", dev_sources)):
+        for role, group in (("train", sources), ("dev", dev_sources), ("test", tests)):
             for s in group:
                 version = dvc_version(s.location)
                 tracker.dataset(s.name, role, data_digest(s.examples), s.location, version)
@@ -120,11 +155,28 @@ def train_model(
     return summary
 
 
-def _apart(examples: list[Example], dev: Sequence[Example]) -> list[Example]:
-    kept = without_overlap(examples, dev)
-    require(kept, "all training data shares passages or articles with dev: give other files")
-    if len(kept) < len(examples):
-        log.warning(
-            "%d training questions overlap dev, and are left out", len(examples) - len(kept)
-        )
+def _test(reader: Reader, tests: list[Source], scorers: list[str], out: Path) -> dict[str, float]:
+    """Only scores are saved: the folder is uploaded with the model, so it must quote no data."""
+    scores = {
+        test.name: score(test.examples, reader.predict(test.examples), scorer)
+        for test, scorer in zip(tests, scorers, strict=True)
+    }
+    kept = {name: result.to_dict() for name, result in scores.items()}
+    write_json(out / comparing.FILE_NAME, {"format": comparing.FORMAT, "scores": kept})
+    return {f"test/{name}/{m}": getattr(s, m) for name, s in scores.items() for m in METRICS}
+
+
+def _apart(
+    examples: list[Example], role: str, held_out: Sequence[Example], other: str
+) -> list[Example]:
+    if not (examples and held_out):
+        return examples
+    kept = without_overlap(examples, held_out)
+    require(kept, f"all {role} data shares passages or articles with {other}: give other files")
+    if left_out := len(examples) - len(kept):
+        log.warning("%d %s questions overlap %s, and are left out", left_out, role, other)
     return kept
+
+
+def _warn(text: str) -> None:
+    log.warning("%s", text)

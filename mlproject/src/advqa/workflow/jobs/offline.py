@@ -5,7 +5,7 @@ from advqa.core.catalogue import CATALOGUE, fetch
 from advqa.core.errors import require
 from advqa.evaluation.translation.backends import load_translator
 from advqa.workflow.config.schema import Config
-from advqa.workflow.inputs.models import load_reader
+from advqa.workflow.inputs.models import load_reader, load_teacher
 
 
 def fetch_all(config: Config) -> list[str]:
@@ -17,6 +17,9 @@ def fetch_all(config: Config) -> list[str]:
     models = [name for name in (config.model, config.trial.model) if name]
     for name in models:
         load_reader(config, name, new_head=True)
+    if config.teacher:
+        load_teacher(config)
+        models.append(config.teacher)
     prefetch(config.adversaries, ALL_ADVERSARIES)
     models += [config.adversaries.pipeline, config.adversaries.language_model]
     if config.translation.translator:

@@ -8,7 +8,7 @@ from advqa.core.storage import write_text
 TEMPLATES = Path(__file__).with_name("templates")
 # DVC takes every dvc.yaml in a repository for a pipeline, also that of a checkout or a venv in it.
 FILES = {"dvc.yaml": "pipeline.yaml", "params.yaml": "params.yaml"}
-DATA_FOLDERS = ("train", "dev", "test", "target")
+DATA_FOLDERS = ("train", "dev", "test", "target", "adapt")
 IGNORED = ("/mlflow.db", "/mlruns/", "/results/.state/")
 
 

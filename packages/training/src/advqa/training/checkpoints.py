@@ -74,16 +74,19 @@ def fingerprint(
     }
 
 
+def reader_digest(reader: Reader) -> str:
+    """Identifies the weights, in any back end."""
+    if reader.backend.name == "torch":
+        return weights_digest(dict(reader.model.named_parameters()))
+    with TemporaryDirectory() as folder:
+        reader.backend.save(Path(folder))
+        files = sorted(Path(folder).iterdir())
+        return digest([hashlib.sha256(file.read_bytes()).hexdigest() for file in files])
+
+
 def _identity(teacher: Reader) -> str:
-    if teacher.backend.name == "torch":
-        weights = weights_digest(dict(teacher.model.named_parameters()))
-    else:
-        with TemporaryDirectory() as folder:
-            teacher.backend.save(Path(folder))
-            files = sorted(Path(folder).iterdir())
-            weights = digest([hashlib.sha256(file.read_bytes()).hexdigest() for file in files])
     windows = [getattr(teacher.settings, name) for name in _WINDOWS]
-    return f"weights and windows with digest {digest(weights, windows)}"
+    return f"weights and windows with digest {digest(reader_digest(teacher), windows)}"
 
 
 @dataclass(frozen=True)

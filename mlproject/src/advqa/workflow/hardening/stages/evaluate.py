@@ -9,6 +9,7 @@ from advqa.evaluation.changes import Change
 from advqa.search import SearchResult
 from advqa.workflow.hardening.protocol import Splits
 from advqa.workflow.inputs.attack_sets import coverage_caveat
+from advqa.workflow.inputs.generation import label_caveat
 from advqa.workflow.tracking.tracker import flat_scores
 
 CONTRASTS = (
@@ -61,9 +62,11 @@ def collect(
     on_dev = Change.between((dev["base"].clean,) * 2, (dev["searched"].clean,) * 2)
     changes = {name: test.change() for name, test in tests.items()}
     caveat = first["coverage"] and coverage_caveat(first["models"]["searched"], first["skipped"])
+    labels = {name: label_caveat(splits.sets[name]) for name in tests}
+    unsure = [f"In {name}, {found['caveat']}" for name, found in labels.items() if found]
     constraint = {"tolerance": tolerance, "held": not on_dev.costs(tolerance)}
     return {
-        "verdict": f"{verdict(changes, on_dev, tolerance)} {caveat or ''}".rstrip(),
+        "verdict": " ".join(filter(None, [verdict(changes, on_dev, tolerance), caveat, *unsure])),
         "notes": [*splits.notes, _power(first)],
         "policy": search.policy.rates,
         "search": {k: getattr(search, k) for k in ("verdict", "kept_default", "hyperparameters")},

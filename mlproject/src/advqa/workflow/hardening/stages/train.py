@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +13,13 @@ from advqa.core.seeding import digest
 from advqa.evaluation import calibrate_reader
 from advqa.reader import Reader
 from advqa.search import SearchResult
-from advqa.training.settings import deciding
+from advqa.training.settings import TrainSettings, deciding
 from advqa.workflow.config import identity
 from advqa.workflow.hardening.recipe import Recipe
 from advqa.workflow.hardening.reward import Reward
 from advqa.workflow.hardening.stages.search import describe
 from advqa.workflow.inputs.attack_sets import originals
+from advqa.workflow.inputs.labelling import ADAPTED
 from advqa.workflow.inputs.null_threshold import tunable, tune_threshold
 from advqa.workflow.tracking.tracker import Tracker
 
@@ -35,23 +36,26 @@ def train_models(
 ) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each model's name and record, while `recipe.reader` is that model.
 
-    All three get the same settings, steps, seed and checkpoint rule.
+    All three get the same settings, steps, seed and checkpoint rule, and the same teacher. The
+    control gets none of the user's unlabelled material.
     """
-    config, settings = recipe.config, recipe.settings(**search.hyperparameters)
+    config, common = recipe.config, recipe.settings(**search.hyperparameters)
     reward = Reward(dev, target, config)
     rule = {k.removeprefix("reward."): v for k, v in identity.deciding(config, "reward.").items()}
-    selection = settings.eval_every and [data_digest(dev), rule]
+    selection = common.eval_every and [data_digest(dev), rule]
     policies = {"control": Policy(), "uniform": recipe.uniform, "searched": search.policy}
     for name, policy in policies.items():
-        log.info("training the %s model: %d steps, %s", name, settings.steps, describe(policy))
-        examples = recipe.mixture(policy)
+        log.info("training the %s model: %d steps, %s", name, common.steps, describe(policy))
+        examples, settings = recipe.mixture(policy), common
+        if name == "control" and any(example.domain == ADAPTED for example in examples):
+            examples, settings = without_material(examples, common)
         # Named by content, so a rerun finds the finished weights of a model that did not change.
-        run = [recipe.weights_digest, data_digest(examples), deciding(settings), config.seed]
-        key = digest(run, selection, recipe.restore().settings.saved())
+        run = [recipe.weights_digest, data_digest(examples), deciding(settings), config.final_seed]
+        key = digest(run, selection, recipe.restore().settings.saved(), *recipe.teacher_digests)
         result = recipe.fit(
             examples,
             settings,
-            config.seed,
+            config.final_seed,
             checkpoints=checkpoints / key,
             score=(lambda r: reward.value(reward.measure(r))) if settings.eval_every else None,
             log=curves(tracker, name),
@@ -64,6 +68,17 @@ def train_models(
             name,
             {**asdict(result), "policy": policy.rates, "examples": len(examples), "key": key},
         )
+
+
+def without_material(
+    examples: list[Example], settings: TrainSettings
+) -> tuple[list[Example], TrainSettings]:
+    """For the control. Where one domain is left, so is no work for a discriminator."""
+    examples = [example for example in examples if example.domain != ADAPTED]
+    if settings.has_discriminator and len({example.domain for example in examples}) == 1:
+        others = sorted(settings.objectives - {"grla", "adva"})
+        settings = replace(settings, objective="+".join(others) or "plain")
+    return examples, settings
 
 
 def _calibrate(reader: Reader, clean: list[Example]) -> None:

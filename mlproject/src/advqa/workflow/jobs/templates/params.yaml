@@ -3,6 +3,7 @@
 format: 1
 preset: quick # quick, standard, full or paper
 model: distilbert/distilbert-base-cased-distilled-squad
+teacher: null # a stronger reader to learn from
 seed: 0
 
 # Put files in these folders with `dvc add`. While data/train is empty, the bundled sample is used.
@@ -11,7 +12,9 @@ data:
   dev: [data/dev]
   test: [data/test]
   target: [data/target]
+  adapt: [] # such as [data/adapt/articles, data/adapt/questions.txt]
 
+generate: {}
 reader: {}
 adversaries: {}
 attack: {}

@@ -18,7 +18,7 @@ class WindowCache:
     def __init__(self, reader: Reader) -> None:
         self.reader = reader
         self._windows: dict[str, tuple[Window, ...]] = {}
-        self._teachers = {reader: Teacher(reader, self.windows)}
+        self._teachers = {reader: Teacher(reader, self.windows, reader)}
 
     def check_reader(self, reader: Reader) -> None:
         require(
@@ -40,5 +40,5 @@ class WindowCache:
         """That reader as a teacher; by default the starting model."""
         reader = reader or self.reader
         if reader not in self._teachers:
-            self._teachers[reader] = WindowCache(reader).teacher()
+            self._teachers[reader] = Teacher(reader, WindowCache(reader).windows, self.reader)
         return self._teachers[reader]

@@ -45,17 +45,25 @@ class Distribution:
 
 
 class Teacher:
-    """Keeps what it has read, so the reader's weights must not change between calls."""
+    """Keeps what it has read, so the reader's weights must not change between calls.
 
-    def __init__(self, reader: Reader, cut: Callable[[Example], Sequence[Window]]) -> None:
-        self._reader, self._cut = reader, cut
+    Where only one of it and the student can abstain, it has no say on whether there is an answer.
+    """
+
+    def __init__(
+        self, reader: Reader, cut: Callable[[Example], Sequence[Window]], student: Reader
+    ) -> None:
+        self._reader, self._cut, self._student = reader, cut, student
         self._known: dict[Window, Floats] = {}
 
     def __call__(self, queries: Sequence[Query]) -> list[Distribution | None]:
         """None where none of the teacher's windows agrees with the query on holding the answer."""
         windows = [self._nearest(query) for query in queries]
         known = self.distributions(filter(None, windows))
-        return [Distribution(token_edges(w), known[w]) if w else None for w in windows]
+        return [
+            self._lesson(q, w, known[w]) if w else None
+            for q, w in zip(queries, windows, strict=True)
+        ]
 
     def distributions(self, windows: Iterable[Window]) -> dict[Window, Floats]:
         """The probabilities of the teacher's own windows, by token."""
@@ -67,6 +75,16 @@ class Teacher:
     def splits_like(self, tokenizer: Any) -> bool:
         ours, theirs = self._reader.tokenizer.backend_tokenizer, tokenizer.backend_tokenizer
         return ours is theirs or bool(ours.get_vocab() == theirs.get_vocab())
+
+    def _lesson(self, query: Query, window: Window, probabilities: Floats) -> Distribution | None:
+        ours, theirs = (r.settings.abstain == "allow" for r in (self._reader, self._student))
+        if theirs and not ours and query.example.label == "unanswerable":
+            return None
+        if ours and not theirs and query.answered:
+            probabilities = probabilities.copy()
+            probabilities[:, -1] = 0
+            probabilities /= probabilities.sum(1, keepdims=True).clip(np.finfo(np.float32).tiny)
+        return Distribution(token_edges(window), probabilities)
 
     def _nearest(self, query: Query) -> Window | None:
         def shared(window: Window) -> int:

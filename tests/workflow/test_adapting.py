@@ -1,0 +1,149 @@
+"""--teacher and --adapt, end to end. The teacher knows the toy task, and the student nothing."""
+
+import json
+import pickle
+import shutil
+from pathlib import Path
+
+import pytest
+from toy import toy_examples, write_articles, write_project
+
+from advqa.core import read_examples, write_examples
+from advqa.reader import Reader
+from advqa.reader.exporting import export_onnx
+from advqa.training.remembering import RememberingReader
+from advqa.workflow import load_config
+from advqa.workflow.hardening import pipeline
+from advqa.workflow.hardening.recipe import Recipe
+from advqa.workflow.hardening.trials import TrialObjective
+from advqa.workflow.inputs.labelling import ADAPTED
+from advqa.workflow.inputs.models import load_reader
+
+TOY = toy_examples()
+QUIET = ["--config", "params.yaml", "--no-track", "--json"]
+MATERIAL = ["--adapt", "articles", "questions.txt"]
+
+
+@pytest.fixture
+def project(advqa, tmp_path, tiny_model):
+    """The articles hold the passages of the sixty labels too."""
+    data = {"train": [], "train_limit": 120}
+    write_project(tmp_path, tiny_model, data=data, train={"distill": 0.5, "steps": 40})
+    write_articles(tmp_path, TOY[:200])
+    write_examples(TOY[:60], "sixty.jsonl")
+    return tmp_path
+
+
+@pytest.fixture
+def taught(monkeypatch):
+    """The tokens of each window that a teacher was asked for, whether it was cached or not."""
+    asked, real = [], RememberingReader.logits
+
+    def logits(self, windows):
+        asked.extend(tuple(window.input_ids) for window in windows)
+        return real(self, windows)
+
+    monkeypatch.setattr(RememberingReader, "logits", logits)
+    return asked
+
+
+def test_sixty_labels_are_spent_on_a_test_that_the_teacher_never_reads(
+    advqa, project, teacher, taught
+):
+    command = ["harden", *QUIET, *MATERIAL, "--train", "sixty.jsonl", "--teacher", teacher]
+    command += ["--set", "data.test_limit=null", "--out", "run"]
+    plan = advqa(*command, "--dry-run").json
+    assert (plan["trials"], plan["questions"]["test"]) == (0, 60)
+    result = advqa(*command)
+    assert result.err.index("too few for a search") < result.err.index("the teacher labels")
+    assert json.loads(Path("run/search/result.json").read_text())["trials"] == []
+    test = result.json["tests"]["test"]
+    assert test["questions"] == 60
+    assert test["differences"]["searched - control"]["clean_f1"]["low"] > 0
+    assert "model-labelled" not in result.json["verdict"]
+
+    adapted = [e for e in read_examples("run/data/train.jsonl") if e.domain == ADAPTED]
+    gold = {(e.question, e.context): e.answers for e in TOY[60:]}
+    assert {e.context for e in adapted} <= {context for _, context in gold}
+    assert all(e.model_labelled for e in adapted)
+    trained = json.loads(Path("run/training/result.json").read_text())["models"]
+    assert [ADAPTED in model["domains"] for model in trained.values()] == [False, True, True]
+    assert {model["steps"] for model in trained.values()} == {40}
+    windower = Reader.load(teacher).windower
+    tested = {
+        tuple(w.input_ids) for e in read_examples("run/bank/test.jsonl") for w in windower.cut(e)
+    }
+    assert taught
+    assert tested.isdisjoint(taught)
+
+
+def test_without_labels_the_verdict_says_so_and_a_resumed_run_labels_nothing(
+    advqa, project, teacher, monkeypatch
+):
+    command = ["harden", *QUIET, *MATERIAL, "--teacher", teacher, "--out", "run"]
+    command += ["--objective", "grla", "--set", "train.steps=2"]
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(pipeline, "write_card", interrupt)
+        advqa(*command, status=130)
+    monkeypatch.setattr(pipeline, "label", None)
+    metrics = advqa(*command).json
+    assert "model-labelled" in metrics["verdict"]
+    assert metrics["data"]["test"]["model_labelled"] == metrics["data"]["test"]["questions"]
+    sets = [read_examples(f"run/data/{name}.jsonl") for name in ("train", "dev", "test")]
+    passages = [{example.context for example in part} for part in sets]
+    assert len(set().union(*passages)) == sum(map(len, passages))
+
+    Path("articles/new.md").write_text("The mill opened in 1702.")
+    assert "the material to adapt to has changed" in advqa(*command, status=2).err
+
+
+def test_the_stages_adapt_and_a_control_of_one_domain_needs_no_discriminator(
+    advqa, project, teacher
+):
+    write_examples(TOY[200:], "labelled.jsonl")
+    write_examples(TOY[:10], "test.jsonl")
+    flags = ["--config", "params.yaml", "--out", "run", "--teacher", teacher, *MATERIAL]
+    flags += ["--train", "labelled.jsonl", "--test", "test.jsonl", "--set=train.steps=2"]
+    flags += ["--set=train.objective=adva", "--set=tracking.enabled=false"]
+    for stage in ("data", "bank", "search", "train"):
+        advqa("stage", stage, *flags)
+    assert len(json.loads(Path("run/search/result.json").read_text())["trials"]) == 2
+    trained = json.loads(Path("run/training/result.json").read_text())["models"]
+    assert ["domain_loss" in m["history"][0] for m in trained.values()] == [False, True, True]
+
+
+def test_train_learns_from_an_export_which_reads_each_window_once(
+    advqa, project, teacher, monkeypatch
+):
+    export_onnx(Reader.load(teacher), project / "export")
+    write_examples(TOY[60:160], "labelled.jsonl")
+    command = ["train", *QUIET, "--adapt", "labelled.jsonl", "--test", "sixty.jsonl"]
+    with monkeypatch.context() as patch:
+        from advqa.reader.backends.onnx import OnnxBackend
+
+        read, real = [], OnnxBackend.logits
+        patch.setattr(OnnxBackend, "logits", lambda *given: read.append(1) or real(*given))
+        result = advqa(*command, "--teacher", "export", "--out", "first")
+        advqa(*command, "--teacher", "export", "--out", "second", "--set=train.steps=1")
+    assert len(read) == 100
+    assert "100 × label, ignored" in result.err
+    assert result.json["scores"]["test/sixty/f1"] > 80
+
+
+def test_a_teacher_changes_what_is_learned_from_labels(advqa, project, teacher):
+    command = ["train", *QUIET, "--data", "sixty.jsonl", "--set=train.steps=2", "--out"]
+    alone, taught = advqa(*command, "alone").json, advqa(*command, "t", "--teacher", teacher).json
+    assert taught["history"][0]["loss"] > alone["history"][0]["loss"]
+
+
+def test_a_trial_takes_its_teacher_to_a_worker(project, teacher):
+    copy = shutil.copytree(teacher, project / "teacher")
+    config = load_config("params.yaml", {"teacher": str(copy)})
+    recipe = Recipe(load_reader(config), TOY[:4], config)
+    sent = pickle.dumps(TrialObjective(recipe, TOY[4:8], []))
+    shutil.rmtree(copy)
+    assert pickle.loads(sent).recipe.teacher_digests == recipe.teacher_digests != []

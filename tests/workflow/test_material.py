@@ -1,0 +1,136 @@
+"""What --adapt reads, and what it keeps apart."""
+
+import json
+from dataclasses import replace
+
+import pytest
+from toy import toy_examples
+
+from advqa.core import Answer, Example, InputError, write_examples
+from advqa.reader import Reader
+from advqa.workflow import load_config
+from advqa.workflow.config.schema import DataSettings
+from advqa.workflow.hardening.protocol import prepare
+from advqa.workflow.hardening.stages.search import why_no_search
+from advqa.workflow.inputs.labelling import DOUBT, label
+from advqa.workflow.inputs.material import Material, read_material
+from advqa.workflow.inputs.question_logs import read_questions
+
+ASKED = ["When, roughly, did it open?", "Who built it?"]
+FERRY = "The ferry to the island leaves from the north pier at seven every morning except Sundays."
+REFUND = "A refund reaches your card within five working days after we have received the parcel."
+FOOTER = "If this page did not help you then please write to our support team at any hour."
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("log.txt", "\ufeff{0}\r\n\r\n {1} \r\n{1}"),
+        ("log.csv", "Question\n{0}\n{1}\n"),
+        ("log.csv", 'time;query;answer\n9:00;"{0}";1931\n\n9:05;{1}\n'),
+        ("log.tsv", "question\tcontext\n{0}\t\n{1}\t\n"),
+        ("log.jsonl", '{{"query": "{0}"}}\n{{"query": "{1}", "context": null}}\n'),
+        ("log.json", '["{0}", "{1}"]'),
+    ],
+)
+def test_a_log_is_read_however_it_was_saved(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content.format(*ASKED).encode())
+    found = read_questions(str(tmp_path / name))
+    assert [(e.question, e.context, e.labelled) for e in found] == [(q, "", False) for q in ASKED]
+
+
+@pytest.mark.parametrize("name", ["flat.jsonl", "nested.json"])
+def test_labels_are_ignored_aloud_and_passages_kept(tmp_path, name, caplog):
+    write_examples(toy_examples()[:3], tmp_path / name)
+    found = read_questions(str(tmp_path / name))
+    assert [(e.context, e.title, e.label) for e in found] == [
+        (e.context, e.title, "unlabelled") for e in toy_examples()[:3]
+    ]
+    assert "3 × label, ignored" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "problem"),
+    [
+        ("log.txt", "Who?".encode("utf-16"), "not UTF-8"),
+        ("log.txt", b"\n\n", "no questions"),
+        ("log.txt", b"Who?", "add a folder of documents"),
+        ("log.csv", b"time,asked\n9:00,Who?", "--column question=HEADER"),
+        ("log.jsonl", b'{"question": "Who?"}\n{"time": 9}', "line 2: the question is missing"),
+    ],
+)
+def test_a_log_that_cannot_be_used_is_named(tmp_path, name, content, problem):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(InputError, match=problem):
+        read_material(DataSettings(adapt=(str(tmp_path / name),)), [], None, 0, print)
+
+
+def material(folder, documents, questions=(), held_out=(), limit=None):
+    (folder / "docs").mkdir()
+    for number, text in enumerate(documents):
+        (folder / f"docs/{number}.txt").write_text(text)
+    (folder / "log.json").write_text(json.dumps(questions))
+    data = DataSettings(adapt=(str(folder / "docs"), *[str(folder / "log.json")] * bool(questions)))
+    notes = []
+    return read_material(data, held_out, limit, 0, notes.append), " ".join(notes)
+
+
+def test_questions_find_their_passages_and_those_about_the_test_are_left_out(tmp_path):
+    # The label's passage is a part of a document's, so the two texts are not equal.
+    test = [Example("t", "Which card?", REFUND, (Answer("card", REFUND.index("card")),))]
+    asked = ["When does the ferry leave?", "How long does a refund take?", "Xyzzy?", "which card"]
+    found, notes = material(tmp_path, [f"Which card? {FERRY}", f"Sorry. {REFUND}"], asked, test)
+    assert [(e.question, e.passage_texts) for e in found.questions] == [
+        (asked[0], (f"Which card? {FERRY}",))
+    ]
+    assert "1 of 2 passages of the documents share" in notes
+    assert "2 of 4 questions to adapt to are held-out" in notes
+    assert "1 of 4 questions to adapt to have no word in common" in notes
+    assert not found.to_write
+
+
+def test_a_footer_is_no_overlap_and_documents_alone_are_written_about(tmp_path):
+    test = [Example("t", "When?", f"{REFUND} {FOOTER}", labelled=False)]
+    documents = [f"Pier {number} is closed. {FOOTER}" for number in range(5)]
+    found, notes = material(tmp_path, documents, held_out=test, limit=7)
+    assert (len(found.documents), found.to_write, notes) == (5, 7, "")
+
+
+@pytest.mark.parametrize("abstain", ["allow", "never"])
+def test_a_teacher_labels_by_its_best_span_unless_it_is_sure_of_none(tiny_model, abstain):
+    teacher, notes = Reader.load(tiny_model, abstain=abstain), []
+    questions = [Example.from_passages(id, "When?", [FERRY, REFUND]) for id in ("mild", "sure")]
+    found, doubts = teacher.predict(questions), (DOUBT - 1, DOUBT + 1)
+    declined = [replace(p, text="", null_score=d) for p, d in zip(found, doubts, strict=True)]
+    teacher.predict = lambda _: declined
+    rows = label(Material(questions, [], 0), teacher, load_config(), notes.append)
+    best = found[0].candidates[0]
+    assert (rows[0].context, rows[0].gold_texts) == ([FERRY, REFUND][best.passage], (best.text,))
+    assert rows[0].model_labelled
+    assert len(rows) == {"allow": 1, "never": 2}[abstain]
+    assert {"allow": "1 of 2 questions", "never": "cannot abstain"}[abstain] in notes[0]
+
+
+@pytest.mark.parametrize(
+    ("settings", "skipped"),
+    [
+        ({"preset": "standard"}, True),
+        ({"preset": "standard", "search.trials": 3}, False),
+        ({"preset": "standard", "trial.min_dev": 5}, False),
+        ({"preset": "quick"}, False),
+        ({"preset": "paper"}, False),
+    ],
+)
+def test_no_search_is_planned_on_a_few_dev_questions(settings, skipped):
+    config = load_config(None, settings)
+    splits = prepare(config.data, 0, train=toy_examples()[:60])
+    assert ("too few for a search" in why_no_search(config, splits)) == skipped
+
+
+def test_a_teacher_has_a_say_unless_that_is_turned_off():
+    assert load_config(None, {"teacher": "t"}).train.distill == 0.8
+    assert load_config(None, {"teacher": "t", "preset": "quick"}).train.distill == 0.5
+    hard = load_config(None, {"data.adapt": "docs", "train.distill": 0})
+    assert (hard.teacher, hard.train.distill) == ("deepset/roberta-base-squad2", 0)
+    with pytest.raises(InputError, match=r"train\.distill is 0"):
+        load_config(None, {"teacher": "t", "train.distill": 0})
