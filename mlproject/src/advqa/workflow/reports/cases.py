@@ -1,28 +1,35 @@
-"""Questions on which an attack turned a right answer wrong, or changed one, ready to be shown."""
+"""Questions on which an answer turned wrong, or changed, ready to be shown."""
 
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from itertools import pairwise, zip_longest
-from typing import Any
+from typing import Any, TypeVar
 
 from advqa.core import Example, Span
 from advqa.core.example import SEPARATOR
 from advqa.core.predictions import Prediction
-from advqa.evaluation import score, score_robustness
-from advqa.evaluation.robustness import RIGHT_F1
+from advqa.evaluation import Scores, score, score_robustness
+from advqa.evaluation.robustness import RIGHT_F1, AttackEffect
+from advqa.evaluation.scoring import in_inserted_text
 from advqa.evaluation.stability import score_stability
+from advqa.workflow.reports.wording import CLEAN
 
-MARGIN = 400  # Characters shown around a highlight; the rest of a long passage is left out.
+MARGIN = 200  # Characters shown around a highlight; the rest of a long passage is left out.
 ADDED_MARGIN = 60  # In a passage that the attack added.
+Item = TypeVar("Item", Example, Prediction)
 Piece = tuple[str, list[str]]
 """Text with its marks: `edit`, `gold` and `wrong`."""
 
 
 @dataclass(frozen=True)
 class Case:
-    """`clean` is the answer before the attack; `hardened` another model's answer under it."""
+    """A right answer, `clean`, and the wrong one that took its place, `fooled`.
+
+    The first is to the original, or is another model's to the same variant. `hardened` is the
+    hardened model's answer to the variant, beside the base model's two.
+    """
 
     original: Example
     variant: Example
@@ -30,6 +37,12 @@ class Case:
     fooled: Prediction
     hardened: Prediction | None = None
     repaired: bool = False
+
+    @property
+    def from_inserted_text(self) -> bool:
+        """The wrong answer's place, which scores zero whatever its words."""
+        wrong = self.fooled
+        return in_inserted_text(self.variant, wrong.start, wrong.end, wrong.passage)
 
     def row(self) -> dict[str, Any]:
         row = {
@@ -80,30 +93,61 @@ class Case:
         return [("".join(new[start:end]), kind != "equal") for kind, _, _, start, end in runs]
 
 
+@dataclass(frozen=True)
+class Group:
+    """One adversary's cases, the most confident mistakes first, `out_of` all that could be one."""
+
+    name: str
+    cases: list[Case]
+    out_of: int
+
+
+def fooled_groups(examples: Sequence[Example], predictions: Sequence[Prediction]) -> list[Group]:
+    """Right answers that an attack turned wrong. The adversary that does so most often leads."""
+    rows, answers = _by_id(examples), _by_id(predictions)
+    effects = score_robustness(examples, predictions).adversaries
+    return _worst_first(
+        Group(
+            name,
+            [Case(rows[a], rows[b], answers[a], answers[b]) for a, b in effect.fooled()],
+            _right(effect.clean),
+        )
+        for name, effect in effects.items()
+    )
+
+
+def changed_groups(examples: Sequence[Example], predictions: Sequence[Prediction]) -> list[Group]:
+    """Like `fooled_groups`, where there are no labels: the answers that an attack changed."""
+    rows, answers, groups = _by_id(examples), _by_id(predictions), []
+    for name, scores in score_stability(examples, predictions).adversaries.items():
+        changed = [(q.id, q.row_id) for q in scores.questions if not q.exact]
+        cases = [Case(rows[a], rows[b], answers[a], answers[b]) for a, b in changed]
+        groups.append(Group(name, cases, scores.total))
+    return _worst_first(groups)
+
+
+def lost_groups(
+    examples: Sequence[Example], first: Sequence[Prediction], second: Sequence[Prediction]
+) -> list[Group]:
+    """Questions that the first model answers right and the second wrong: clean, then attacked."""
+    rows, right, wrong = _by_id(examples), _by_id(first), _by_id(second)
+    before, after = (score_robustness(examples, answers) for answers in (first, second))
+    pairs = {CLEAN: (before.clean, after.clean)}
+    pairs |= {n: (e.attacked, after.adversaries[n].attacked) for n, e in before.adversaries.items()}
+    groups = []
+    for name, (old, new) in pairs.items():
+        lost = AttackEffect(old, new, 1.0).fooled()
+        cases = [Case(rows[a], rows[b], right[b], wrong[b]) for a, b in lost]
+        groups.append(Group(name, cases, _right(old)))
+    return sorted(_worst_first(groups), key=lambda group: group.name != CLEAN)
+
+
 def fooled_cases(examples: Sequence[Example], predictions: Sequence[Prediction]) -> list[Case]:
-    """The adversaries take turns, and each one's most confident mistakes come first."""
-    effects = score_robustness(examples, predictions).adversaries.values()
-    return _in_turns(examples, predictions, [effect.fooled() for effect in effects])
+    return _in_turns(fooled_groups(examples, predictions))
 
 
 def changed_cases(examples: Sequence[Example], predictions: Sequence[Prediction]) -> list[Case]:
-    """Like `fooled_cases`, where there are no labels: the answers that an attack changed."""
-    each = score_stability(examples, predictions).adversaries.values()
-    changed = [[(q.id, q.row_id) for q in scores.questions if not q.exact] for scores in each]
-    return _in_turns(examples, predictions, changed)
-
-
-def _in_turns(
-    examples: Sequence[Example],
-    predictions: Sequence[Prediction],
-    pairs: Iterable[list[tuple[str, str]]],
-) -> list[Case]:
-    rows, answers = {e.id: e for e in examples}, {p.id: p for p in predictions}
-    groups = []
-    for own in pairs:
-        group = [Case(rows[a], rows[b], answers[a], answers[b]) for a, b in own]
-        groups.append(sorted(group, key=lambda case: -(case.fooled.confidence or 0)))
-    return [case for turn in zip_longest(*groups) for case in turn if case]
+    return _in_turns(changed_groups(examples, predictions))
 
 
 def before_and_after(
@@ -117,3 +161,25 @@ def before_and_after(
         replace(case, hardened=answers[case.variant.id], repaired=case.variant.id in right)
         for case in fooled_cases(examples, base)
     ]
+
+
+def _by_id(items: Iterable[Item]) -> dict[str, Item]:
+    return {item.id: item for item in items}
+
+
+def _right(scores: Scores) -> int:
+    return sum(question.f1 >= RIGHT_F1 for question in scores.questions)
+
+
+def _worst_first(groups: Iterable[Group]) -> list[Group]:
+    """Those that have cases."""
+    found = [
+        replace(group, cases=sorted(group.cases, key=lambda case: -(case.fooled.confidence or 0)))
+        for group in groups
+        if group.cases
+    ]
+    return sorted(found, key=lambda group: -len(group.cases) / group.out_of)
+
+
+def _in_turns(groups: Iterable[Group]) -> list[Case]:
+    return [case for turn in zip_longest(*(g.cases for g in groups)) for case in turn if case]

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from advqa.workflow.reports.tables import Summary, Table
+from advqa.workflow.reports.wording import model_title
 
 Sets = Mapping[str, Summary | None]
 
@@ -21,7 +22,8 @@ def named_confidence(summaries: Mapping[str, Summary]) -> Sets:
 
 
 def hardened_confidence(metrics: Summary) -> Sets:
-    return named_confidence(next(iter(metrics["tests"].values()))["models"])
+    models = next(iter(metrics["tests"].values()))["models"]
+    return named_confidence({model_title(name): summary for name, summary in models.items()})
 
 
 def confidence_tables(sets: Sets) -> list[Table]:
@@ -31,7 +33,7 @@ def confidence_tables(sets: Sets) -> list[Table]:
     rows = [_quality(name, summary) for name, summary in known.items()]
     title = "Confidence"
     if not any(summary["calibrated"] for summary in known.values()):
-        title += " (not calibrated: see `advqa calibrate`)"
+        title += " (not calibrated: see advqa calibrate)"
     tables = [Table(title, header, rows)]
     rows = [
         [name, f"{d['threshold']:.3f}", *(_share(d[k]) for k in ("answered", "precision", "asked"))]

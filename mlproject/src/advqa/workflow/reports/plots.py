@@ -1,9 +1,9 @@
-"""Charts, as PNG files for MLflow and the reports."""
+"""Charts, as PNG files for MLflow and DVC."""
 
 import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from itertools import accumulate, pairwise
+from itertools import compress, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +13,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from advqa.search import SearchResult
+from advqa.workflow.reports.trials import BEST, best_so_far, first_round, kinds
+from advqa.workflow.reports.wording import model_title
 
 BLUE, ORANGE, GREY = "#2f6fb3", "#e08214", "#8a8f98"
+LOOKS = (("o", GREY), ("x", ORANGE), ("*", BLUE))  # Of each of the `kinds` of trial.
 STYLE: Any = {
     "text.parse_math": False,  # Names are the user's text.
     "axes.spines.top": False,
@@ -39,25 +42,29 @@ def audit_plots(metrics: Mapping[str, Any], folder: Path) -> dict[str, Path]:
 
 def harden_plots(metrics: Mapping[str, Any], search: SearchResult, folder: Path) -> dict[str, Path]:
     models = next(iter(metrics["tests"].values()))["models"]
-    rows = {name: _clean_and_robust(summary) for name, summary in models.items()}
+    rows = {model_title(name): _clean_and_robust(summary) for name, summary in models.items()}
     return {"scores": _bars(rows, folder / "scores.png")} | search_plots(search, folder)
 
 
 def search_plots(search: SearchResult, folder: Path) -> dict[str, Path]:
-    """Of the short trials only, since longer ones have other rewards."""
-    short = [trial for trial in search.trials if trial.round == "explore" and trial.outcome]
+    """Of the first round. A run that searched nothing has none, but DVC still needs the folder."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if not (scored := first_round(search)):
+        return {}
+    short, outcomes = zip(*scored, strict=True)
     numbers = [trial.number for trial in short]
-    outcomes = [trial.outcome for trial in short if trial.outcome]
     rewards = [outcome.reward for outcome in outcomes]
     names = sorted({name for trial in short for name in trial.policy.rates})
     points = [[trial.policy.rates.get(name, 0.0) for name in names] for trial in short]
     plots = {name: folder / f"{name}.png" for name in ("progress", "effects", "distance")}
 
     with chart(plots["progress"], "trial", "reward") as axes:
-        axes.step(
-            numbers, list(accumulate(rewards, max)), where="post", c=BLUE, label="best so far"
-        )
-        axes.plot(numbers, rewards, "o", c=GREY, label="trial")
+        if best := best_so_far(scored):
+            axes.step(*zip(*best, strict=True), where="post", c=BLUE, label=BEST)
+        for (marker, colour), (label, among) in zip(LOOKS, kinds(search).items(), strict=True):
+            if any(among):
+                x, y = (list(compress(values, among)) for values in (numbers, rewards))
+                axes.plot(x, y, marker, c=colour, label=label)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.legend()
     with chart(plots["effects"], "the adversary's rate", "reward") as axes:

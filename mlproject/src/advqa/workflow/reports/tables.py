@@ -6,6 +6,7 @@ from math import nan
 from typing import Any
 
 from advqa.core.predictions import CandidateSpan
+from advqa.workflow.reports.wording import model_title
 
 Summary = Mapping[str, Any]
 
@@ -25,24 +26,30 @@ def signed(difference: Summary) -> str:
     return "{value:+.1f} [{low:+.1f}, {high:+.1f}]".format(**difference)
 
 
+def notes_of(metrics: Summary) -> list[str]:
+    """Whatever a run wants its reader to know."""
+    return list(filter(None, [metrics.get("caveat"), *metrics.get("notes", ())]))
+
+
 def harden_tables(metrics: Summary) -> list[Table]:
     tables = []
     for name, test in metrics["tests"].items():
         kinds = ["clean", "robust"] if test["coverage"] else ["clean"]
         header = ["model", *(f"{kind} F1" for kind in kinds)]
         rows = [
-            [model, *(estimate(summary[kind]["intervals"]["f1"]) for kind in kinds)]
+            [model_title(model), *(estimate(summary[kind]["intervals"]["f1"]) for kind in kinds)]
             for model, summary in test["models"].items()
         ]
         rows += [
-            [contrast, *(signed(change[f"{kind}_f1"]) for kind in kinds)]
+            [model_title(contrast), *(signed(change[f"{kind}_f1"]) for kind in kinds)]
             for contrast, change in test["differences"].items()
         ]
         title = f"{name}: {test['questions']:,} questions"
         title += f", {test['coverage']:.0%} attacked" if test["coverage"] else ""
         tables.append(Table(title, header, rows))
         if test["models"]["searched"]["clean"].get("NoAns_total"):
-            tables.append(_answerability(name, test["models"], kinds))
+            models = {model_title(model): its for model, its in test["models"].items()}
+            tables.append(_answerability(name, models, kinds))
     return tables
 
 
@@ -174,6 +181,17 @@ def answers_table(spans: Sequence[CandidateSpan]) -> Table:
 def policy_table(rates: Mapping[str, float]) -> Table:
     rows = [[name, f"{rate:.2f}"] for name, rate in rates.items()] or [["none", "0"]]
     return Table("Policy", ["adversary", "examples per original"], rows)
+
+
+def data_table(sets: Summary) -> Table:
+    sizes = ["questions", "passages"]
+    sizes += ["model_labelled"] * any("model_labelled" in its for its in sets.values())
+    rows = [
+        [name, *(f"{its.get(n, 0):,}" for n in sizes), ", ".join(its["origins"]), its["digest"]]
+        for name, its in sets.items()
+    ]
+    header = ["set", *(size.replace("_", "-") for size in sizes), "from", "digest"]
+    return Table("The sets as they were read", header, rows)
 
 
 def skipped_table(skipped: Mapping[str, Mapping[str, int]]) -> Table:

@@ -1,0 +1,1 @@
+"""report.html: one file that needs no network and runs no script."""

@@ -1,0 +1,98 @@
+"""The share of right answers under each family of attacks: a report's first chart."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from advqa.evaluation import Scores, score_robustness
+from advqa.evaluation.robustness import RIGHT_F1
+from advqa.evaluation.scores import paired
+from advqa.evaluation.statistics import Difference
+from advqa.workflow.inputs.audits import Audited
+from advqa.workflow.reports.tables import Summary, Table
+from advqa.workflow.reports.wording import CLEAN, WORST, threat_title
+
+
+@dataclass(frozen=True)
+class Threat:
+    """Percentages of the questions that a family could attack, each under its worst variant.
+
+    Attributes:
+        family: Also `CLEAN`, and `WORST` for all families together.
+        before: Before the attack, or before hardening; None where there is nothing to compare.
+        clean: In hardening, both models' shares on the same questions without the attack.
+    """
+
+    family: str
+    questions: int
+    before: float | None
+    after: float
+    change: Difference | None = None
+    clean: tuple[float, float] | None = None
+
+    @property
+    def title(self) -> str:
+        return threat_title(self.family)
+
+
+def audit_threats(audited: Audited) -> list[Threat]:
+    """Without and with each attack, the most harmful first."""
+    threats = [_threat(family, *pair) for family, pair in _rightness(audited).items()]
+    threats.sort(key=lambda threat: threat.after - (threat.before or 0))
+    return _in_order([threat for threat in threats if threat.family != CLEAN])
+
+
+def stability_threats(metrics: Summary) -> list[Threat]:
+    """Without labels, the share of answers that stay the same."""
+    parts = metrics["families"] | ({WORST: metrics} if len(metrics["families"]) > 1 else {})
+    threats = [
+        Threat(family, part["questions"], None, 100 * (1 - part["change_rate"]))
+        for family, part in parts.items()
+    ]
+    return _in_order(sorted(threats, key=lambda threat: threat.after))
+
+
+def hardening_threats(base: Audited, hardened: Audited) -> list[Threat]:
+    """Both models under each attack, the base model's weakest point first."""
+    before, after = _rightness(base), _rightness(hardened)
+    threats = [
+        replace(_threat(name, attacked, after[name][1]), clean=(clean.f1, after[name][0].f1))
+        for name, (clean, attacked) in before.items()
+    ]
+    return _in_order(sorted(threats, key=lambda threat: threat.before or 0))
+
+
+def threat_table(name: str, threats: Sequence[Threat]) -> Table:
+    """Of `hardening_threats` on the set `name`."""
+    rows = []
+    for threat in threats:
+        shares = f"{threat.before:.1f}%", f"{threat.after:.1f}%", str(threat.change)
+        clean = "{:.1f}% → {:.1f}%".format(*threat.clean) if threat.clean else ""
+        beside = "" if threat.family == CLEAN else clean
+        rows.append([threat.title, f"{threat.questions:,}", *shares, beside])
+    header = ["threat", "questions", "base", "hardened", "change", "same questions, clean"]
+    return Table(f"{name}: right answers", header, rows)
+
+
+def _rightness(audited: Audited) -> Mapping[str, tuple[Scores, Scores]]:
+    """By family, 100 for a right answer and 0 for a wrong one: clean, and under attack."""
+    result = score_robustness(audited.by_family(), audited.predictions.values())
+    pairs = {CLEAN: (result.clean, result.clean)}
+    pairs |= {name: (its.clean, its.attacked) for name, its in result.adversaries.items()}
+    if len(result.adversaries) > 1:
+        attacked = [q.id for q in result.robust.questions if q.row_id != q.id]
+        pairs[WORST] = result.clean.subset(attacked), result.robust.subset(attacked)
+    return {name: (_right(clean), _right(other)) for name, (clean, other) in pairs.items()}
+
+
+def _right(scores: Scores) -> Scores:
+    rows = tuple(replace(q, f1=100.0 * (q.f1 >= RIGHT_F1)) for q in scores.questions)
+    return replace(scores, questions=rows)
+
+
+def _threat(family: str, before: Scores, after: Scores) -> Threat:
+    return Threat(family, after.total, before.f1, after.f1, paired(before, after))
+
+
+def _in_order(threats: Sequence[Threat]) -> list[Threat]:
+    """Clean questions lead and the worst of all closes, so the last is always the hardest test."""
+    return sorted(threats, key=lambda threat: (threat.family != CLEAN, threat.family == WORST))
