@@ -64,7 +64,8 @@ def test_the_run_has_a_child_for_each_trial_its_data_and_a_registered_model(in_f
     assert all({"rate.add-sent", "rate.add-k-sent"} <= c.data.params.keys() for c in children)
     assert {"test/robust_f1", "dev/robust_f1", "train/loss"} <= run.data.metrics.keys()
     assert {given.dataset.name for given in run.inputs.dataset_inputs} == {"train", "dev", "test"}
-    assert "test/robust_f1" in version.description
+    assert "**Ship the hardened model.**" in version.description
+    assert "used for training: 60 questions" in version.description
 
 
 def test_the_same_command_again_repeats_nothing(advqa, in_finished):
@@ -214,7 +215,7 @@ def test_harden_calibrates_on_dev_and_reports_confidence(advqa, project):
     kinds = {model: models[model]["confidence"] for model in ("base", "searched")}
     assert [part["clean"]["calibrated"] for part in kinds.values()] == [False, True]
     assert kinds["searched"]["clean"]["mean_confidence"] == pytest.approx(5 / 6, abs=0.15)
-    assert "searched, under attack" in (project / "run/report.html").read_text()
+    assert "hardened, under attack" in (project / "run/report.html").read_text()
 
 
 def test_a_dry_run_writes_nothing(advqa, project):

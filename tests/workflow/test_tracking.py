@@ -1,6 +1,7 @@
 import shutil
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 from mlflow import MlflowClient
@@ -9,6 +10,7 @@ from advqa.core import Policy
 from advqa.core.errors import InputError
 from advqa.search import Outcome, Trial
 from advqa.workflow import load_config
+from advqa.workflow.tracking.links import model_line
 from advqa.workflow.tracking.store import connect, find_model, open_experiment, registry_uri
 from advqa.workflow.tracking.tracker import tracked
 
@@ -101,6 +103,40 @@ def test_a_trial_that_a_kill_left_running_is_finished_on_resuming(
     (child,) = children(client, run_id)
     assert (child.info.status, child.data.params["rate.add-sent"]) == ("FINISHED", "0.5")
     assert [m.value for m in client.get_metric_history(child.info.run_id, "reward")] == [61.5]
+
+
+def test_trials_have_their_slack_and_the_chosen_one_is_marked_anew_when_it_changes(client):
+    trials = [TRIAL, replace(TRIAL, number=1, outcome=Outcome(70.0, slack=-0.5))]
+    with tracked(load_config(), "search") as tracker:
+        for marks in ({0: ["chosen", "default"], 1: []}, {0: ["default"], 1: ["chosen"]}):
+            for trial in trials:
+                tracker.trial(trial, ["add-sent"])
+            tracker.mark_trials(marks)
+    first, second = sorted(children(client, tracker.run_id), key=lambda run: run.info.run_name)
+    assert [r.info.run_name for r in (first, second)] == [
+        "trial-000 (default)",
+        "trial-001 (chosen)",
+    ]
+    assert [r.data.tags["advqa.chosen"] for r in (first, second)] == ["false", "true"]
+    assert (second.data.metrics["slack"], second.data.tags["advqa.keeps_constraint"]) == (
+        -0.5,
+        "false",
+    )
+
+
+@pytest.mark.parametrize(
+    ("store", "expected"),
+    [
+        (
+            "sqlite:///a.db",
+            "after `advqa ui`: http://127.0.0.1:5000/#/models/a%2Fb%20c/versions/2?",
+        ),
+        ("https://me:s3cret@mlflow.invalid/team/", ": https://mlflow.invalid/team/#/models/"),
+    ],
+)
+def test_a_link_names_the_server_without_its_password(store, expected, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", store)
+    assert expected in model_line("a/b c", "2")
 
 
 def test_resuming_under_mlflow_run_ends_what_the_kill_left_running(client, tmp_path, monkeypatch):

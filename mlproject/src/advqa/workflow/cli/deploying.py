@@ -12,6 +12,7 @@ from typer import Argument, Option
 from advqa.core.errors import require
 from advqa.workflow.cli import options as o
 from advqa.workflow.cli.output import emit
+from advqa.workflow.tracking.links import LOOPBACK, SERVERS, UI_PORT, model_line, newest_pages
 from advqa.workflow.tracking.store import (
     become,
     connect,
@@ -25,9 +26,7 @@ log = logging.getLogger(__name__)
 app = typer.Typer()
 Host = Annotated[str, Option(help="The address to listen on.")]
 Port = Annotated[int, Option(min=1, max=65535)]
-LOOPBACK = "127.0.0.1"
 TOLERANCE, AGREEMENT = 1.0, 90.0
-SERVERS = ("http", "https", "databricks", "databricks-uc", "uc")
 
 
 @app.command()
@@ -85,7 +84,8 @@ def register_(
             run = run or best_run(client, tracking.experiment, metric)
             version = register_run(client, run, tracking.name)
     result = {"name": tracking.name, "version": version, "run_id": run}
-    emit(as_json, result, f"{model or f'Run {run}'} is models:/{tracking.name}/{version}")
+    where = [] if model else [model_line(tracking.name, version)]  # A new run has logged it.
+    emit(as_json, result, f"{model or f'Run {run}'} is models:/{tracking.name}/{version}", *where)
 
 
 @app.command()
@@ -195,15 +195,16 @@ def serve(
 
 
 @app.command()
-def ui(host: Host = LOOPBACK, port: Port = 5000) -> None:
-    """Open MLflow's UI on the store that the runs went to."""
+def ui(host: Host = LOOPBACK, port: Port = UI_PORT) -> None:
+    """Open MLflow's UI on the store that the runs went to, and print links into it."""
     uri, registry = tracking_uri(), registry_uri()
     require(scheme(uri) not in SERVERS, "MLFLOW_TRACKING_URI names a server: open it in a browser")
-    if scheme(registry) in SERVERS:
+    if apart := scheme(registry) in SERVERS:
         log.warning("MLFLOW_REGISTRY_URI names a server: open it in a browser for the models")
         registry = uri
     with reaching_mlflow():
-        connect()
+        pages = newest_pages(connect(), host, port, models=not apart)
+    emit(False, None, *pages)
     # Its job runners serve other parts of MLflow, and would add several processes.
     os.environ.setdefault("MLFLOW_SERVER_ENABLE_JOB_EXECUTION", "false")
     address = ("--host", host, "--port", str(port))

@@ -1,5 +1,7 @@
 """The model card that is saved with a model and shown in the registry."""
 
+import html
+import re
 import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -24,17 +26,21 @@ def write_card(
     policy: Policy,
     settings: ReaderSettings,
     scores: Mapping[str, float],
+    results: str = "",
 ) -> None:
-    """`data` has one line for each data set."""
+    """`data` has one line for each data set. `results` is Markdown, and comes first."""
     sections = {
         "Data": [_code(line) for line in data],
         "Policy (adversarial examples per original)": [
             f"{_code(name)}: {rate:.3g}" for name, rate in policy.rates.items()
         ],
-        "Scores": [f"{_code(name)}: {value:.1f}" for name, value in scores.items()],
+        "Scores": [
+            f"{_code(name)}: {value:{'.0%' if name.endswith('coverage') else '.1f'}}"
+            for name, value in scores.items()
+        ],
         "Reader settings": [f"`{name}`: {value}" for name, value in settings.saved().items()],
     }
-    text = f"{TITLE}\nTrained with advqa from {_code(base)}.\n"
+    text = f"{TITLE}\nTrained with advqa from {_code(base)}.\n" + f"\n{results}" * bool(results)
     for title, lines in sections.items():
         if lines:
             text += f"\n## {title}\n\n" + "".join(f"- {line}\n" for line in lines)
@@ -58,6 +64,12 @@ def add_export(folder: Path, int8: bool, data: str, figures: Sequence[str]) -> N
     with (folder / CARD).open("a", encoding="utf-8") as card:
         card.write(f"\n## ONNX export{', int8' * int8}\n\n{intro}\n\n")
         card.writelines(f"- {line}\n" for line in figures)
+
+
+def as_text(text: str) -> str:
+    """One line in which Markdown finds no markup."""
+    plain = html.escape(" ".join(text.split()), quote=False)
+    return re.sub(r"[\\`*_|~]|(?<=\])[(:]", r"\\\g<0>", plain)
 
 
 def _code(text: str) -> str:

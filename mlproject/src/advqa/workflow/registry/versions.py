@@ -10,6 +10,7 @@ from advqa.core.errors import require
 from advqa.core.seeding import digest
 from advqa.core.storage import atomic, cache_dir
 from advqa.workflow.registry.packaging import upload
+from advqa.workflow.tracking.links import model_line
 from advqa.workflow.tracking.store import (
     DATABRICKS,
     UNITY_CATALOG,
@@ -37,6 +38,8 @@ def store_model(tracker: "Tracker", folder: Path, settings: "TrackingSettings") 
     tracker.attempt(lambda client: upload(client, tracker.run_id, folder))
     if settings.register:
         tracker.attempt(lambda c: versions.append(register_run(c, tracker.run_id, settings.name)))
+    if versions and (where := model_line(settings.name, versions[0])):
+        log.info("%s", where)
     return next(iter(versions), None)
 
 
@@ -53,7 +56,13 @@ def register_run(client: "MlflowClient", run_id: str, name: str) -> str:
     with tempfile.TemporaryDirectory() as scratch:
         card = Path(client.download_artifacts(run_id, "model-card.md", scratch)).read_text("utf-8")
     source = _source(run, str(artifact), name)
-    return str(client.create_model_version(name, source, run_id, description=card[:5000]).version)
+    return str(client.create_model_version(name, source, run_id, description=_short(card)).version)
+
+
+def _short(card: str) -> str:
+    """A description holds 5,000 characters."""
+    rest = "\n\nThe rest is in the run's `model-card.md`."
+    return card if len(card) <= 5000 else card[: 5000 - len(rest)].rpartition("\n")[0] + rest
 
 
 def _source(run: Any, artifact: str, name: str) -> str:

@@ -81,7 +81,9 @@ def open_experiment(client: "MlflowClient", name: str) -> str:
             f"the experiment {name!r} is deleted: restore it, or name another with --experiment",
         )
         return str(experiment.experiment_id)
-    return str(client.create_experiment(name))
+    # Without a kind, MLflow's UI opens an experiment on its traces.
+    kind = {"mlflow.experimentKind": "custom_model_development"}
+    return str(client.create_experiment(name, tags=kind))
 
 
 def check_model_name(name: str) -> None:

@@ -6,7 +6,7 @@ import os
 import re
 import subprocess
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
@@ -17,6 +17,7 @@ from advqa.core.storage import check_format, read_json, write_json
 from advqa.search import Trial
 from advqa.workflow.config.layers import to_flat, to_tree
 from advqa.workflow.config.schema import Config
+from advqa.workflow.tracking.links import run_line
 from advqa.workflow.tracking.store import (
     connect,
     find_model,
@@ -99,14 +100,15 @@ class Tracker:
         """Log a child run, or finish one cut short. Each has every rate, so all compare."""
 
         def action(client: "MlflowClient") -> None:
-            name, experiment = f"trial-{trial.number:03d}", client.get_run(self.run_id).info
-            query = f"tags.mlflow.parentRunId = '{self.run_id}' and run_name = '{name}'"
-            child = next(iter(client.search_runs([experiment.experiment_id], query)), None)
+            name, experiment = _trial_name(trial.number), client.get_run(self.run_id).info
+            child = self._children(client, name).get(name)
             if child and child.info.status in ("FINISHED", "FAILED"):
                 return
             tags = {"mlflow.parentRunId": self.run_id, "advqa.command": "trial"}
             if trial.failure:
                 tags["advqa.failure"] = first_line(trial.failure)
+            if trial.outcome:
+                tags["advqa.keeps_constraint"] = str(trial.outcome.feasible).lower()
             started = int(1000 * (time.time() - trial.seconds))
             child = child or client.create_run(experiment.experiment_id, started, tags, name)
             rates = {f"rate.{a}": round(trial.policy.rates.get(a, 0.0), 4) for a in adversaries}
@@ -114,6 +116,7 @@ class Tracker:
             metrics = {"seconds": trial.seconds}
             if trial.outcome:
                 metrics |= {"reward": trial.outcome.reward, **trial.outcome.metrics}
+                metrics |= {} if trial.outcome.slack is None else {"slack": trial.outcome.slack}
             due = {k: v for k, v in metrics.items() if metric_key(k) not in child.data.metrics}
             _log(client, child.info.run_id, {**rates, **setup, **trial.hyperparameters}, due)
             ended = child.info.start_time + int(1000 * trial.seconds)
@@ -121,6 +124,32 @@ class Tracker:
             client.set_terminated(child.info.run_id, status, ended)
 
         self.attempt(action)
+
+    def mark_trials(self, roles: Mapping[int, Sequence[str]]) -> None:
+        """Tag and name the child runs as `chosen` or `default`, or no longer so."""
+
+        def action(client: "MlflowClient") -> None:
+            children = self._children(client)
+            for number, own in roles.items():
+                name = _trial_name(number)
+                title = f"{name} ({', '.join(own)})" if own else name
+                if (child := children.get(name)) and child.info.run_name != title:
+                    for role in ("chosen", "default"):
+                        client.set_tag(child.info.run_id, f"advqa.{role}", str(role in own).lower())
+                    client.update_run(child.info.run_id, name=title)
+
+        self.attempt(action)
+
+    def _children(self, client: "MlflowClient", prefix: str = "trial-") -> dict[str, Any]:
+        """By their names without the roles."""
+        query = f"tags.mlflow.parentRunId = '{self.run_id}' and run_name LIKE '{prefix}%'"
+        experiment = client.get_run(self.run_id).info.experiment_id
+        found = client.search_runs([experiment], query, max_results=50000)
+        return {run.info.run_name.split()[0]: run for run in found}
+
+
+def _trial_name(number: int) -> str:
+    return f"trial-{number:03d}"
 
 
 def metric_key(name: str) -> str:
@@ -148,6 +177,7 @@ def tracked(
             find_model(client, config.tracking.name)
     with reaching_mlflow("; --no-track runs without it"):
         run_id = _open_run(client, config, command, out, memory)
+        where = run_line(client.get_run(run_id).info.experiment_id, run_id)
     tracker = Tracker(client, run_id)
     tracker.parameters(to_flat(config))
     tracker.attempt(lambda client: client.log_dict(run_id, to_tree(config), "config.yaml"))
@@ -166,6 +196,8 @@ def tracked(
             f"MLflow failed during the run ({tracker.failure}); {kept}"
             "run the same command again when it is back, to finish the record"
         )
+    if where:
+        log.info("%s", where)
 
 
 def _open_run(

@@ -6,17 +6,24 @@ Everything is read from disk, so this also completes a record that a dead server
 import shutil
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from advqa.reader import ReaderSettings
 from advqa.reader.settings import FILE_NAME, read_saved
 from advqa.workflow.config.schema import Config
-from advqa.workflow.hardening.folder import BASE_THRESHOLD, HardeningFolder
+from advqa.workflow.hardening.folder import HardeningFolder
 from advqa.workflow.hardening.protocol import DEV, TRAIN, Splits
 from advqa.workflow.hardening.stages.evaluate import headline
+from advqa.workflow.hardening.stages.report import answers_on, evidence_of, recommend
 from advqa.workflow.hardening.stages.train import curves
 from advqa.workflow.registry.card import write_card
-from advqa.workflow.registry.evidence import Evidence, store_seen
+from advqa.workflow.registry.evidence import store_seen
 from advqa.workflow.registry.versions import store_model
+from advqa.workflow.reports.card import decision_text, results_text
+from advqa.workflow.reports.recommendation import Recommendation
+from advqa.workflow.reports.tables import harden_tables
+from advqa.workflow.reports.threats import hardening_threats, threat_table
+from advqa.workflow.reports.trials import roles
 from advqa.workflow.tracking.tracker import Tracker
 
 
@@ -28,9 +35,11 @@ def publish_search(folder: HardeningFolder, splits: Splits, tracker: Tracker) ->
     search, adversaries = folder.search(), folder.read("search/result.json")["adversaries"]
     for trial in search.trials:
         tracker.trial(trial, adversaries)
+    tracker.mark_trials(roles(search))
     tracker.tag("advqa.search", search.verdict)
     tracker.file(folder.path / "policy.json")
-    tracker.file(folder.path / "search" / "journal.jsonl")
+    if search.trials:
+        tracker.file(folder.path / "search" / "journal.jsonl")
     for plot in sorted(folder.path.glob("plots/*.png")):
         tracker.file(plot, "plots")
 
@@ -41,16 +50,17 @@ def publish(
     """Returns the model's version, if it is registered."""
     publish_search(folder, splits, tracker)
     metrics = folder.read("metrics.json")
-    scores = headline(metrics)
+    evidence = evidence_of(folder)
+    advice = recommend(evidence, config, tracker)
     if not tracker.has_metric("train/loss"):
         for name, record in folder.read("training/result.json")["models"].items():
             for row in record["history"]:
                 curves(tracker, name)(int(row.pop("step")), row)
-    tracker.metrics(scores)
-    tracker.tag("mlflow.note.content", metrics["verdict"])
+    tracker.metrics(headline(metrics))
+    tracker.tag("mlflow.note.content", decision_text(advice, metrics))
     tracker.tag("advqa.dev_data", folder.scored("searched", DEV).robust.signature["data"])
     tracker.file(folder.path / "metrics.json")
-    _evidence(folder, splits).store(tracker)
+    evidence.store(tracker)
     store_seen(tracker, splits.sets[TRAIN] + splits.sets[DEV] + splits.target)
     if config.tracking.upload_examples:
         tracker.file(folder.path / "report.html")
@@ -59,13 +69,19 @@ def publish(
     with tempfile.TemporaryDirectory() as scratch:
         copy = Path(shutil.copytree(folder.model("searched"), Path(scratch, "model")))
         settings = ReaderSettings(**read_saved(copy / FILE_NAME))
-        write_card(copy, config.model, splits.lines(), folder.search().policy, settings, scores)
+        data, results = _data_lines(splits, settings), _results(folder, metrics, advice)
+        write_card(copy, config.model, data, folder.search().policy, settings, {}, results)
         return store_model(tracker, copy, config.tracking)
 
 
-def _evidence(folder: HardeningFolder, splits: Splits) -> Evidence:
-    """A run that the first release finished has no base model on dev."""
-    tuned = folder.read(BASE_THRESHOLD) if folder.has(BASE_THRESHOLD) else {}
-    names = splits.tests + [DEV] * bool(tuned)
-    model, base = ({n: folder.scored(m, n).pair for n in names} for m in ("searched", "base"))
-    return Evidence(model, base, tuned.get("null_threshold"))
+def _results(folder: HardeningFolder, metrics: dict[str, Any], advice: Recommendation) -> str:
+    first = next(iter(metrics["tests"]))
+    shares = threat_table(first, hardening_threats(*answers_on(folder, first)))
+    return results_text(advice, metrics, [shares, *harden_tables(metrics)])
+
+
+def _data_lines(splits: Splits, settings: ReaderSettings) -> list[str]:
+    train = splits.sets[TRAIN]
+    unused = 0 if settings.abstain == "allow" else sum(e.label == "unanswerable" for e in train)
+    why = f", as the model cannot abstain on the {unused:,} without an answer" * bool(unused)
+    return [*splits.lines(), f"used for training: {len(train) - unused:,} questions{why}"]

@@ -1,0 +1,90 @@
+"""What the reports count, on answers that are made to order."""
+
+from dataclasses import replace
+
+import pytest
+
+from advqa.core import Answer, Edit, Example, Policy, apply_edits
+from advqa.core.edits import as_variant
+from advqa.reader import Prediction, ReaderSettings
+from advqa.search import Outcome, SearchResult, Trial
+from advqa.workflow.inputs.audits import Audited
+from advqa.workflow.registry.card import as_text, write_card
+from advqa.workflow.reports.cases import fooled_groups, lost_groups
+from advqa.workflow.reports.threats import audit_threats, hardening_threats
+from advqa.workflow.reports.trials import best_so_far, first_round, roles
+from advqa.workflow.reports.wording import CLEAN, WORST
+
+REACH = {"typo": 10, "keywords": 10, "add-sent": 5}
+
+
+def answered(**wrong):
+    """Ten questions. For `clean` and each adversary, the numbers of those answered wrong."""
+    rows, answers = [], {}
+    for n in range(10):
+        example = Example(f"q{n}", "Is it?", f"yes or no, {n}", (Answer("yes", 0),))
+        own = {"clean": example} | {
+            name: as_variant(replace(example, question=f"Is it {name}?"), name)
+            for name, reach in REACH.items()
+            if n < reach
+        }
+        for name, row in own.items():
+            rows.append(row)
+            text = "no" if n in wrong.get(name.replace("-", "_"), ()) else "yes"
+            answers[row.id] = Prediction(row.id, text)
+    return Audited(rows, answers, {})
+
+
+BASE = answered(clean=[9], typo=[0, 1], keywords=[1, 2], add_sent=[0, 1, 2, 3])
+HARDENED = answered(clean=[7, 8], typo=[1, 5], add_sent=[4])
+
+
+def shares(threats):
+    return [(t.family, t.questions, t.before, t.after) for t in threats]
+
+
+def test_a_threat_counts_each_question_that_it_reached_once_at_its_worst():
+    expected = [("add-sent", 5, 100, 20), ("typing", 10, 90, 70), (WORST, 10, 90, 60)]
+    assert shares(audit_threats(BASE)) == expected
+
+
+def test_hardening_is_shown_on_clean_questions_and_under_each_threat():
+    threats = hardening_threats(BASE, HARDENED)
+    attacked = [("add-sent", 5, 20, 80), ("typing", 10, 70, 80), (WORST, 10, 60, 70)]
+    assert shares(threats) == [(CLEAN, 10, 90, 80), *attacked]
+    assert threats[1].clean == (100, 100)
+
+
+def test_questions_that_hardening_broke_are_counted_clean_and_attacked():
+    groups = lost_groups(BASE.examples, *(list(m.predictions.values()) for m in (BASE, HARDENED)))
+    found = [(g.name, [case.original.id for case in g.cases], g.out_of) for g in groups]
+    assert found == [(CLEAN, ["q7", "q8"], 9), ("add-sent", ["q4"], 1), ("typo", ["q5"], 8)]
+
+
+def test_the_right_words_from_inserted_text_are_told_apart():
+    example = Example("q", "Is it?", "It is: yes.", (Answer("yes", 7),))
+    variant = as_variant(apply_edits(example, [Edit(0, 0, "yes, that is. ")]), "decoy")
+    answers = [Prediction("q", "yes", 7, 10), Prediction(variant.id, "yes", 0, 3)]
+    [group] = fooled_groups([example, variant], answers)
+    assert group.cases[0].from_inserted_text
+
+
+@pytest.mark.parametrize(
+    ("winner", "expected"),
+    [(0, [["chosen", "default"], [], []]), (1, [["default"], ["chosen"], []])],
+)
+def test_the_best_trial_so_far_keeps_the_constraint(winner, expected):
+    outcomes = [Outcome(50, 0.5), Outcome(60, 0.1), Outcome(70, -0.1)]
+    trials = [
+        Trial(n, "explore", Policy.from_rates({"typo": (n + 1) / 10}), {}, 1, 0, outcome, None, 1)
+        for n, outcome in enumerate(outcomes)
+    ]
+    search = SearchResult(trials[winner].policy, {}, tuple(trials), (), not winner, "")
+    assert best_so_far(first_round(search)) == [(0, 50), (1, 60), (2, 60)]
+    assert list(roles(search).values()) == expected
+
+
+def test_a_card_gives_coverage_as_a_share_and_users_text_as_text(tmp_path):
+    write_card(tmp_path, "base", [], Policy(), ReaderSettings(), {"dev/coverage": 0.96})
+    assert "`dev/coverage`: 96%" in (tmp_path / "README.md").read_text()
+    assert as_text("<b>[a](b)|\n*c*") == r"&lt;b&gt;[a]\(b)\| \*c\*"
