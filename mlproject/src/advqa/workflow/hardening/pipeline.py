@@ -23,6 +23,7 @@ from advqa.workflow.hardening.recipe import Recipe
 from advqa.workflow.hardening.stages.bank import attack_held_out
 from advqa.workflow.hardening.stages.evaluate import Comparison, collect, headline
 from advqa.workflow.hardening.stages.register import publish
+from advqa.workflow.hardening.stages.report import write_report
 from advqa.workflow.hardening.stages.search import search_mixture, why_no_search
 from advqa.workflow.hardening.stages.train import train_models
 from advqa.workflow.inputs.attack_sets import confidence_by_kind, originals
@@ -30,9 +31,6 @@ from advqa.workflow.inputs.labelling import ADAPTED, label
 from advqa.workflow.inputs.models import load_reader, predictor, translate_test
 from advqa.workflow.inputs.null_threshold import tunable, tune_threshold
 from advqa.workflow.registry.card import write_card
-from advqa.workflow.reports.confidence import confidence_plots, hardened_confidence
-from advqa.workflow.reports.html import harden_report
-from advqa.workflow.reports.plots import harden_plots
 from advqa.workflow.tracking.tracker import Tracker
 
 log = logging.getLogger(__name__)
@@ -139,10 +137,7 @@ class Pipeline:
         folder.write("metrics.json", metrics)
 
     def report(self) -> None:
-        metrics, path = self.folder.read("metrics.json"), self.folder.path
-        plots = harden_plots(metrics, self.folder.search(), path / "plots")
-        plots |= confidence_plots(hardened_confidence(metrics), path / "plots")
-        harden_report(path / "report.html", self.config.model, metrics, plots, self.folder.cases())
+        write_report(self.folder, self.config, self.tracker)
 
     def register(self) -> None:
         tracking, tracker = self.config.tracking, self.tracker

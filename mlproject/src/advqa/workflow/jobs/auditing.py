@@ -46,7 +46,7 @@ from advqa.workflow.jobs.comparing_audits import DIFFERENT, compare_audits, in_c
 from advqa.workflow.jobs.gate import Gate
 from advqa.workflow.reports.cases import changed_cases, fooled_cases
 from advqa.workflow.reports.confidence import confidence_plots
-from advqa.workflow.reports.html import audit_report
+from advqa.workflow.reports.pages.audit import audit_report
 from advqa.workflow.reports.plots import audit_plots
 from advqa.workflow.run_folder import RunFolder
 from advqa.workflow.tracking.tracker import Tracker, flat_scores, tracked
@@ -254,7 +254,7 @@ def _publish(
     shutil.rmtree(out / "plots", ignore_errors=True)
     plots = audit_plots(metrics, out / "plots")
     plots |= confidence_plots(metrics["confidence"], out / "plots")
-    audit_report(out / "report.html", metrics, plots, cases)
+    audit_report(out / "report.html", metrics, audited)
 
     tracker.metrics(_flat(metrics))
     for path in [out / METRICS, *plots.values()]:
