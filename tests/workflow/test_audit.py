@@ -55,7 +55,7 @@ def test_each_family_is_reported_by_itself_everywhere(advqa):
     assert metrics["adversaries"]["keywords"]["attacked_f1"] == 100
     assert metrics["robust"]["signature"]["attacks"] == "disfluent,keywords,typo"
     assert re.search(r"typing .*\n +typo .*\n +keywords .*\n speech: disfluent ", shown)
-    assert "<td>typing</td><td>100.0</td><td>0.0 " in Path("a/report.html").read_text()
+    assert "fall from 100% to 0%" in Path("a/report.html").read_text()
     client = connect("advqa-reader")
     [run] = client.search_runs([client.get_experiment_by_name("advqa").experiment_id])
     assert [run.data.metrics[f"test/family/{name}/f1"] for name in families] == [0, 100]
@@ -109,7 +109,7 @@ def test_without_labels_it_counts_the_answers_that_change(advqa):
     assert steady["adversaries"]["typo"]["change_rate"] == 0
     assert 0 < steady["adversaries"]["add-sent"]["change_rate"] == changed / 40 < 1
     assert "robust_f1" not in steady
-    assert f"Changed answers ({changed} of {changed})" in Path("a/report.html").read_text()
+    assert f"Attacks changed {changed} of 40 answers" in Path("a/report.html").read_text()
     assert "answer changed" in advqa(*command, "--system", LITERAL, "--out", "b").out
     assert advqa("compare", "a", "b", "--json").json["families"]["typing"]["unchanged"]["loss"]
     gated = advqa(*command, "--system", STEADY, "--out", "c", "--fail-under", 0, status=2)
@@ -174,7 +174,7 @@ def test_the_gate_fails_on_a_loss_in_one_family_or_on_clean_questions(advqa):
     assert failures(lambda e: e.adversary == "disfluent") == ["speech", "worst of all"]
     assert failures(lambda e: not e.parent_id) == ["clean questions"]
     assert failures(lambda e: not e.parent_id, limit=4) == ["clean questions"]
-    assert "may be chance" in Path("new/report.html").read_text()
+    assert "a looser test found the loss" in Path("new/report.html").read_text()
     gate = ["audit", "--baseline", "base", "--no-track", "--out", "new", "--system"]
     assert "The gate passed" in advqa(*gate, STEADY, *NOISE).out
     assert "lower than the baseline's on typing" in advqa(*gate, LITERAL, status=1).out

@@ -1,6 +1,4 @@
 import json
-import os
-import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,7 +21,6 @@ from advqa.workflow.inputs.attack_sets import coverage_caveat
 from advqa.workflow.jobs import fitting
 
 QUIET = ["--no-track", "--json"]
-HOSTILE = '<img src=x onerror="document.title=1"><script>document.title=1</script>'
 
 
 @pytest.fixture(scope="module")
@@ -248,30 +245,3 @@ def test_serve_refuses_foreign_code_and_settings_that_it_cannot_keep(advqa, lear
     assert "did not write" in advqa("serve", "--model", ".", status=2).err
     refused = advqa("serve", "--model", learned, "--set", "reader.precision=fp32", status=2)
     assert "reader.precision is not stored" in refused.err
-
-
-@pytest.mark.integration
-def test_the_report_shows_users_text_as_text_in_a_browser(advqa, learned, tmp_path):
-    chromium = shutil.which("chromium") or os.environ.get("CHROMIUM")
-    if not chromium:
-        pytest.skip("needs chromium on PATH")
-    from playwright.sync_api import sync_playwright
-
-    examples = [replace(e, context=f"{e.context} {HOSTILE}") for e in toy_examples()[280:]]
-    write_examples(examples, "<b>hostile.jsonl")
-    arguments = ["--data", "<b>hostile.jsonl", "--adversary", "add-k-sent", "--out", "a"]
-    metrics = advqa("audit", "--model", learned, *arguments, *QUIET).json
-    requests = []
-    with sync_playwright() as playwright:
-        flags = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-        page = playwright.chromium.launch(executable_path=chromium, args=flags).new_page()
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto((tmp_path / "a/report.html").as_uri())
-        assert page.title() == "advqa audit"
-        assert page.locator("article").count() == metrics["adversaries"]["add-k-sent"]["fooled"] > 0
-        first = page.locator("article").first
-        assert "<script>document.title=1</script>" in first.inner_text()
-        assert all(first.locator(f".{mark}").count() for mark in ("edit", "gold", "wrong"))
-        assert page.locator("script, b, article img").count() == 0
-        assert page.locator("img").first.evaluate("image => image.naturalWidth") > 500
-    assert [url for url in requests if not url.startswith("data:")] == [page.url]

@@ -38,8 +38,7 @@ def publish_search(folder: HardeningFolder, splits: Splits, tracker: Tracker) ->
     tracker.mark_trials(roles(search))
     tracker.tag("advqa.search", search.verdict)
     tracker.file(folder.path / "policy.json")
-    if search.trials:
-        tracker.file(folder.path / "search" / "journal.jsonl")
+    tracker.file(folder.path / "search" / "journal.jsonl")
     for plot in sorted(folder.path.glob("plots/*.png")):
         tracker.file(plot, "plots")
 
@@ -70,6 +69,7 @@ def publish(
         copy = Path(shutil.copytree(folder.model("searched"), Path(scratch, "model")))
         settings = ReaderSettings(**read_saved(copy / FILE_NAME))
         data, results = _data_lines(splits, settings), _results(folder, metrics, advice)
+        data += [f"teacher: {config.teacher}"] * bool(config.teacher)
         write_card(copy, config.model, data, folder.search().policy, settings, {}, results)
         return store_model(tracker, copy, config.tracking)
 

@@ -28,7 +28,8 @@ def write_report(folder: HardeningFolder, config: Config, tracker: Tracker) -> N
     confidence_plots(hardened_confidence(metrics), plots)
     advice = recommend(evidence_of(folder), config, tracker)
     sets = {name: answers_on(folder, name) for name in _scored_sets(folder)}
-    harden_report(folder.path / "report.html", config.model, metrics, advice, search, sets)
+    model = ", taught by ".join(filter(None, [config.model, config.teacher]))
+    harden_report(folder.path / "report.html", model, metrics, advice, search, sets)
 
 
 def evidence_of(folder: HardeningFolder) -> Evidence:
