@@ -2,17 +2,25 @@
 
 import json
 import pickle
+import re
+import shlex
 import shutil
 from pathlib import Path
 
 import pytest
+import tiny_writers
+from processes import ROOT, free_port, serving
+from scoring_client import post
 from toy import toy_examples, write_articles, write_project
 
 from advqa.core import read_examples, write_examples
+from advqa.core.documents import read_documents
 from advqa.reader import Reader
+from advqa.reader.backends.onnx import OnnxBackend
 from advqa.reader.exporting import export_onnx
 from advqa.training.remembering import RememberingReader
 from advqa.workflow import load_config
+from advqa.workflow.config.schema import DEFAULT_MODEL, DEFAULT_TEACHER
 from advqa.workflow.hardening import pipeline
 from advqa.workflow.hardening.recipe import Recipe
 from advqa.workflow.hardening.trials import TrialObjective
@@ -123,8 +131,6 @@ def test_train_learns_from_an_export_which_reads_each_window_once(
     write_examples(TOY[60:160], "labelled.jsonl")
     command = ["train", *QUIET, "--adapt", "labelled.jsonl", "--test", "sixty.jsonl"]
     with monkeypatch.context() as patch:
-        from advqa.reader.backends.onnx import OnnxBackend
-
         read, real = [], OnnxBackend.logits
         patch.setattr(OnnxBackend, "logits", lambda *given: read.append(1) or real(*given))
         result = advqa(*command, "--teacher", "export", "--out", "first")
@@ -132,6 +138,20 @@ def test_train_learns_from_an_export_which_reads_each_window_once(
     assert len(read) == 100
     assert "100 × label, ignored" in result.err
     assert result.json["scores"]["test/sixty/f1"] > 80
+
+
+def test_documents_alone_are_enough(advqa, project):
+    lessons = tiny_writers.lessons(read_documents(tiny_writers.write_articles(project / "help")))
+    writer = tiny_writers.save_writer(project / "writer", lessons)
+    flags = ["--adapt", "help", "--teacher", tiny_writers.save_checker(project / "t", lessons)]
+    flags += ["--set", f"generate.writer={writer}", "--set=train.steps=2", "--out", "run"]
+    assert advqa("harden", *QUIET, *flags, "--dry-run").json["questions_to_write"] == 172
+    assert "model-labelled" in advqa("harden", *QUIET, *flags).json["verdict"]
+    sets = [read_examples(f"run/data/{name}.jsonl") for name in ("train", "dev", "test")]
+    titles = [
+        e.title for part in sets for e in {e.title: e for e in part if e.domain == ADAPTED}.values()
+    ]
+    assert sorted(titles) == ["Accounts", "Refunds", "Router"]
 
 
 def test_a_teacher_changes_what_is_learned_from_labels(advqa, project, teacher):
@@ -147,3 +167,25 @@ def test_a_trial_takes_its_teacher_to_a_worker(project, teacher):
     sent = pickle.dumps(TrialObjective(recipe, TOY[4:8], []))
     shutil.rmtree(copy)
     assert pickle.loads(sent).recipe.teacher_digests == recipe.teacher_digests != []
+
+
+@pytest.mark.integration
+def test_the_manuals_walk_ends_in_a_served_model_that_has_learned(
+    advqa, project, tiny_model, teacher
+):
+    for name, folder in ((DEFAULT_MODEL, tiny_model), (DEFAULT_TEACHER, teacher)):
+        Path(name).parent.mkdir()  # A folder of that name is found before the hub's model is.
+        Path(name).symlink_to(folder)
+    Path("sixty.jsonl").rename("labelled.jsonl")
+    settings = ["learning_rate=0.005", "steps=60", "freeze_layers=0", "keep=1"]
+    tiny = [f"--set=train.{setting}" for setting in settings] + ["--set=reader.abstain=never"]
+    tiny += ["--set=attack.adversaries=[add-sent]", "--set=mixture.adversaries=[add-sent]"]
+    page = (ROOT / "docs/adapting.md").read_text("utf-8")
+    *steps, serve = map(shlex.split, re.findall(r"^advqa .*", page, re.MULTILINE))
+    said = [advqa(*step[1:], *tiny * (step[1] == "harden")) for step in steps]
+    assert f"the teacher is {DEFAULT_TEACHER} (the default" in said[1].err
+    port, unseen = free_port(), TOY[200:220]
+    with serving(*serve, "--port", port, port=port, cwd=project):
+        _, body = post(port, [{"question": e.question, "context": e.context} for e in unseen])
+    answers = [row["answer"] for row in body["predictions"]]
+    assert sum(a == e.answers[0].text for a, e in zip(answers, unseen, strict=True)) >= 15

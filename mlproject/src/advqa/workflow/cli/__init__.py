@@ -14,6 +14,7 @@ from advqa.workflow.cli import (
     answering,
     attacking,
     calibrating,
+    comparing,
     data,
     deploying,
     generating,
@@ -30,7 +31,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for group in (hardening, attacking, answering, calibrating, generating, deploying):
+for group in (hardening, attacking, answering, comparing, calibrating, generating, deploying):
     app.add_typer(group.app)
 app.add_typer(data.app, name="data")
 

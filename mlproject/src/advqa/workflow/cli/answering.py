@@ -1,11 +1,11 @@
-"""Commands that answer and score: ask, predict, score, evaluate and compare."""
+"""Commands that answer and score: ask, predict, score and evaluate."""
 
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
 from advqa.core import Example
 from advqa.core.errors import require
@@ -22,8 +22,6 @@ from advqa.workflow.inputs.sources import check_not_input, read_one
 from advqa.workflow.reports.confidence import confidence_tables, named_confidence
 from advqa.workflow.reports.tables import (
     answers_table,
-    audits_table,
-    comparison_table,
     estimate,
     evaluation_tables,
 )
@@ -169,23 +167,3 @@ def evaluate(
     )
     confidence = confidence_tables(named_confidence(summary["sets"]))
     emit(as_json, summary, *confidence, *evaluation_tables(summary))
-
-
-@app.command()
-def compare(
-    a: Annotated[Path, Argument(help="A folder that `evaluate --out` or `audit` wrote.")],
-    b: Annotated[Path, Argument(help="Another, on the same data.")],
-    as_json: o.Json = False,
-) -> None:
-    """Paired differences between two evaluations, or two audits: B minus A."""
-    from advqa.workflow.inputs.audits import Audited, is_audit
-    from advqa.workflow.jobs.comparing import compare_evaluations
-    from advqa.workflow.jobs.comparing_audits import compare_audits
-
-    if is_audit(a) or is_audit(b):
-        differences = compare_audits(Audited.load(a), Audited.load(b))
-        table = audits_table(differences, f"A is {a}, and B {b}")
-        emit(as_json, differences, table, *filter(None, [differences["caveat"]]))
-    else:
-        differences = compare_evaluations(a, b)
-        emit(as_json, differences, comparison_table(differences))

@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from advqa.core.storage import read_json
 from advqa.workflow.cli import options as o
+from advqa.workflow.cli.comparing import compared, shown
 from advqa.workflow.cli.output import emit, one_line, pairs
 from advqa.workflow.reports.tables import harden_tables, policy_table
 
@@ -34,6 +35,9 @@ Method = Annotated[str | None, Option(help="bayes, rl or random.")]
 Trials = Annotated[int | None, Option(help="The number of short trials.")]
 TimeBudget = Annotated[float | None, Option(help="Minutes for the search.")]
 Objective = Annotated[str | None, Option(help="plain, grla, adva, alum, or such as adva+alum.")]
+Seeds = Annotated[
+    int | None, Option(min=1, max=100, help="Train with this many seeds, each in a sub-folder.")
+]
 DryRun = Annotated[bool, Option("--dry-run", help="Print the plan and a time estimate.")]
 
 
@@ -50,6 +54,7 @@ def harden(
     preset: Preset = None,
     method: Method = None,
     objective: Objective = None,
+    seeds: Seeds = None,
     time_budget: TimeBudget = None,
     translator: o.Translator = None,
     language: o.Language = None,
@@ -70,11 +75,25 @@ def harden(
     """Search for a mixture of adversaries, train with it, prove the result and register it."""
     config = _preset_settings(locals())
     if dry_run:
-        _show_plan(config, out, as_json, search_only=False)
+        _show_plan(config, out, as_json, search_only=False, seeds=seeds)
         return
     from advqa.workflow.hardening import running
     from advqa.workflow.hardening.folder import HardeningFolder
 
+    if seeds:
+        results = running.harden_seeds(config, out, seeds)
+        first, metrics = next(iter(results.items()))
+        tables = [compared([out], against) for against in ("base", "control")]
+        emit(
+            as_json,
+            {"seeds": results, "comparisons": tables},
+            shown(tables[0])[0],
+            *shown(tables[1]),
+            metrics["search"]["verdict"],
+            *(f"Seed {seed}: {own['verdict']}" for seed, own in results.items()),
+            f"Model: {out / f'seed-{first}' / 'model'}",
+        )
+        return
     metrics = running.harden(config, out)
     cases = sorted(HardeningFolder(out, "harden").cases(), key=lambda case: not case.repaired)
     where = [f"Model: {out / 'model'}", f"Report: {out / 'report.html'}"]
@@ -149,6 +168,7 @@ def train_(
     teacher: Teacher = None,
     adapt: Adapt = None,
     objective: Objective = None,
+    seeds: Seeds = None,
     policy: Annotated[str | None, Option(help="A policy file, or a policy of the paper.")] = None,
     recipe: Annotated[str | None, Option(help="The paper's settings, as paper-squad2.")] = None,
     limit: o.Limit = None,
@@ -167,16 +187,22 @@ def train_(
     options = locals() | {"train": data}
     from advqa.training import TrainSettings, is_main_process
     from advqa.workflow.inputs.attack_sets import load_policy
-    from advqa.workflow.jobs.fitting import train_model
+    from advqa.workflow.jobs.fitting import train_model, train_seeds
 
     named = vars(TrainSettings.named(recipe) if recipe else TrainSettings()).items()
     # A recipe's four main values hold over a settings file also where they equal our defaults.
     main = ("learning_rate", "batch_size", "warmup", "epochs") if recipe else ()
     changes = {f"train.{k}": v for k, v in named if k in main or v != getattr(TrainSettings, k)}
     config = o.settings(options, None, **changes)
-    result = train_model(
-        config, out, load_policy(policy) if policy else None, limit, testing=bool(test)
-    )
+    mixture = load_policy(policy) if policy else None
+    if seeds:
+        results = train_seeds(config, out, seeds, mixture, limit)
+        if is_main_process():
+            tables = [compared([out])] if config.data.test else []
+            lines = [line for table in tables for line in shown(table)]
+            emit(as_json, {"seeds": results, "comparisons": tables}, *lines, f"Models: {out}")
+        return
+    result = train_model(config, out, mixture, limit, testing=bool(test))
     if is_main_process():
         emit(as_json, result, *pairs(result | result["scores"]), f"Model: {out}")
 
@@ -217,10 +243,12 @@ def _preset_settings(options: dict[str, Any]) -> "Config":
     return o.settings(options, preset, **limits)
 
 
-def _show_plan(config: "Config", out: Path, as_json: bool, *, search_only: bool) -> None:
+def _show_plan(
+    config: "Config", out: Path, as_json: bool, *, search_only: bool, seeds: int | None = None
+) -> None:
     from advqa.workflow.hardening.running import dry_run
 
-    plan = dry_run(config, out, search_only=search_only)
+    plan = dry_run(config, out, search_only=search_only, seeds=seeds)
     sizes = {f"{name} questions": count for name, count in plan["questions"].items()}
     times = {f"{name} minutes": seconds / 60 for name, seconds in plan["seconds"].items()}
     total = {"estimated_minutes": plan["estimated_minutes"]}

@@ -181,7 +181,7 @@ class Config:
     teacher: str | None = None
     """The reader that gives the soft labels, in place of `model`, and labels `data.adapt`."""
     training_seed: int | None = None
-    """Stands in for `seed` in the final training and its variants, and nowhere else."""
+    """Stands in for `seed` in training and its variants, but not in splits or test attacks."""
 
     def __post_init__(self) -> None:
         for seed in (self.seed, self.final_seed):

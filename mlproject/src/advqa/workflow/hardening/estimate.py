@@ -30,7 +30,7 @@ QUESTIONS = 12
 STEPS = 3
 
 
-def plan(recipe: Recipe, splits: Splits, *, search_only: bool) -> dict[str, Any]:
+def plan(recipe: Recipe, splits: Splits, *, search_only: bool, seeds: int = 1) -> dict[str, Any]:
     """Translation, writing questions, a proxy model, workers and downloads are not estimated."""
     config, material = recipe.config, splits.material
     few = sample(originals(recipe.examples), QUESTIONS, config.seed)
@@ -95,8 +95,9 @@ def plan(recipe: Recipe, splits: Splits, *, search_only: bool) -> dict[str, Any]
     if not search_only:
         unread = [example for example in recipe.examples if example.domain != ADAPTED]
         teaching = teacher_per_token * tokens(unread) * bool(settings.distill)
-        seconds["train"] = 3 * steps * per_step + teaching
-        seconds["evaluate"] = 4 * sum(map(answering, splits.tests)) + 2 * answering(DEV)
+        seconds["train"] = 3 * seeds * steps * per_step + teaching
+        seconds["evaluate"] = (1 + 3 * seeds) * sum(map(answering, splits.tests))
+        seconds["evaluate"] += (1 + seeds) * answering(DEV)
     return {
         "preset": config.preset,
         "model": config.model,

@@ -11,7 +11,7 @@ from advqa.core import Policy, read_examples, write_examples
 from advqa.core.errors import require
 from advqa.core.example import data_digest
 from advqa.core.predictions import Prediction, read_predictions
-from advqa.core.storage import read_stored, write_json, write_text
+from advqa.core.storage import atomic, read_stored, write_json, write_text
 from advqa.evaluation import Robustness, score_robustness
 from advqa.search import Outcome, SearchResult, Trial
 from advqa.workflow.config.layers import Flat
@@ -113,6 +113,15 @@ class HardeningFolder(RunFolder):
             "trials": [_row(trial) for trial in result.trials],
         }
         self.write("search/result.json", summary)
+
+    def borrow(self, other: Path, *outputs: str) -> None:
+        """Copy those of the outputs that are missing here from another run."""
+        for name in (name for name in outputs if not self.has(name)):
+            with atomic(self.path / name) as copy:
+                (shutil.copytree if (other / name).is_dir() else shutil.copyfile)(
+                    other / name, copy
+                )
+            self.seal(name)
 
     def seal(self, *outputs: str) -> dict[str, str]:
         """Record the digest of each file in these outputs, and return them."""

@@ -27,9 +27,11 @@ from advqa.workflow.inputs.models import described, load_reader
 from advqa.workflow.inputs.sources import Data
 from advqa.workflow.reports.plots import search_plots
 from advqa.workflow.run_folder import Inputs
+from advqa.workflow.seeds import first_seed, name_run, run_seeds
 from advqa.workflow.tracking.tracker import tracked
 
 log = logging.getLogger(__name__)
+SHARED = ("data", "bank", "baseline", "search")  # The stages that no training seed changes.
 EXTENDING = (
     "trial.min_dev",
     "search.trials",
@@ -60,6 +62,23 @@ def harden(
     return run.folder.read("metrics.json")
 
 
+def harden_seeds(config: Config, out: Path, count: int) -> dict[int, dict[str, Any]]:
+    """Each seed's metrics. The first searches; the others take its data, attacks and policy."""
+    done: list[Path] = []
+
+    def one(own: Config, folder: Path) -> dict[str, Any]:
+        run = _checked(own, folder, "harden")
+        with run.folder.running(run.config, _inputs(run)) as run.tracker:
+            name_run(run.tracker, "harden", folder)
+            if done:
+                run.folder.borrow(done[0], *(n for name in SHARED for n in STAGES[name].outputs))
+            run.resume()
+        done.append(folder)
+        return run.folder.read("metrics.json")
+
+    return run_seeds(config, out, count, one)
+
+
 def search_policy(config: Config, out: str | Path) -> dict[str, Any]:
     """Only the search. Called again, it resumes; with more trials, it goes on."""
     require(not Path(out, "rivals").exists(), f"{out} holds a run of harden: name a new folder")
@@ -74,9 +93,13 @@ def search_policy(config: Config, out: str | Path) -> dict[str, Any]:
     return run.folder.read("search/result.json")
 
 
-def dry_run(config: Config, out: Path, *, search_only: bool) -> dict[str, Any]:
+def dry_run(
+    config: Config, out: Path, *, search_only: bool, seeds: int | None = None
+) -> dict[str, Any]:
+    if seeds:
+        config, out = first_seed(config, out)
     run = _checked(config, out, "search" if search_only else "harden")
-    return plan(run.recipe, run.splits, search_only=search_only)
+    return plan(run.recipe, run.splits, search_only=search_only, seeds=seeds or 1)
 
 
 def run_stage(config: Config, out: Path, name: str) -> None:

@@ -4,21 +4,26 @@ import logging
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from advqa.core import Example, Policy
 from advqa.core.errors import require
 from advqa.core.example import data_digest
+from advqa.core.seeding import digest
 from advqa.core.splits import without_overlap
-from advqa.core.storage import write_json
+from advqa.core.storage import read_stored, write_json
 from advqa.evaluation import score, score_robustness
 from advqa.evaluation.scores import METRICS
 from advqa.evaluation.scoring import choose_scorer
 from advqa.reader import Reader
 from advqa.training import check_trainable, is_main_process, predict_sharded, train
+from advqa.workflow.config.identity import changed_settings
+from advqa.workflow.config.layers import read_settings
 from advqa.workflow.config.schema import Config
 from advqa.workflow.inputs.attack_sets import augmented, can_abstain, changes_label, originals
+from advqa.workflow.inputs.generation import label_caveat
 from advqa.workflow.inputs.labelling import label
 from advqa.workflow.inputs.material import read_material
 from advqa.workflow.inputs.models import load_reader, load_teacher
@@ -29,17 +34,33 @@ from advqa.workflow.registry.card import write_card
 from advqa.workflow.registry.evidence import store_seen
 from advqa.workflow.registry.versions import store_model
 from advqa.workflow.run_folder import Inputs, RunFolder
+from advqa.workflow.seeds import name_run, run_seeds
 from advqa.workflow.tracking.tracker import Tracker, flat_scores
 
 log = logging.getLogger(__name__)
 FORMAT = 1
+RESULT = "training.json"
 
 
 class _ModelFolder(RunFolder):
     def check(self) -> None:
         super().check()
-        finished = (self.path / "training.json").exists()
-        require(not finished, f"{self.path} holds a finished model already")
+        require(not self.finished, f"{self.path} holds a finished model already")
+
+    @property
+    def finished(self) -> bool:
+        return (self.path / RESULT).exists()
+
+    def result_of(self, config: Config, asked: str) -> dict[str, Any]:
+        """The finished run's result, provided that it is the run which is asked for."""
+        result = read_stored(self.path / RESULT, FORMAT)
+        changed = changed_settings(read_settings(self.config_file), config)
+        changed += ["the data or the policy has changed"] * (result.get("inputs") != asked)
+        require(
+            not changed,
+            f"{self.path} holds another run ({', '.join(changed[:3])}): give --out a new folder",
+        )
+        return result
 
     def resume(self, config: Config, inputs: Inputs | None = None) -> Config:
         """The first release wrote no settings here. Its run goes on with the variants it had."""
@@ -55,6 +76,16 @@ class _ModelFolder(RunFolder):
         return super()._has_begun() and any(self.state.glob("checkpoints/*.safetensors"))
 
 
+def train_seeds(
+    config: Config, out: Path, count: int, policy: Policy | None = None, limit: int | None = None
+) -> dict[int, dict[str, Any]]:
+    """Each seed's result. Called again, it trains only the seeds that are not finished."""
+    if not config.data.test:
+        log.warning("without --test, the seeds get no scores that `advqa compare` can read")
+    one = partial(train_model, policy=policy, limit=limit, testing=True, reuse=True)
+    return run_seeds(config, out, count, one)
+
+
 def train_model(
     config: Config,
     out: Path,
@@ -62,6 +93,7 @@ def train_model(
     limit: int | None = None,
     *,
     testing: bool = False,
+    reuse: bool = False,
 ) -> dict[str, Any]:
     """Train on `config.data.train`, keep the best weights on `config.data.dev`, save to `out`.
 
@@ -69,6 +101,7 @@ def train_model(
 
     Args:
         testing: Keep `config.data.test` apart, and save the model's scores on it for `compare`.
+        reuse: Return the result of this very run, if `out` holds it, rather than refuse.
     """
     data, policy = config.data, policy or Policy()
     limit = limit or data.train_limit
@@ -95,6 +128,11 @@ def train_model(
     folder = _ModelFolder(out, "train")
     if can_abstain(examples) or any(map(changes_label, policy.rates)):
         config = replace(config, reader={"abstain": "allow", **config.reader})
+    asked = digest(
+        *map(data_digest, (examples, dev, tested)), material and material.digest, policy.rates
+    )
+    if reuse and folder.finished:
+        return folder.result_of(config, asked)
     config = folder.resume(config)
     reader = load_reader(config, new_head=True)
     check_trainable(reader, config.train)
@@ -106,6 +144,7 @@ def train_model(
 
     inputs = {"the training data": data_digest(examples), "the dev data": data_digest(dev)}
     with folder.running(config, inputs) if is_main_process() else nullcontext(Tracker()) as tracker:
+        name_run(tracker, "train", out)
 
         def curves(step: int, values: Mapping[str, float]) -> None:
             tracker.metrics({f"train/{key}": value for key, value in values.items()}, step)
@@ -123,7 +162,7 @@ def train_model(
             log=curves,
             teacher=teacher if config.train.distill else None,
         )
-        summary = {"format": FORMAT, **asdict(result), "policy": policy.rates}
+        summary = {"format": FORMAT, **asdict(result), "policy": policy.rates, "inputs": asked}
         if not is_main_process():
             return summary
         scores = {}
@@ -132,6 +171,9 @@ def train_model(
                 "dev", score_robustness(dev, tune_threshold(reader, dev)).summary()
             )
             tracker.tag("advqa.dev_data", data_digest(dev))
+        if labels := label_caveat(dev + tested):
+            summary |= labels
+            log.warning("In dev and test, %s", labels["caveat"])
         lines = [f"{s.location}: {len(s.examples):,} questions" for s in sources]
         if adapted:
             location = ", ".join(data.adapt)
@@ -151,7 +193,7 @@ def train_model(
         store_seen(tracker, examples + dev)
         summary |= {"scores": scores, "version": store_model(tracker, out, config.tracking)}
         if not tracker.failure:
-            write_json(out / "training.json", summary)
+            write_json(out / RESULT, summary)
     return summary
 
 
@@ -162,7 +204,10 @@ def _test(reader: Reader, tests: list[Source], scorers: list[str], out: Path) ->
         for test, scorer in zip(tests, scorers, strict=True)
     }
     kept = {name: result.to_dict() for name, result in scores.items()}
-    write_json(out / comparing.FILE_NAME, {"format": comparing.FORMAT, "scores": kept})
+    sets = {test.name: scores[test.name].summary() | label_caveat(test.examples) for test in tests}
+    write_json(
+        out / comparing.FILE_NAME, {"format": comparing.FORMAT, "sets": sets, "scores": kept}
+    )
     return {f"test/{name}/{m}": getattr(s, m) for name, s in scores.items() for m in METRICS}
 
 

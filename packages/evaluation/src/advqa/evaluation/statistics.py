@@ -98,3 +98,33 @@ def paired_difference(
     if len(set(clusters)) == len(set(differences)) == 1:
         return Difference(**vars(unvaried(value, len(differences), -100)), p=p)
     return Difference(**vars(summarise(value, means)), p=p)
+
+
+def over_seeds(
+    runs: Sequence[Floats], clusters: Sequence[Sequence[str]], minus: Sequence[Floats] = ()
+) -> Estimate:
+    """A mean over seeds and data sets, whose interval covers both seeds and passages.
+
+    Each draw of the passages gets a draw of Student's t for the mean over seeds, as resampling
+    two or three seeds would show far too little of their spread. A seed's luck on single
+    questions is in both parts, so the interval errs on the wide side.
+
+    Args:
+        runs: For each data set, the scores as (seeds, questions).
+        minus: The like, to subtract. Equal numbers of seeds are paired in order.
+    """
+    sides = [(1, runs), (-1, minus)] if minus else [(1, runs)]
+    by_seed = [sign * np.mean([table.mean(1) for table in side], axis=0) for sign, side in sides]
+    value = float(sum(means.mean() for means in by_seed))
+    draws = np.zeros(SAMPLES)
+    for number, own in enumerate(clusters):
+        questions = np.sum([sign * side[number].mean(0) for sign, side in sides], axis=0)
+        draws += resample(questions.tolist(), own, seed=number) / len(clusters)
+    if len({len(means) for means in by_seed}) == 1:
+        by_seed = [np.sum(by_seed, axis=0)]
+    random = np.random.default_rng(len(clusters))
+    for means in by_seed:
+        if (count := len(means)) > 1:
+            draws += random.standard_t(count - 1, SAMPLES) * means.std(ddof=1) / np.sqrt(count)
+    low, high = map(float, np.percentile(draws, [2.5, 97.5]))
+    return Estimate(value, low, high, (high - low) / 3.92)  # Few seeds' t has no variance.
