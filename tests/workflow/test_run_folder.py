@@ -3,7 +3,7 @@ import yaml
 
 from advqa.adversaries import ADVERSARIES, ALL_ADVERSARIES
 from advqa.core import InputError
-from advqa.workflow import load_config, run_folder
+from advqa.workflow import Config, load_config, run_folder
 from advqa.workflow.config import identity
 from advqa.workflow.config.identity import deciding
 from advqa.workflow.config.layers import PRESETS, to_tree
@@ -51,7 +51,7 @@ def test_a_run_keeps_the_adversaries_that_it_began_with(tmp_path, monkeypatch):
 
 
 def test_a_later_setting_enters_a_stored_key_only_when_it_is_used():
-    assert deciding(load_config(), "data.", "trial.") == {"trial.share": 0.25}
+    assert deciding(Config(), "data.", "trial.") == {"trial.share": 0.25}
     own = load_config(None, {"data.columns": {"context": "Text"}})
     assert deciding(own, "data.") == {"data.columns": {"context": "Text"}}
 

@@ -47,10 +47,11 @@ def compare(
 def compared(paths: list[Path], against: str | None = None) -> dict[str, Any]:
     """A row for each path; a run of harden gives one for each of its models."""
     from advqa.workflow.hardening.scores import hardening_scores, is_hardening
+    from advqa.workflow.inputs.run_scores import RunScores
     from advqa.workflow.jobs.comparing import compare_runs, evaluation_scores
 
     require(len(set(paths)) == len(paths), "a run is named twice")
-    runs = {}
+    runs: dict[str, RunScores] = {}
     for path in paths:
         if is_hardening(path):
             prefix = f"{path}/" if paths[1:] else ""

@@ -78,7 +78,7 @@ def _flat_rows(path: Path, columns: Columns) -> list[tuple[str, Row]]:
             values = [(where, line) for where, line in _numbered("line", text) if line.strip()]
             require(not any("\0" in line for _, line in values), "it is not UTF-8 text")
             require(values, "it has no questions")
-    rows = []
+    rows: list[tuple[str, Row]] = []
     for where, value in values:
         row = {"question": value} if isinstance(value, str) else value
         fields = standard_names(columns.rename(row)) if isinstance(row, Mapping) else {}
