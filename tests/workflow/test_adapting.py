@@ -140,7 +140,7 @@ def test_train_learns_from_an_export_which_reads_each_window_once(
     assert result.json["scores"]["test/sixty/f1"] > 80
 
 
-def test_documents_alone_are_enough(advqa, project):
+def test_documents_alone_are_enough(advqa, project, language_model):
     lessons = tiny_writers.lessons(read_documents(tiny_writers.write_articles(project / "help")))
     writer = tiny_writers.save_writer(project / "writer", lessons)
     flags = ["--adapt", "help", "--teacher", tiny_writers.save_checker(project / "t", lessons)]
@@ -152,6 +152,10 @@ def test_documents_alone_are_enough(advqa, project):
         e.title for part in sets for e in {e.title: e for e in part if e.domain == ADAPTED}.values()
     ]
     assert sorted(titles) == ["Accounts", "Refunds", "Router"]
+    fetched = advqa(
+        "fetch", "--config", "run/config.yaml", f"--set=adversaries.language_model={language_model}"
+    ).out
+    assert str(writer) in fetched and str(project / "t") in fetched
 
 
 def test_a_teacher_changes_what_is_learned_from_labels(advqa, project, teacher):

@@ -204,7 +204,7 @@ def train_(
         return
     result = train_model(config, out, mixture, limit, testing=bool(test))
     if is_main_process():
-        emit(as_json, result, *pairs(result | result["scores"]), f"Model: {out}")
+        emit(as_json, result, *pairs(result | result["scores"] | {"inputs": None}), f"Model: {out}")
 
 
 @app.command()

@@ -1,5 +1,7 @@
 """Filling the caches on a machine that will be offline later."""
 
+from pathlib import Path
+
 from advqa.adversaries import ALL_ADVERSARIES, prefetch
 from advqa.core.catalogue import CATALOGUE, fetch
 from advqa.core.errors import require
@@ -20,6 +22,11 @@ def fetch_all(config: Config) -> list[str]:
     if config.teacher:
         load_teacher(config)
         models.append(config.teacher)
+    if any(Path(location).is_dir() for location in data.adapt):
+        from advqa.adversaries.generation.writer import Writer
+
+        Writer(config.generate.writer, "cpu")
+        models.append(config.generate.writer)
     prefetch(config.adversaries, ALL_ADVERSARIES)
     models += [config.adversaries.pipeline, config.adversaries.language_model]
     if config.translation.translator:
