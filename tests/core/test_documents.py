@@ -96,8 +96,8 @@ def test_plain_text_is_unwrapped_but_keeps_its_lists(tmp_path):
 
 
 @pytest.mark.parametrize(("name", "source"), [("a.md", MARKDOWN), ("a.html", HTML)])
-def test_a_file_saved_on_windows_reads_the_same(tmp_path, name, source):
-    windows = "\ufeff" + source.replace("\n", "\r\n")
+def test_a_file_pasted_and_saved_on_windows_reads_the_same(tmp_path, name, source):
+    windows = "\ufeff" + source.replace("\n", "\r\n").replace("# ", "#\u00a0")
     assert texts(tmp_path, name, windows) == texts(tmp_path, name, source)
 
 

@@ -9,8 +9,7 @@ from advqa.core import bundled_sample, read_examples, write_examples
 from advqa.core.documents import read_documents
 from advqa.reader import Reader
 from advqa.workflow import load_config
-from advqa.workflow.config.generation import GenerationSettings
-from advqa.workflow.inputs import generation
+from advqa.workflow.inputs.generation import generate_examples
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +28,7 @@ def flags(given, **changed):
     return [part for name, value in (given | changed).items() for part in (f"--{name}", value)]
 
 
-def test_documents_become_questions_that_the_checker_answers(advqa, given, monkeypatch):
+def test_documents_become_questions_that_the_checker_answers(advqa, given):
     result = advqa("generate", *flags(given), "--json").json
     made = read_examples("made.jsonl")
     assert result["questions"] == result["model_labelled"] == len(made) > 5
@@ -40,11 +39,8 @@ def test_documents_become_questions_that_the_checker_answers(advqa, given, monke
     shown = advqa("generate", *flags(given, out="few.json"), "--limit", 2).out
     assert "Wrote 2 model-labelled questions to few.json" in shown
     assert read_examples("few.json") == made[:2]
-    monkeypatch.setattr(
-        generation, "generation_settings", lambda _: GenerationSettings(result["writer"])
-    )
-    passages = read_documents(given["documents"])
-    assert generation.generate_examples(passages, load_config(), checker, 3) == made[:3]
+    config = load_config(None, {"generate.writer": str(given["writer"])})
+    assert generate_examples(read_documents(given["documents"]), config, checker, 3) == made[:3]
 
 
 def test_another_reader_checks_for_itself(advqa, given, tiny_model):
@@ -62,7 +58,8 @@ def test_another_reader_checks_for_itself(advqa, given, tiny_model):
         ({"documents": "."}, "has no text in a document"),
         ({"out": "made.csv"}, "end the name in .jsonl"),
         ({"writer": "."}, "cannot load the writer"),
-        ({"writer": " "}, "must name a Hugging Face model"),
+        ({"set": "generate.prompt=Ask"}, "must contain {context}"),
+        ({"set": "generate.per_passage=0"}, "must be 1 to 100"),
     ],
 )
 def test_a_mistake_is_named(advqa, given, changed, message):

@@ -1,6 +1,5 @@
 """The command that makes questions from documents: generate."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -31,24 +30,20 @@ def generate(
     as_json: o.Json = False,
 ) -> None:
     """Write model-labelled questions and answers on your documents."""
+    config = o.settings(locals(), None, **({} if writer is None else {"generate.writer": writer}))
     from advqa.core.documents import read_documents
+    from advqa.workflow.inputs import generation
+    from advqa.workflow.inputs.models import load_reader
 
     check_writable_name(out)
     require(not out.is_dir(), f"{out} is a folder: --out names a file")
     passages = read_documents(documents)
-    options = {"model": model, "seed": seed, "file": file, "set_": set_}
-    config = o.settings(options)
-    from advqa.workflow.inputs import generation
-    from advqa.workflow.inputs.models import load_reader
-
     out.parent.mkdir(parents=True, exist_ok=True)
-    own = generation.generation_settings(config)
-    own = own if writer is None else replace(own, writer=writer)
-    generated = generation.generate(passages, config, load_reader(config), limit, own)
+    generated = generation.generate(passages, config, load_reader(config), limit)
     write_examples(generated.examples, out)
     count = len(generated.examples)
     result = {"questions": count, "model_labelled": count, "out": str(out)}
-    result |= {"writer": own.writer, "model": config.model}
+    result |= {"writer": config.generate.writer, "model": config.model}
     counts = {key: getattr(generated, key) for key in ("rejected", "passages", "skipped")}
     wrote = f"Wrote {count:,} model-labelled questions to {out}"
     emit(as_json, result | counts, *generation.account(generated), wrote)

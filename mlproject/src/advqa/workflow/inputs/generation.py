@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from advqa.adversaries.generation.generator import Generated, Generator
 from advqa.adversaries.generation.recipe import Recipe
@@ -12,7 +13,6 @@ from advqa.core.errors import require
 from advqa.core.seeding import digest
 from advqa.reader import Reader
 from advqa.reader.abstention import PROBES
-from advqa.workflow.config.generation import GenerationSettings
 from advqa.workflow.config.schema import Config
 
 log = logging.getLogger(__name__)
@@ -26,22 +26,18 @@ def generate_examples(
     Raises:
         InputError: None is kept.
     """
-    generated = generate(passages, config, checker, count, generation_settings(config))
+    generated = generate(passages, config, checker, count)
     log.info("%s", " ".join(account(generated)))
     return generated.examples
 
 
 def generate(
-    passages: Sequence[Passage],
-    config: Config,
-    checker: Reader,
-    count: int | None,
-    own: GenerationSettings,
+    passages: Sequence[Passage], config: Config, checker: Reader, count: int | None
 ) -> Generated:
     """Like `generate_examples`, with the counts. Without `count`, every passage is used."""
     from advqa.reader.hardware import pick_device
 
-    device = str(pick_device(checker.settings.device))
+    own, device = config.generate, str(pick_device(checker.settings.device))
     recipe = Recipe(
         own.writer, own.prompt, own.per_passage, config.adversaries.pipeline, config.seed
     )
@@ -55,10 +51,6 @@ def generate(
     return generated
 
 
-def generation_settings(config: Config) -> GenerationSettings:
-    return getattr(config, "generate", GenerationSettings())
-
-
 def account(generated: Generated) -> list[str]:
     """What was kept and what was not, in sentences."""
     kept, rejected = len(generated.examples), generated.rejected
@@ -68,7 +60,7 @@ def account(generated: Generated) -> list[str]:
     return lines + [f"{name}: {_counts(own)}." for name, own in reasons.items() if own]
 
 
-def label_caveat(examples: Iterable[Example]) -> dict[str, int | str]:
+def label_caveat(examples: Iterable[Example]) -> dict[str, Any]:
     """For a result: how many of the clean questions a model labelled, and what follows from it."""
     marks = [example.model_labelled for example in examples if example.parent_id is None]
     if not any(marks):

@@ -117,7 +117,7 @@ def _page(path: Path, name: str, report: LoadReport) -> Page | None:
     if "\0" in source:
         report.note("not UTF-8 text, not read: save it as UTF-8", name)
         return None
-    return PAGES[path.suffix.lower()](source)
+    return PAGES[path.suffix.lower()](source.replace("\N{NO-BREAK SPACE}", " "))
 
 
 def _passages(page: Page, name: str, report: LoadReport) -> Iterator[tuple[str, Passage]]:

@@ -117,12 +117,18 @@ def _examples(passage: Passage, rows: list[list[Any]]) -> list[Example | str]:
     outcomes: list[Example | str] = []
     seen = set()
     for question, answer, start, fault in rows:
-        about = {"title": passage.title, "passage_id": passage.id, "model_labelled": True}
         example = Example(
-            f"{passage.id}q{start}", question, passage.text, (Answer(answer, start),), **about
+            f"{passage.id}q{start}",
+            question,
+            passage.text,
+            (Answer(answer, start),),
+            title=passage.title,
+            passage_id=passage.id,
+            model_labelled=True,
         )
         outcomes.append(fault or ("repeats another" if question.lower() in seen else example))
-        seen.add(question.lower() * (not fault))
+        if not fault:
+            seen.add(question.lower())
     return outcomes
 
 

@@ -23,7 +23,7 @@ class Writer:
         try:
             config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
             self._causal = not config.is_encoder_decoder
-            auto = (
+            auto: Any = (
                 transformers.AutoModelForCausalLM
                 if self._causal
                 else transformers.AutoModelForSeq2SeqLM
@@ -52,7 +52,7 @@ class Writer:
         """For each, the first line that the model writes, up to a question mark."""
         prompts = [self._prompt(target, prompt) for target in targets]
         order = sorted(range(len(targets)), key=lambda index: len(prompts[index]))
-        written = {}
+        written: dict[int, str] = {}
         for at in range(0, len(order), BATCH):
             rows = order[at : at + BATCH]
             texts = self._write([prompts[i] for i in rows], [targets[i].opening for i in rows])
@@ -66,7 +66,11 @@ class Writer:
         if not self._chat:
             return text
         turn = [{"role": "user", "content": text}]
-        how = {"tokenize": False, "add_generation_prompt": True, "enable_thinking": False}
+        how: dict[str, Any] = {
+            "tokenize": False,
+            "add_generation_prompt": True,
+            "enable_thinking": False,
+        }
         return str(self._tokenizer.apply_chat_template(turn, **how))
 
     @torch.inference_mode()

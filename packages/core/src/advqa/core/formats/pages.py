@@ -26,7 +26,7 @@ _FURNITURE = re.compile(
 # A tag, and the open tags that it ends without an end tag.
 _ENDS = {"li": "li", "td": "td th", "th": "td th", "tr": "td th tr", "tbody": "td th tr thead"}
 _FRONT_MATTER = re.compile(r"\s*(---|\+\+\+) *\n((?:#.*\n|\n)*[\w-]+ *[:=](?s:.*?))\n\1 *(?:\n|\Z)")
-_TITLE = re.compile(r"""^title *[:=] *["']?(\w.*?)["']? *$""", re.MULTILINE)
+_TITLE = re.compile(r"^title *[:=](.*)", re.MULTILINE)
 # What site generators add to Markdown: call-outs, anchors and template tags.
 _DIRECTIVE = re.compile(
     r"^(:::|!!!) ?\w*|:::$|\{#[\w-]+\}|\{%[^{}]*%\}|\{\{[<%][^{}]*\}\}|\[![A-Z]+\]"
@@ -58,16 +58,17 @@ def html_page(source: str) -> Page:
 
 
 def markdown_page(source: str) -> Page:
-    title = None
+    title = ""
     if matter := _FRONT_MATTER.match(source):
-        title, source = _TITLE.search(matter[2]), source[matter.end() :]
+        stated, source = _TITLE.search(matter[2]), source[matter.end() :]
+        title = _spaced(stated[1]).strip("\"'>|-") if stated else ""
     root = _Tree.parse(_MARKDOWN.render(source))
     _prune(root, True)
     blocks = [
         b if b.text.startswith(FENCE) else Block(_DIRECTIVE.sub("", b.text).strip(), b.level)
         for b in _blocks(root)
     ]
-    return Page(title[1] if title else "", [block for block in blocks if block.text])
+    return Page(title, [block for block in blocks if block.text])
 
 
 def text_page(source: str) -> Page:
@@ -134,15 +135,12 @@ def _prune(element: Element, in_content: bool) -> None:
     """Empty what surrounds an article. A header or an aside within one is part of it."""
     for child in element:
         names = " ".join(child.get(key, "") for key in ("class", "id", "role")).lower().split()
-        # A heading's id is made from its words, and a wrapper is often named for what it is beside.
-        named = any(map(_FURNITURE.fullmatch, names)) and child.tag not in ("body", *_HEADINGS)
+        # A section's id is made from its words, and a wrapper is often named for what it is beside.
+        titled = child.tag in _HEADINGS or (in_content and child.tag == "section")
+        named = any(map(_FURNITURE.fullmatch, names)) and child.tag != "body" and not titled
         if (
             _NO_CONTENT.fullmatch(child.tag)
-            or (
-                named
-                and child.find(".//h1") is None
-                and not (in_content and child.tag == "section")
-            )
+            or (named and child.find(".//h1") is None)
             or (child.tag == "aside" and not in_content)
             or (child.tag == "header" and not in_content and child.find(".//a") is not None)
             or (child.tag == "button" and element.tag not in _HEADINGS)
