@@ -13,7 +13,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 from training.ranks import CASES, EXAMPLES
-from training.toys import assert_same_update, load, weights
+from training.toys import assert_same_update, load, toy_examples, weights
 
 from advqa.core import InputError
 from advqa.training import train
@@ -100,6 +100,16 @@ def test_train_starts_its_own_workers_on_loopback_and_calls_back(steady_model, r
     assert len(scored) == 2 and not torch.equal(*scored) and torch.equal(scored[1], weights(reader))
     assert addresses == {"127.0.0.1"}
     assert psutil.Process().children() == before
+
+
+def test_two_processes_withhold_and_probe_as_one_does(steady_model, reader):
+    settings = replace(CASES["grla"], steps=6, batch_size=7, eval_every=3)
+    examples, twin = toy_examples(80), load(steady_model)
+    expected = train(twin, examples, settings).history
+    actual = train(reader, examples, replace(settings, processes=2, engine="zero3")).history
+    assert_same_update(weights(reader), weights(twin), load(steady_model))
+    assert [row["step"] for row in actual if "probe_accuracy" in row] == [3, 6]
+    assert actual == [pytest.approx(row, rel=1e-3, abs=1e-6) for row in expected]
 
 
 KILLED_PARENT = """

@@ -1,3 +1,4 @@
+import re
 import resource
 import signal
 import subprocess
@@ -7,6 +8,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from safetensors import safe_open
 from safetensors.torch import save
 from training.toys import load, toy_examples, weights
 
@@ -124,6 +126,28 @@ def test_a_later_setting_counts_only_when_it_is_not_at_its_default(tiny_model, h
     run(load(tiny_model), tmp_path / "later", settings=replace(later, novelty=1))
     with pytest.raises(InputError, match=r"novelty \(was 1, is the default\)"):
         run(load(tiny_model), tmp_path / "later", settings=later)
+
+
+def test_a_domain_objective_of_the_first_release_ends_as_it_began(tiny_model, tmp_path):
+    first = replace(SETTINGS, centroid_weight=0, probe=False)
+    expected, resumed = load(tiny_model), load(tiny_model)
+    run(expected, None, settings=first, count=80)
+    with pytest.raises(Interrupted):
+        run(load(tiny_model), tmp_path, 3, first, count=80)
+    with safe_open(tmp_path / "checkpoint.safetensors", "pt") as file:
+        assert not re.search("centroid|probe", str([file.metadata(), file.keys()]))
+
+    with pytest.raises(InputError, match="centroid_weight"):
+        run(load(tiny_model), tmp_path, settings=replace(SETTINGS, centroid_weight=1), count=80)
+    with pytest.raises(Interrupted):
+        run(load(tiny_model), tmp_path, 5, count=80)
+    assert run(resumed, tmp_path, count=80)[1] == [5, 6]
+    assert torch.equal(weights(resumed), weights(expected))
+
+
+def test_a_run_with_centroids_is_not_resumed_without_them(tiny_model, halfway):
+    with pytest.raises(InputError, match="centroid_weight"):
+        run(load(tiny_model), halfway, settings=replace(SETTINGS, centroid_weight=0, probe=False))
 
 
 def test_the_default_settings_keep_the_digest_that_stored_runs_have():

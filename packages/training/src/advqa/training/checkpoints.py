@@ -2,11 +2,13 @@
 
 import hashlib
 import json
+import logging
 import os
 import shutil
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -21,7 +23,9 @@ from advqa.core.seeding import digest
 from advqa.core.storage import check_format
 from advqa.reader import Reader
 from advqa.training.distributed.engines import Tensors
-from advqa.training.settings import TrainSettings, deciding
+from advqa.training.settings import FIRST_DOMAIN_SETTINGS, TrainSettings, deciding
+
+log = logging.getLogger(__name__)
 
 FORMAT = 1
 FILE_NAME = "checkpoint.safetensors"
@@ -63,8 +67,13 @@ def fingerprint(
     """
     weights = weights_digest(dict(reader.model.named_parameters()))
     rows = sorted((e.id, e.content_digest, e.domain, e.parent_id or "") for e in examples)
+    counted = deciding(settings)
+    if settings.has_discriminator:  # Here, to be absent is to be as in the first release.
+        domain = {"centroid_weight": settings.centroid_weight, "probe": settings.has_probe}
+        counted = {name: value for name, value in counted.items() if name not in domain}
+        counted |= {} if domain == FIRST_DOMAIN_SETTINGS else domain
     return {
-        **{f"train.{name}": value for name, value in deciding(settings).items()},
+        **{f"train.{name}": value for name, value in counted.items()},
         **{f"reader.{name}": getattr(reader.settings, name) for name in _WINDOWS},
         "the seed": seed,
         "the training data": f"{len(rows)} examples with digest {digest(rows)}",
@@ -84,6 +93,40 @@ def reader_digest(reader: Reader) -> str:
         return digest([hashlib.sha256(file.read_bytes()).hexdigest() for file in files])
 
 
+def as_begun(settings: TrainSettings, folder: Path) -> TrainSettings:
+    """A run of the first release's GRLA or ADVA goes on as that, unless the user says otherwise."""
+    if not settings.has_discriminator or not (folder / FILE_NAME).exists():
+        return settings
+    with _opened(folder / FILE_NAME) as (_, header):
+        saved = header["fingerprint"]
+        if "train.centroid_weight" in saved or saved["train.objective"] != settings.objective:
+            return settings
+    left = {
+        name: value
+        for name, value in FIRST_DOMAIN_SETTINGS.items()
+        if getattr(settings, name) == getattr(TrainSettings(), name)
+    }
+    if left:
+        log.warning("the run in %s goes on as it began, with no centroids and no probe", folder)
+    return replace(settings, **left)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[Any, dict[str, Any]]]:
+    """The file and its header."""
+    try:
+        with safe_open(path, "pt") as file:
+            header = json.loads((file.metadata() or {}).get("advqa", "null"))
+            yield file, check_format(header, FORMAT, path)
+    except InputError:
+        raise
+    except (SafetensorError, OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(
+            f"the checkpoint {path} is damaged or unreadable: delete it to start anew, which "
+            "repeats this model's training from its first step"
+        ) from error
+
+
 def _identity(teacher: Reader) -> str:
     windows = [getattr(teacher.settings, name) for name in _WINDOWS]
     return f"weights and windows with digest {digest(reader_digest(teacher), windows)}"
@@ -100,21 +143,12 @@ class Checkpoints:
         if not path.exists():
             return Position(), {}
         groups: dict[str, Tensors] = defaultdict(dict)
-        try:
-            with safe_open(path, "pt") as file:
-                header = json.loads((file.metadata() or {}).get("advqa", "null"))
-                self._check(check_format(header, FORMAT, path)["fingerprint"])
-                for key in file.keys():  # noqa: SIM118
-                    group, name = key.split("/", 1)
-                    groups[group][name] = file.get_tensor(key).clone()
+        with _opened(path) as (file, header):
+            self._check(header["fingerprint"])
+            for key in file.keys():  # noqa: SIM118
+                group, name = key.split("/", 1)
+                groups[group][name] = file.get_tensor(key).clone()
             return Position(**header["position"]), dict(groups)
-        except InputError:
-            raise
-        except (SafetensorError, OSError, ValueError, KeyError, TypeError) as error:
-            raise InputError(
-                f"the checkpoint {path} is damaged or unreadable: delete it to start anew, which "
-                "repeats this model's training from its first step"
-            ) from error
 
     def save(self, position: Position, groups: Mapping[str, Tensors]) -> None:
         header = {"format": FORMAT, "fingerprint": self.fingerprint, "position": asdict(position)}

@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 import torch
@@ -21,6 +21,7 @@ from advqa.training.distributed.engines import MOMENTS, Engine, Tensors, TorchEn
 from advqa.training.model.batches import Batch, Batcher
 from advqa.training.model.objectives import Objective, seed_device
 from advqa.training.model.packing import can_pack
+from advqa.training.model.probe import probe_metrics, vectors_of
 from advqa.training.model.student import make_student
 from advqa.training.settings import TrainSettings
 
@@ -99,7 +100,7 @@ def assemble(
 
 
 class Run:
-    """One run. The reader's model gets weights only to be scored, and at the end."""
+    """One run. The reader's model gets weights only to be scored or probed, and at the end."""
 
     def __init__(self, task: Task, cluster: Cluster) -> None:
         reader, plan, settings = task.reader, task.plan, task.settings
@@ -118,6 +119,7 @@ class Run:
             weights = objective.model.named_parameters()
             self.start = {name: value.detach().to("cpu", copy=True) for name, value in weights}
         objective.load_state_dict(saved.get("weights", {}), strict=False)
+        self.objective, self.withheld = objective, set(plan.withheld)
         self.engine = _start_engine(objective, cluster)
         if saved:
             log.info("resuming after step %d of %d", self.position.step, len(plan.steps))
@@ -135,8 +137,8 @@ class Run:
             callbacks.at_step(position.step)
             last = position.step == steps
             scores = {}
-            if callbacks.score and (last or position.step % eval_every == 0):
-                scores["score"] = self._score(callbacks.score)
+            if last or position.step % eval_every == 0:
+                scores = self._measure(callbacks.score)
             position.finished = last or position.stale_scorings == settings.patience
             if position.finished or scores or position.step % settings.log_every == 0:
                 self._record(scores, callbacks)
@@ -164,8 +166,10 @@ class Run:
         )
 
     def _batches(self, step: int) -> list[Batch]:
-        items = [self.plan.items[index] for index in self.plan.steps[step]]
-        return self.batcher(items, int(digest(self.seed, "step", step), 16))
+        indices = self.plan.steps[step]
+        items = [self.plan.items[index] for index in indices]
+        withheld = {row for row, index in enumerate(indices) if index in self.withheld}
+        return self.batcher(items, int(digest(self.seed, "step", step), 16), withheld)
 
     def _step(self, wants_to_save: bool) -> bool:
         """Take one step. Returns whether any process's clock calls for a checkpoint."""
@@ -174,6 +178,7 @@ class Run:
         seed_device(cluster.device, int(digest(self.seed, "dropout", step, cluster.rank), 16))
         share = schedule(step, len(self.plan.steps), self.settings.warmup)
         parts = self.engine.step(self._batches(step), share)
+        self.objective.end_step(parts, cluster.total)
         vote = torch.tensor(float(wants_to_save), device=cluster.device)
         *totals, votes = cluster.total(torch.stack([*parts.values(), vote])).tolist()
         self.position.step += 1
@@ -184,9 +189,24 @@ class Run:
         self.position.pending.append(metrics | {"learning_rate": rate})
         return bool(votes)
 
-    def _score(self, score: Callable[[Reader], float]) -> float:
-        position, weights = self.position, self._kept_weights()
+    def _measure(self, score: Callable[[Reader], float] | None) -> dict[str, float]:
+        """The probe's accuracies and the score, of the weights as they would be returned now."""
+        if not score and not self.plan.probed:
+            return {}
+        weights = self._kept_weights()
         self.reader.model.load_state_dict(weights, strict=False)
+        measured = self._probe() if self.plan.probed else {}
+        return measured | ({"score": self._score(score, weights)} if score else {})
+
+    def _probe(self) -> dict[str, float]:
+        items = [self.plan.items[index] for part in self.plan.probed for index in part]
+        domains = [number for number, part in enumerate(self.plan.probed) for _ in part]
+        batches = replace(self.batcher, packed=False)(items, 0)
+        shards = self.cluster.gather(vectors_of(self.reader.model, batches, self.objective.bf16))
+        return probe_metrics({row: x for shard in shards for row, x in shard.items()}, domains)
+
+    def _score(self, score: Callable[[Reader], float], weights: Tensors) -> float:
+        position = self.position
         value = self.cluster.gather(float(score(self.reader)))[0]
         require(math.isfinite(value), f"the dev score at step {position.step} is {value}")
         position.stale_scorings += 1
@@ -223,7 +243,7 @@ class Run:
     def _save(self, checkpoints: Checkpoints) -> None:
         groups = {"best": self.best}
         if not self.position.finished:
-            groups["weights"] = self._weights()
+            groups["weights"] = self._weights() | self.objective.memory()
             groups |= {part: self.engine.state(part) for part in MOMENTS}
         problem = ""
         if self.cluster.rank == 0:

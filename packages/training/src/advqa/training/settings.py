@@ -20,9 +20,8 @@ _RANGES = {
         ("epochs", "weight_decay", "max_grad_norm", "freeze_layers", "max_empty_windows"),
         (0, math.inf),
     ),
-    **dict.fromkeys(
-        ("checkpoint_seconds", "domain_weight", "alum_weight", "alum_epsilon"), (0, math.inf)
-    ),
+    **dict.fromkeys(("checkpoint_seconds", "alum_weight", "alum_epsilon"), (0, math.inf)),
+    **dict.fromkeys(("domain_weight", "centroid_weight"), (0, math.inf)),
     **dict.fromkeys(
         ("batch_size", "steps", "batch_tokens", "eval_every", "patience", "log_every"),
         (1, math.inf),
@@ -81,7 +80,7 @@ class TrainSettings:
     """The share of the change in the weights that is kept."""
 
     domain_weight: float = 0.01
-    """λ of GRLA and ADVA."""
+    """λ of GRLA and ADVA against the published discriminator, an MLP on the first token."""
     discriminator_learning_rate: float = 1e-4
     """The peak learning rate of the domain discriminator, and of your own objective's weights."""
     alum_weight: float = 1.0
@@ -92,8 +91,8 @@ class TrainSettings:
     """ALUM's steps of gradient ascent."""
 
     eval_every: int | None = None
-    """Steps between scorings, where there is a score function; by default one epoch. The last
-    step is always scored."""
+    """Steps between scorings, where there is a score function, and between probes; by default
+    one epoch. The last step always has both."""
     patience: int | None = None
     """Stop after this many scorings in a row that are no better than the best."""
     log_every: int = 10
@@ -105,6 +104,13 @@ class TrainSettings:
     """Workers to start on this machine. Under a launcher, the launcher decides."""
     engine: Literal["auto", "ddp", "zero1", "zero2", "zero3"] = "auto"
     """`auto` follows the launcher's DeepSpeed settings, and without any is DDP."""
+
+    centroid_weight: float = 15.0
+    """λ of GRLA and ADVA against the discriminator that compares the domains' mean vectors. With
+    0 they are as published."""
+    probe: bool | None = None
+    """Log how well a fresh classifier tells the domains of held-out passages, every `eval_every`
+    steps. By default, with GRLA and ADVA only."""
 
     def __post_init__(self) -> None:
         for name in self.objectives:
@@ -138,6 +144,10 @@ class TrainSettings:
     def has_discriminator(self) -> bool:
         return bool(self.objectives & {"grla", "adva"})
 
+    @property
+    def has_probe(self) -> bool:
+        return self.has_discriminator if self.probe is None else self.probe
+
     @classmethod
     def named(cls, name: str) -> "TrainSettings":
         """`paper-squad1`, `paper-squad2`, `paper-newsqa` or `paper-trial`."""
@@ -163,6 +173,8 @@ _FIRST_RELEASE = frozenset(
     temperature keep domain_weight discriminator_learning_rate alum_weight alum_epsilon alum_steps
     eval_every patience""".split()  # noqa: SIM905
 )
+# GRLA and ADVA as the first release ran them. They alone have changed their defaults since.
+FIRST_DOMAIN_SETTINGS: dict[str, Any] = {"centroid_weight": 0.0, "probe": False}
 
 
 def deciding(settings: TrainSettings) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from advqa.reader import Reader
 from advqa.reader.windows import Window
 from advqa.training.data.cache import WindowCache
 from advqa.training.data.distillation import soft_labels
+from advqa.training.data.held_out import hold_out
 from advqa.training.data.teacher import Floats
 from advqa.training.settings import TrainSettings
 
@@ -38,7 +39,13 @@ class Item:
 
 @dataclass(frozen=True)
 class Plan:
-    """`steps` holds, for each optimizer step, the indices of its items."""
+    """Items, and their indices.
+
+    Attributes:
+        steps: Those of each optimizer step.
+        probed: Those that the probe reads, a list for each of its domains. No step has them.
+        withheld: Those from the probe's passages, which teach answers and no discriminator.
+    """
 
     items: list[Item]
     steps: list[list[int]]
@@ -46,6 +53,8 @@ class Plan:
     domains: list[str]
     left_out: dict[str, int]
     answer_in_no_passage: int
+    probed: list[list[int]]
+    withheld: list[int]
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,7 +109,28 @@ def make_plan(
         teachers = soft_labels(used, examples, cache.teacher(teacher), cache.reader.tokenizer)
         items = [replace(item, teacher=t) for item, t in zip(items, teachers, strict=True)]
     steps = [order[first : first + batch] for first in range(0, total, batch)]
-    return Plan(items, steps, math.ceil(epoch_size / batch), domains, left_out, unfound)
+    if settings.has_discriminator and settings.centroid_weight:
+        _warn_of_unmixed([{items[index].domain for index in step} for step in steps])
+
+    held = hold_out(examples) if settings.has_probe else {}
+    passages = {example.passage_id for part in held.values() for example in part}
+    withheld = [index for index, (e, _) in enumerate(used) if e.passage_id in passages]
+    probed = []
+    for part in held.values():
+        probed.append(list(range(len(items), len(items) + len(part))))
+        items += [Item(cache.windows(example)[0]) for example in part]
+    per_epoch = math.ceil(epoch_size / batch)
+    return Plan(items, steps, per_epoch, domains, left_out, unfound, probed, withheld)
+
+
+def _warn_of_unmixed(steps: Sequence[set[int]]) -> None:
+    if (alone := sum(len(domains) < 2 for domains in steps)) > len(steps) / 2:
+        log.warning(
+            "%d of %d steps hold one domain alone, and bring no domains together: raise "
+            "train.oversample or train.batch_size",
+            alone,
+            len(steps),
+        )
 
 
 def _usable(

@@ -1,6 +1,6 @@
 """Dividing one step's windows among processes and forward passes."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,7 +33,9 @@ class Batch:
         teachers: (windows, 2, longest) start and end distributions; zeros where there is none.
         candidates: (windows, longest); True for the context and for "no answer".
         qa_weights: (windows,) shares of the step's mean over labelled windows.
-        domain_weights: (windows,) shares of the step's mean over all windows.
+        domain_weights: (windows,) shares of the step's mean over the discriminators' windows.
+        step_domains: The domains of all those windows, in whichever process or pass.
+        rows: Each window's place in the step.
         seeds: One for each window, whichever process or pass it falls to.
     """
 
@@ -47,6 +49,8 @@ class Batch:
     domains: Tensor
     qa_weights: Tensor
     domain_weights: Tensor
+    step_domains: Tensor
+    rows: list[int]
     seeds: list[int]
 
 
@@ -62,16 +66,19 @@ class Batcher:
     rank: int = 0
     world_size: int = 1
 
-    def __call__(self, items: Sequence[Item], seed: int) -> list[Batch]:
+    def __call__(
+        self, items: Sequence[Item], seed: int, withheld: Collection[int] = ()
+    ) -> list[Batch]:
+        """`withheld` are the places of the items that no discriminator may see."""
         lengths = [len(item.window) for item in items]
         shares: list[list[int]] = [[] for _ in range(self.world_size)]
         for row in sorted(range(len(items)), key=lambda row: -lengths[row]):
             min(shares, key=lambda share: sum(lengths[r] for r in share)).append(row)
         passes = [self._passes(share, lengths) for share in shares]
-        batches = [self._batch(items, rows, seed, 1.0) for rows in passes[self.rank]]
+        batches = [self._batch(items, rows, seed, withheld, 1.0) for rows in passes[self.rank]]
         # ZeRO communicates in every pass, so all processes must make the same number.
         for _ in range(max(map(len, passes)) - len(batches)):
-            batches.append(self._batch(items, [lengths.index(min(lengths))], seed, 0.0))
+            batches.append(self._batch(items, [lengths.index(min(lengths))], seed, withheld, 0.0))
         return batches
 
     def _passes(self, rows: list[int], lengths: list[int]) -> list[list[int]]:
@@ -88,7 +95,14 @@ class Batcher:
                 fitting.append(row)
         return passes
 
-    def _batch(self, step: Sequence[Item], rows: list[int], seed: int, weight: float) -> Batch:
+    def _batch(
+        self,
+        step: Sequence[Item],
+        rows: list[int],
+        seed: int,
+        withheld: Collection[int],
+        weight: float,
+    ) -> Batch:
         items = [step[row] for row in rows]
         windows = [item.window for item in items]
         lengths = [len(window) for window in windows]
@@ -108,6 +122,7 @@ class Batcher:
             inputs = {name: torch.from_numpy(x) for name, x in self.windower.pad(windows).items()}
         real = inputs.get("attention_mask", torch.ones_like(inputs["input_ids"])).bool()
         labelled = max(1, sum(item.labelled for item in step))
+        shown = [item.domain for row, item in enumerate(step) if row not in withheld]
         return Batch(
             {name: value.to(self.device) for name, value in inputs.items()} | extra,
             real.to(self.device),
@@ -118,7 +133,9 @@ class Batcher:
             self._tensor(candidates),
             self._tensor([item.domain for item in items]),
             self._tensor([weight * item.labelled / labelled for item in items]),
-            self._tensor([weight / len(step)] * len(items)),
+            self._tensor([0.0 if row in withheld else weight / len(shown) for row in rows]),
+            self._tensor(shown).long(),
+            rows,
             [int(digest(seed, row), 16) for row in rows],
         )
 

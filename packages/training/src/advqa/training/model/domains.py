@@ -1,4 +1,4 @@
-"""The terms of GRLA and ADVA, which hide a window's domain from a discriminator."""
+"""GRLA and ADVA as published: against a discriminator that learns beside the model."""
 
 import math
 from itertools import pairwise

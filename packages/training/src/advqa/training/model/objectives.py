@@ -5,6 +5,7 @@ loss and one backward pass. A term is a module that takes `(reread, batch, clean
 its loss and its metrics, each already weighted by the batch's shares of the step.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -13,6 +14,7 @@ from torch.nn import functional
 
 from advqa.training.model.anatomy import word_embeddings
 from advqa.training.model.batches import Batch, Term, weighted
+from advqa.training.model.centroids import SUMS, Centroids
 from advqa.training.model.custom import CustomTerm
 from advqa.training.model.domains import Adva, Grla
 from advqa.training.model.student import IMPOSSIBLE, Reading, Reread, read
@@ -32,8 +34,11 @@ class Objective(nn.Module):
         self.bf16 = bf16
         self.terms = nn.ModuleDict()
         if settings.has_discriminator:
-            kind = Grla if "grla" in settings.objectives else Adva
-            self.terms["domain"] = kind(model.config.hidden_size, domains, settings.domain_weight)
+            hidden, reverse = model.config.hidden_size, "grla" in settings.objectives
+            kind = Grla if reverse else Adva
+            self.terms["domain"] = kind(hidden, domains, settings.domain_weight)
+            if strength := settings.centroid_weight:
+                self.terms["centroids"] = Centroids(hidden, domains, strength, reverse)
         if "alum" in settings.objectives:
             self.terms["alum"] = Alum(word_embeddings(model).embedding_dim, settings)
         for name in settings.custom_objectives:
@@ -57,6 +62,17 @@ class Objective(nn.Module):
                 loss = loss + extra
                 metrics |= measured
         return loss, {name: value.detach() for name, value in {"loss": loss, **metrics}.items()}
+
+    def end_step(self, metrics: dict[str, Tensor], total: Callable[[Tensor], Tensor]) -> None:
+        """Take out of a step's metrics what is to be remembered. `total` sums over processes."""
+        for term in self.terms.values():
+            if isinstance(term, Centroids):
+                term.remember(total(metrics.pop(SUMS)))
+
+    def memory(self) -> dict[str, Tensor]:
+        """What a checkpoint must hold beside the trained weights."""
+        buffers = self.named_buffers()
+        return {name: x.cpu() for name, x in buffers if name.startswith("terms.centroids.")}
 
 
 class Alum(nn.Module):

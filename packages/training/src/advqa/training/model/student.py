@@ -30,10 +30,17 @@ IMPOSSIBLE = -1e9  # The logit of padding. It is finite so that 0 * log(0) is 0.
 
 @dataclass(frozen=True)
 class Reading:
-    """`log_probs` is (windows, 2, longest), for start and end; `features` is (windows, hidden)."""
+    """What one pass gives.
+
+    Attributes:
+        log_probs: (windows, 2, longest), for start and end.
+        features: (windows, hidden), the final vector at the "no answer" position.
+        pooled: (windows, hidden), the mean of the window's final vectors.
+    """
 
     log_probs: Tensor
     features: Tensor
+    pooled: Tensor
 
 
 Reread = Callable[[Tensor], Reading]
@@ -85,8 +92,13 @@ def read(model: Any, batch: Batch, perturbation: Tensor | None = None) -> Readin
     logits = torch.stack([output.start_logits, output.end_logits], -1).float()[batch.real]
     by_window = nn.utils.rnn.pad_sequence(list(logits.split(batch.lengths)), True, IMPOSSIBLE)
     firsts = torch.tensor([0, *accumulate(batch.lengths[:-1])], device=logits.device)
-    rows, columns = batch.real.nonzero()[firsts + batch.null_indices].T
-    return Reading(by_window.transpose(1, 2).log_softmax(-1), hidden[0][rows, columns].float())
+    rows, columns = batch.real.nonzero().T
+    vectors = hidden[0][rows, columns].float()
+    return Reading(
+        by_window.transpose(1, 2).log_softmax(-1),
+        vectors[firsts + batch.null_indices],
+        torch.stack([part.mean(0) for part in vectors.split(batch.lengths)]),
+    )
 
 
 def _set_dropout(model: Any, rate: float) -> None:
