@@ -105,7 +105,7 @@ class TrainSettings:
     engine: Literal["auto", "ddp", "zero1", "zero2", "zero3"] = "auto"
     """`auto` follows the launcher's DeepSpeed settings, and without any is DDP."""
 
-    centroid_weight: float = 15.0
+    centroid_weight: float = 30.0
     """λ of GRLA and ADVA against the discriminator that compares the domains' mean vectors. With
     0 they are as published."""
     probe: bool | None = None
