@@ -5,12 +5,13 @@ import statistics
 import pytest
 
 from advqa.core import Policy
-from advqa.search import Candidate, Factor
+from advqa.search import Candidate, Factor, Outcome
 from advqa.search.factors import as_factors
 from advqa.search.spaces import (
     AutoAugmentSpace,
     BayesAugmentSpace,
     CompactSpace,
+    FocusedSpace,
     HyperparameterSpace,
 )
 
@@ -97,3 +98,24 @@ def test_the_hyperparameters_surround_the_present_ones():
     corners = {0: (2e-5, 4, 0.01, 0), 0.5: (6e-5, 16, 0.305, 0.05), 1: (1.8e-4, 32, 0.6, 0.1)}
     for corner, values in corners.items():
         assert tuple(space.decode((corner,) * 4).hyperparameters.values()) == values
+
+
+def test_the_focused_space_holds_the_default_and_each_family_alone():
+    factors = [Factor("a"), Factor("b", "x"), Factor("c", "x"), Factor("d", "y"), Factor("e", "y")]
+    default = Policy.from_rates({"a": 1, "b": 2.25, "c": 0.75})
+    space = FocusedSpace(factors, 6, default)
+    assert space.decode(space.locate(Candidate(default))).policy.rates == default.rates
+    assert space.locate(Candidate(default.scaled(2))) is None
+    assert space.decode((1, 0, 0.7, 0)).policy.rates == {"b": 4.5, "c": 1.5}
+    assert space.decode((0.5, 0, 0, 1)).policy.rates == {"d": 1.5, "e": 1.5}
+    assert space.decode((1, 0, 0, 0)).policy.rates == {}
+
+
+def test_bayes_finds_the_two_families_of_nine_that_matter(run):
+    def objective(candidate):
+        rates, total = candidate.policy.rates, candidate.policy.total
+        return Outcome(sum((rates.get(name, 0) / (1 + total)) ** 0.5 for name in "cg"), error=0)
+
+    settings = {"method": "bayes", "space": "focused", "trials": 24, "initial_trials": 12}
+    policy = run(objective, list("abcdefghi"), max_rate=6, finalists=0, **settings).policy
+    assert policy.rates["c"] + policy.rates["g"] > 0.9 * policy.total

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from advqa.core.errors import require
+from advqa.core.policy import Policy
 
 # Version 0.1 knew these by name. Its callers and its journals give nothing but names.
 RELEASED_MODIFIERS = ("perturb-answer", "perturb-question")
@@ -14,7 +15,7 @@ class Factor:
     """One thing that a policy can give a rate.
 
     Attributes:
-        family: The compact space gives the members of a family one share; by default its own.
+        family: The members of a family get one share among them; by default it is its own.
         parts: What a combination is made of, in order. Its name joins theirs by `+`.
         modifier: It adds nothing and only rewords, so `autoaugment` puts it after another.
     """
@@ -42,3 +43,15 @@ def as_factors(adversaries: Sequence[str | Factor]) -> list[Factor]:
     repeated = sorted({name for name in names if names.count(name) > 1})
     require(not repeated, f"the search's adversaries name {', '.join(repeated)} more than once")
     return sorted(factors, key=lambda factor: factor.name)
+
+
+def families(factors: Sequence[Factor], like: Policy | None = None) -> dict[str, dict[str, float]]:
+    """Each family's members with their shares of it: as in `like`, or equal where that has none."""
+    rates = like.rates if like else {}
+    found: dict[str, dict[str, float]] = {}
+    for factor in factors:
+        found.setdefault(factor.family or factor.name, {})[factor.name] = rates.get(factor.name, 0)
+    for members in found.values():
+        total = sum(members.values())
+        members |= {n: rate / total if total else 1 / len(members) for n, rate in members.items()}
+    return found

@@ -54,12 +54,12 @@ def search(
     """
     factors = as_factors(adversaries)
     names = [factor.name for factor in factors]
-    spaces = [policy_space(known, settings) for known in (factors, as_factors(names))]
     if default is None:
         default = Policy.uniform(names, min(1.0, settings.max_rate))
     for name in default.rates:
         if name not in names:
             raise unknown("adversary in the default policy", name, names)
+    spaces = [policy_space(known, settings, default) for known in (factors, as_factors(names))]
     fixed = {
         **identity,
         "search.method": settings.method,

@@ -6,7 +6,7 @@ import math
 import statistics
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from advqa.search.journal import Entry, Journal
 from advqa.search.settings import SearchSettings
@@ -80,7 +80,8 @@ class Runner:
             else:
                 fresh.append((next(free), task))
         if fresh:
-            for index, attempt in self._execute([task.candidate for _, task in fresh]):
+            candidates = [replace(task.candidate, round=round_name) for _, task in fresh]
+            for index, attempt in self._execute(candidates):
                 number, task = fresh[index]
                 self._record(number, round_name, task, attempt)
         return [self.journal.entries[task.slot].trial for task in tasks]

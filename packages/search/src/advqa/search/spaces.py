@@ -8,13 +8,14 @@ from typing import Protocol
 from advqa.core.errors import require
 from advqa.core.policy import Policy, PolicyEntry
 from advqa.search.custom import CustomSpace
-from advqa.search.factors import Factor
+from advqa.search.factors import Factor, families
 from advqa.search.settings import SearchSettings
 from advqa.search.trial import Candidate, Levels, Point
 
 SUB_POLICIES = 3
 PROBABILITIES = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
 BATCH_SIZES = (8, 16, 24, 32)
+FOCUS = 3
 
 
 class Space(Protocol):
@@ -41,12 +42,9 @@ class CompactSpace:
     """
 
     def __init__(self, factors: Sequence[Factor], max_rate: float) -> None:
-        families: dict[str, list[str]] = {}
-        for factor in factors:
-            families.setdefault(factor.family or factor.name, []).append(factor.name)
-        self._families = list(families.values())
+        self._families = list(families(factors).values())
         self._max_rate = max_rate
-        self.levels: Levels = (None,) * len(families)
+        self.levels: Levels = (None,) * len(self._families)
 
     def decode(self, point: Point) -> Candidate:
         left = point[0] * self._max_rate
@@ -68,6 +66,37 @@ class CompactSpace:
             left, rest = math.fsum(masses[index - 1 :]), math.fsum(masses[index:])
             point.append(1 - (rest / left) ** (len(masses) - index) if left else 0.5)
         return tuple(point)
+
+
+class FocusedSpace:
+    """The total rate, and a weight for each family, whose members keep the default's proportions.
+
+    A weight is its coordinate to the power `FOCUS`, so most points favour a few families, and an
+    axis means the same whatever the others are.
+    """
+
+    def __init__(self, factors: Sequence[Factor], max_rate: float, default: Policy | None) -> None:
+        self._families = list(families(factors, default).values())
+        self._max_rate = max_rate
+        self.levels: Levels = (None,) * (1 + len(self._families))
+
+    def decode(self, point: Point) -> Candidate:
+        weights = [x**FOCUS for x in point[1:]]
+        unit = point[0] * self._max_rate / (sum(weights) or 1)
+        rates = {
+            name: round(unit * weight * share, 6)
+            for family, weight in zip(self._families, weights, strict=True)
+            for name, share in family.items()
+        }
+        return Candidate(Policy.from_rates(rates))
+
+    def locate(self, candidate: Candidate) -> Point | None:
+        rates = candidate.policy.rates
+        masses = [math.fsum(rates.get(name, 0.0) for name in family) for family in self._families]
+        if sum(masses) > self._max_rate + 1e-9:
+            return None
+        weights = ((mass / (max(masses) or 1)) ** (1 / FOCUS) for mass in masses)
+        return (min(sum(masses) / self._max_rate, 1.0), *weights)
 
 
 class BayesAugmentSpace:
@@ -149,8 +178,12 @@ class HyperparameterSpace:
         return None
 
 
-def policy_space(factors: Sequence[Factor], settings: SearchSettings) -> Space:
+def policy_space(
+    factors: Sequence[Factor], settings: SearchSettings, default: Policy | None = None
+) -> Space:
     match settings.space:
+        case "focused":
+            return FocusedSpace(factors, settings.max_rate, default)
         case "compact":
             return CompactSpace(factors, settings.max_rate)
         case "bayesaugment":

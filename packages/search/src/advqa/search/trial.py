@@ -27,12 +27,14 @@ class Candidate:
             empty outside the hyperparameter stage, and for that stage's default.
         budget: The trial's length, in short trials.
         seed: The same for all trials of a round, so that only the policy differs.
+        round: The `Trial.round` that asks, for an objective that explores in a cheaper way.
     """
 
     policy: Policy
     hyperparameters: Mapping[str, float] = field(default_factory=dict)
     budget: float = 1.0
     seed: int = 0
+    round: str = field(default="", compare=False)
 
     @property
     def key(self) -> str:
@@ -101,7 +103,7 @@ class Trial:
 
     @property
     def candidate(self) -> Candidate:
-        return Candidate(self.policy, self.hyperparameters, self.budget, self.seed)
+        return Candidate(self.policy, self.hyperparameters, self.budget, self.seed, self.round)
 
 
 @dataclass(frozen=True, slots=True)

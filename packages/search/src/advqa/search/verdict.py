@@ -132,7 +132,7 @@ def _margin(
         # The short trials show what a seed does to a lead, but chose the rivals, so add nothing
         # to the lead itself.
         table = [[reward, *row] for reward, row in zip(earlier, table, strict=True)]
-        source = "the change from the short trials' seed to a new one"
+        source = "the change from the first round to the finals"
     elif seeds == 1 and error is not None:
         return normal * error, "the reward's standard error alone, as no other seed was tried"
     elif seeds == 1:
