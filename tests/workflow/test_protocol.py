@@ -72,3 +72,14 @@ def test_files_of_one_name_get_distinct_names(tmp_path):
     for path in paths:
         write_examples(toy_examples()[:1], path)
     assert [s.name for s in read_sources(map(str, paths))] == ["x", "x-3", "x-2", "x-4"]
+
+
+def test_the_target_and_the_clean_dev_questions_may_outnumber_dev(tmp_path):
+    toy = toy_examples()
+    data = files(tmp_path, train=toy[120:], dev=toy[20:120], test=toy[:20], target=bundled_sample())
+    few = prepare(replace(data, dev_limit=10), seed=0)
+    assert (len(few.target), few.clean_dev) == (10, [])
+    many = prepare(replace(data, dev_limit=10, target_limit=70, keep_questions=60), seed=0)
+    assert (len(many.target), len(many.clean_dev), many.sets["dev"]) == (70, 60, few.sets["dev"])
+    assert {e.id for e in many.clean_dev} <= {e.id for e in toy[20:120]}
+    assert many.tests == few.tests

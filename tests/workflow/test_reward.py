@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 from advqa.core import Answer, Example
+from advqa.core.edits import as_variant
 from advqa.reader import Prediction, ReaderSettings
 from advqa.search.verdict import lead_error
 from advqa.workflow.config.layers import load_config
@@ -59,3 +60,28 @@ def test_unanswerable_questions_do_not_pay_for_lost_answers():
     dev = DEV[:75] + [replace(example, answers=()) for example in DEV[75:]]
     base, shy = measurement([100] * 75 + [0] * 75), measurement([100] * 45 + [0] * 30 + [100] * 75)
     assert Reward(dev, [], load_config()).outcome(shy, base).slack < -20
+
+
+def test_families_count_equally_and_the_worst_twice():
+    names = ("add-sent", "typo", "keywords", "speech")
+    variants = {name: [as_variant(example, name) for example in DEV[:10]] for name in names}
+    dev = DEV[:10] + [variant for name in names for variant in variants[name]]
+    right = variants["add-sent"][:2] + variants["typo"][:8] + variants["keywords"][2:]
+    reward = Reward(dev, [], load_config(None, {"reward.by_family": True}))
+    measured = reward.measure(Answering(DEV + right + variants["speech"]))
+    outcome = reward.outcome(measured, measured)
+    assert outcome.reward == pytest.approx((20 + 20 + 60 + 100) / 4)
+    assert np.mean(outcome.resamples) == pytest.approx(outcome.reward, abs=2)
+
+
+def test_a_target_alone_is_the_reward_and_its_clean_twins_are_not_read():
+    spoken = [as_variant(example, "speech") for example in DEV[20:28]]
+    dev = DEV[:10] + [as_variant(example, "typo") for example in DEV[:10]]
+    reader, asked = Answering(DEV + spoken[:3]), []
+    predict = reader.predict
+    reader.predict = lambda examples: asked.extend(examples) or predict(examples)
+    config = load_config(None, {"reward.target_alone": True})
+    reward = Reward(dev, DEV[20:30] + spoken, config)
+    assert reward.value(reward.measure(reader)) == 50
+    assert asked == DEV[:10] + DEV[28:30] + spoken
+    assert Reward(dev, [], config).weights["robust"] == 1

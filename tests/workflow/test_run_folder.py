@@ -69,3 +69,19 @@ def test_other_inputs_are_refused_and_a_damaged_record_names_its_remedy(tmp_path
     (tmp_path / "config.yaml").write_text("preset: quick\n")
     with pytest.raises(InputError, match="cut short"):
         folder.resume(config)
+
+
+def test_a_released_run_keeps_what_its_preset_said_then(tmp_path, monkeypatch):
+    settings, folder = QUIET | {"preset": "standard"}, RunFolder(tmp_path, "train")
+    tree = to_tree(load_config(None, settings | {"search.trials": 10, "search.space": "compact"}))
+    del tree["trial"]["merge"], tree["trial"]["min_dev"]
+    (tmp_path / "config.yaml").write_text(yaml.safe_dump(tree))
+    (tmp_path / ".advqa-train").touch()
+    search = PRESETS["standard"]["search"] | {"trials": 77, "space": "focused"}
+    monkeypatch.setitem(PRESETS["standard"], "search", search)
+    for _ in range(2):
+        resumed = folder.resume(load_config(None, settings))
+        assert (resumed.search.trials, resumed.search.space) == (10, "compact")
+        interrupt(folder, resumed)
+    with pytest.raises(InputError, match=r"search\.trials was 10"):
+        folder.resume(load_config(None, settings | {"search.trials": 11}))

@@ -1,7 +1,8 @@
 """Which settings make a run the run that it is.
 
 A setting that a later release adds must default to what was done before it. A run that was begun
-without it then goes on with that default, and the keys of its journal and checkpoints stay.
+without it then goes on with that default, and the keys of its journal and checkpoints stay. So
+it does with the values that its preset had.
 """
 
 from collections.abc import Sequence
@@ -32,6 +33,24 @@ _ALWAYS_COUNTED = {
     "fairseq.dictionaries fairseq.tokenizer fairseq.bpe_codes fairseq.sentencepiece_model",
 }
 _SETS = ("attack.adversaries", "mixture.adversaries", "mixture.default")
+# What the first release's presets said, but for `_SETS`.
+_RECIPE = {"epochs": 1, "dropout": 0, "distill": 0.8, "temperature": 4, "keep": 0.6}
+_RELEASED_PRESETS: dict[str | None, Flat] = {
+    "standard": {
+        "data": {"train_limit": 2000, "dev_limit": 200, "test_limit": 1000},
+        "mixture": {"sentences": 2},
+        "train": _RECIPE | {"learning_rate": 3e-5, "batch_size": 16, "freeze_layers": 2},
+        "search": {"trials": 10, "initial_trials": 6, "finalists": 2, "repeats": 1},
+        "trial": {"share": 0.1},
+    },
+    "full": {
+        "data": {"dev_limit": 3000},
+        "mixture": {"sentences": 2},
+        "train": _RECIPE | {"learning_rate": 2e-5, "batch_size": 32, "freeze_embeddings": True},
+        "search": {"trials": 30, "initial_trials": 10, "finalists": 2, "repeats": 1},
+        "trial": {"share": 0.04},
+    },
+}
 
 
 def with_own_adversaries(
@@ -56,11 +75,14 @@ def with_own_adversaries(
 
 
 def as_begun(config: Config, saved: Flat) -> Config:
-    """`config`, less what its preset says of settings that did not exist when `saved` was."""
+    """`config`, less what its preset has come to say since `saved` was."""
     preset, now = to_flat(load_config(None, {"preset": config.preset})), to_flat(config)
-    later = {k for k in preset.keys() - saved.keys() if now[k] == preset[k]}
-    default = to_flat(Config())
-    return load_config(None, now | {key: default[key] for key in later})
+    left, default = {key for key in preset if now[key] == preset[key]}, to_flat(Config())
+    begun = {key: default[key] for key in left - saved.keys()}
+    if preset.keys() - saved.keys() and config.preset in _RELEASED_PRESETS:
+        then = to_flat(load_config(None, _RELEASED_PRESETS[config.preset]))
+        begun |= {key: saved[key] for key in left & saved.keys() if saved[key] == then.get(key)}
+    return load_config(None, now | begun)
 
 
 def changed_settings(saved: Flat, config: Config, free: tuple[str, ...] = ()) -> list[str]:

@@ -50,11 +50,18 @@ class DataSettings:
     """Files of unlabelled questions, and folders of documents, for the teacher to label."""
     adapt_limit: int | None = None
     """Questions of those to train on; by default `train_limit`."""
+    target_limit: int | None = None
+    """Questions in the target's reward half; by default `dev_limit`."""
+    keep_questions: int = 0
+    """With any, `harden` lowers each model's `train.keep` until `reward.tolerance` holds on up to
+    this many clean dev questions."""
 
     def __post_init__(self) -> None:
-        for name in ("train_limit", "dev_limit", "test_limit", "adapt_limit"):
+        for name in ("train_limit", "dev_limit", "test_limit", "adapt_limit", "target_limit"):
             value = getattr(self, name)
             require(value is None or value > 0, f"data.{name} must be at least 1, not {value}")
+        count = self.keep_questions
+        require(count >= 0, f"data.keep_questions must be 0 or more, not {count}")
 
     @property
     def reading(self) -> dict[str, Any]:
@@ -103,11 +110,13 @@ class TrialSettings:
     """How a search trial differs from the final training."""
 
     share: float = 0.25
-    """The share of the questions and steps that a short trial gets."""
+    """The share of the questions and steps that a short trial, or a specialist, gets."""
     model: str | None = None
     """A smaller model that stands in during the search."""
     min_dev: int = 0
     """With fewer labelled questions behind the reward, no trial is run."""
+    merge: bool = False
+    """Train a specialist for each family once, and let each trial merge them rather than train."""
 
     def __post_init__(self) -> None:
         require(self.min_dev >= 0, f"trial.min_dev must be 0 or more, not {self.min_dev}")
@@ -132,6 +141,11 @@ class RewardSettings:
     """How far clean dev F1 may fall below the base model's; null for no constraint."""
     smooth: bool = True
     """Use expected F1, which is less noisy."""
+    target_alone: bool = False
+    """Where there is a target, give `robust` no weight."""
+    by_family: bool = False
+    """`robust` is the mean over the attacks' families, the worst counted twice, in place of each
+    question's worst variant."""
 
     def __post_init__(self) -> None:
         for name in ("robust", "clean", "target", "custom", "tolerance"):
@@ -192,6 +206,10 @@ class Config:
             self.train.distill or self.data.adapt or not self.teacher,
             "a teacher was given, but train.distill is 0: set it to its share of the loss",
         )
+
+    @property
+    def fits_keep(self) -> bool:
+        return bool(self.data.keep_questions) and self.reward.tolerance is not None
 
     @property
     def final_seed(self) -> int:

@@ -1,9 +1,10 @@
 """`--dry-run`: the plan, and a time estimate from a short measurement. Nothing is written."""
 
+import math
 import tempfile
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import cycle, islice
 from statistics import fmean
 from typing import Any
@@ -12,22 +13,55 @@ from advqa.adversaries import Bank
 from advqa.core import Answer, Example, Policy, sample
 from advqa.reader import Reader
 from advqa.search import planned_budget, planned_trials
+from advqa.workflow.config.schema import Config
+from advqa.workflow.hardening.blending import Blend, Recorder
+from advqa.workflow.hardening.keeping import BLENDS
 from advqa.workflow.hardening.protocol import (
     DEV,
-    TARGET_REWARD,
+    DEV_CLEAN,
     TARGET_TEST,
     TRAIN,
     Splits,
     with_material,
 )
 from advqa.workflow.hardening.recipe import Recipe
-from advqa.workflow.hardening.stages.search import why_no_search
+from advqa.workflow.hardening.reward import reward_weights, without_twins
+from advqa.workflow.hardening.stages.search import families_of, search_settings, why_no_search
 from advqa.workflow.inputs.attack_sets import applicable, can_abstain, interleaved, originals
 from advqa.workflow.inputs.labelling import ADAPTED
 from advqa.workflow.inputs.material import Material
 
 QUESTIONS = 12
 STEPS = 3
+SCORING = 2  # Scoring the answers of a blend takes about as long again as decoding them.
+
+
+@dataclass(frozen=True)
+class Costs:
+    """Seconds to train in full, and to read the reward's data and the clean part of it.
+
+    `blend` is the time to score a blend of logits, as a share of that to read them.
+    """
+
+    training: float
+    reward: float
+    clean: float
+    blend: float
+
+
+def search_seconds(config: Config, costs: Costs, specialists: int) -> float:
+    settings, short = search_settings(config), config.trial.share * costs.training
+    trials, budget, before = planned_trials(settings), planned_budget(settings), costs.reward
+    seconds = config.fits_keep * trials * BLENDS * costs.blend * costs.clean
+    if config.trial.merge:
+        before += specialists * (short + costs.reward)
+        policies = replace(settings, hyperparameter_trials=0)
+        blended, merged = 0 if config.reward.function else settings.trials, planned_trials(policies)
+        seconds += (blended * costs.blend + merged - blended) * costs.reward
+        trials, budget = trials - merged, budget - planned_budget(policies)
+    seconds += budget * short + trials * (costs.reward + config.fits_keep * costs.clean)
+    limit = 60 * (settings.time_budget_minutes or math.inf)
+    return before + min(seconds, limit) if config.trial.merge else min(before + seconds, limit)
 
 
 def plan(recipe: Recipe, splits: Splits, *, search_only: bool, seeds: int = 1) -> dict[str, Any]:
@@ -68,7 +102,10 @@ def plan(recipe: Recipe, splits: Splits, *, search_only: bool, seeds: int = 1) -
     per_step = (ends[-1] - ends[0]) / STEPS
     per_step *= fmean(lengths(recipe.examples)) / fmean(lengths(few))
     timed = attacked[: 3 * QUESTIONS]
-    per_token = _seconds(lambda: recipe.reader.predict(timed)) / tokens(timed)
+    recorder = Recorder(recipe.reader)
+    per_token = _seconds(lambda: recorder.predict(timed)) / tokens(timed)
+    blend = Blend(recipe.reader, recorder.reading)
+    blending = SCORING * _seconds(lambda: blend.predict(timed)) / tokens(timed) / per_token
     teacher_per_token = per_token
     if teacher := recipe.teacher:  # Past its cache, which may hold these.
         windows = [window for example in few for window in teacher.windower.cut(example)]
@@ -76,26 +113,34 @@ def plan(recipe: Recipe, splits: Splits, *, search_only: bool, seeds: int = 1) -
 
     def answering(name: str) -> float:
         examples = sets.get(name, [])
-        as_given = name in (TARGET_REWARD, TARGET_TEST) or examples != originals(examples)
+        as_given = name in (DEV_CLEAN, TARGET_TEST) or examples != originals(examples)
         return per_token * tokens(examples) * (1 if as_given else tokens(attacked) / tokens(few))
 
-    steps, trials = settings.steps or 0, planned_trials(config.search)
-    trial_steps = planned_budget(config.search) * config.trial.share * steps
-    searching = trial_steps * per_step + (trials + 1) * (answering(DEV) + answering(TARGET_REWARD))
+    steps, trials = settings.steps or 0, planned_trials(search_settings(config))
+    weights = reward_weights(config, bool(splits.target))
+    clean = per_token * tokens(originals(sets[DEV]))
+    reward = answering(DEV) if weights["robust"] else clean
+    reward += per_token * tokens(without_twins(splits.target)) * bool(weights["target"])
+    specialists = len(families_of(recipe)) * config.trial.merge
+    costs = Costs(steps * per_step, reward, clean, blending)
+    searching = search_seconds(config, costs, specialists)
     if why_no_search(config, splits):
-        trials, searching = 0, 0.0
+        trials, specialists, searching = 0, 0, 0.0
     held_out = sum(len(sets[name]) for name in [DEV, *splits.tests])
-    variants = 2 * len(recipe.examples) * recipe.default.total + held_out * len(attacks)
+    mixtures = 2 + specialists * config.trial.share
+    variants = mixtures * len(recipe.examples) * recipe.default.total + held_out * len(attacks)
     seconds = {
         "bank": start_up + variants * per_variant,
-        "search": min(searching, 60 * (config.search.time_budget_minutes or searching)),
+        "search": searching,
     }
     if material:
         seconds["label"] = teacher_per_token * tokens(material.questions)
     if not search_only:
         unread = [example for example in recipe.examples if example.domain != ADAPTED]
         teaching = teacher_per_token * tokens(unread) * bool(settings.distill)
+        keeping = (1 + 3 * seeds * (1 + BLENDS * blending)) * answering(DEV_CLEAN)
         seconds["train"] = 3 * seeds * steps * per_step + teaching
+        seconds["train"] += config.fits_keep * keeping
         seconds["evaluate"] = (1 + 3 * seeds) * sum(map(answering, splits.tests))
         seconds["evaluate"] += (1 + seeds) * answering(DEV)
     return {
@@ -106,6 +151,7 @@ def plan(recipe: Recipe, splits: Splits, *, search_only: bool, seeds: int = 1) -
         "questions": {name: len(originals(examples)) for name, examples in sets.items()},
         "adversaries": recipe.adversaries,
         "method": config.search.method,
+        "specialists": specialists or None,
         "trials": trials,
         "steps": steps,
         "seconds": seconds,

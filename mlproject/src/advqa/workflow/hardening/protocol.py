@@ -20,6 +20,7 @@ from advqa.workflow.inputs.sources import Data, Source, dvc_version, joined, rea
 log = logging.getLogger(__name__)
 FORMAT = 1
 TRAIN, DEV, TARGET_REWARD, TARGET_TEST = "train", "dev", "target-reward", "target-test"
+DEV_CLEAN = "dev-clean"
 HELD_OUT_SHARES = {"test": 0.25, DEV: 0.15}
 MATERIAL_SHARES = {"test": 0.2, DEV: 0.1}
 FEW_LABELS = 200  # Beside material to adapt to, fewer than this are worth more as a test.
@@ -48,6 +49,11 @@ class Splits:
     def target(self) -> list[Example]:
         """The half of the target that joins the reward, if there is one."""
         return self.sets.get(TARGET_REWARD, [])
+
+    @property
+    def clean_dev(self) -> list[Example]:
+        """The questions that choose the share of a model's change to keep, if any."""
+        return self.sets.get(DEV_CLEAN, [])
 
     def lines(self) -> list[str]:
         return [
@@ -87,6 +93,13 @@ class Splits:
     def add(self, name: str, examples: list[Example], sources: list[Source]) -> None:
         self.sets[name] = examples
         self.origins[name] = {source.location: dvc_version(source.location) for source in sources}
+
+    def add_clean_dev(self, whole: list[Example], count: int, seed: int) -> None:
+        """From all of dev, before its sample is taken. These questions are never attacked."""
+        if count:
+            clean = originals(_labelled(whole, DEV, None))
+            self.sets[DEV_CLEAN] = sample(clean, count, seed)
+            self.origins[DEV_CLEAN] = self.origins[DEV]
 
     def order(self) -> None:
         """Train, dev, and then the test set that decides."""
@@ -168,12 +181,16 @@ def prepare(data: DataSettings, seed: int, *, testing: bool = True, **given: Dat
         limit = limit and math.ceil(limit / (1 - sum(splits.missing_shares().values())))
         splits.material = read_material(data, held_out, limit, seed, splits.note)
 
+    whole_dev = splits.sets.get(DEV)
+    limits = {DEV: data.dev_limit, TARGET_REWARD: data.target_limit or data.dev_limit}
     for name, examples in splits.sets.items():
         if name == TRAIN:
             splits.sets[name] = _sample_evenly(examples, data.train_limit, seed)
         else:
-            limit = data.test_limit if name in splits.tests else data.dev_limit
+            limit = limits.get(name, data.test_limit)
             splits.sets[name] = sample(_labelled(examples, name, splits), limit, seed)
+    if whole_dev:
+        splits.add_clean_dev(whole_dev, data.keep_questions, seed)
     splits.order()
     return splits
 
@@ -192,6 +209,8 @@ def with_material(splits: Splits, rows: list[Example], data: DataSettings, seed:
         for name, part in zip(shares, cut, strict=True):
             limit = data.dev_limit if name == DEV else data.test_limit
             whole.sets[name], whole.origins[name] = sample(part, limit, seed), origins
+            if name == DEV:
+                whole.add_clean_dev(part, data.keep_questions, seed)
         whole.notes.append(
             f"{' and '.join(shares).capitalize()} {'are' if cut[1:] else 'is'} cut from --adapt "
             "and model-labelled, so F1 there is agreement with the teacher, not correctness."

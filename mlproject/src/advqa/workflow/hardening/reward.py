@@ -2,19 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import fmean
+from typing import Any
+
+import numpy as np
 
 from advqa.core import Example
 from advqa.core.errors import require
 from advqa.core.user_code import load_named
 from advqa.evaluation import score_robustness
 from advqa.evaluation.smooth import expected_f1
-from advqa.evaluation.statistics import Difference, paired_difference, resample
+from advqa.evaluation.statistics import SAMPLES, Difference, paired_difference, resample
 from advqa.reader import Prediction, Reader
 from advqa.search import Outcome
 from advqa.workflow.config.schema import Config
-from advqa.workflow.inputs.attack_sets import originals
+from advqa.workflow.inputs.attack_sets import family_by_name, originals
 from advqa.workflow.inputs.models import predictor, translate_test
 from advqa.workflow.inputs.null_threshold import tune_threshold
 
@@ -26,8 +29,11 @@ Parts = dict[str, dict[str, float]]
 
 @dataclass(frozen=True)
 class Measurement:
+    """`families` has the like of the part `robust` for each family, where those stand in for it."""
+
     parts: Parts
     metrics: dict[str, float]
+    families: Parts = field(default_factory=dict)
 
     @property
     def credit(self) -> float:
@@ -40,15 +46,15 @@ class Reward:
 
     def __init__(self, dev: list[Example], target: list[Example], config: Config) -> None:
         self._settings = settings = config.reward
-        self.weights = _weights(config, bool(target))
-        self._dev = dev if settings.robust else originals(dev)
+        self.weights = reward_weights(config, bool(target))
+        self._dev = dev if self.weights["robust"] else originals(dev)
         self._target = target if self.weights["target"] else []
         self._translation = translate_test(config.translation, target) if target else None
         self._function = _custom(settings.function)
         self._passages = {example.id: example.passage_id for example in [*dev, *target]}
         self._answerable = {example.id for example in dev if example.label == "answerable"}
 
-    def measure(self, reader: Reader) -> Measurement:
+    def measure(self, reader: Reader, *, custom: bool = True) -> Measurement:
         """The reader's null threshold is tuned first, as every final model's will be."""
         predictions = tune_threshold(reader, self._dev)
         result = score_robustness(self._dev, predictions)
@@ -56,22 +62,27 @@ class Reward:
         if reader.settings.abstain == "allow" and "answered" in result.clean.extra:
             metrics["dev/answered"] = result.clean.extra["answered"]
         parts = {"clean": self._values(originals(self._dev), predictions, reader)}
-        if self._settings.robust:
+        families: Parts = {}
+        if self.weights["robust"]:
             metrics["dev/robust_f1"] = result.robust.f1
             parts["robust"] = self._values(self._dev, predictions, reader)
+            if self._settings.by_family:
+                families = self._by_family(parts["clean"], predictions, reader)
+                metrics |= {f"dev/family/{f}": fmean(own.values()) for f, own in families.items()}
         if self._target:
-            answers = predictor(reader, self._translation)(self._target)
+            answers = predictor(reader, self._translation)(without_twins(self._target))
+            answers += [Prediction(id, "") for id in _twins(self._target)]
             metrics["dev/target_f1"] = score_robustness(self._target, answers).robust.f1
             parts["target"] = self._values(self._target, answers, reader)
-        if self._function:
+        if self._function and custom:
             metrics["dev/custom"] = float(self._function(reader))
-        return Measurement(parts, metrics)
+        return Measurement(parts, metrics, families)
 
     def value(self, measurement: Measurement) -> float:
-        means = {name: fmean(values.values()) for name, values in measurement.parts.items()}
+        means = _summed_up(measurement, lambda values: fmean(values.values()))
         means["custom"] = measurement.metrics.get("dev/custom", 0.0)
         total = sum(weight * means[name] for name, weight in self.weights.items() if weight)
-        return min(total, total * measurement.credit)
+        return float(min(total, total * measurement.credit))
 
     def outcome(self, measurement: Measurement, base: Measurement) -> Outcome:
         """The slack is that of the change in clean F1 from the base model.
@@ -81,8 +92,7 @@ class Reward:
         before, after = base.parts["clean"], measurement.parts["clean"]
 
         def difference(ids: Collection[str]) -> Difference:
-            sides = [before[id] for id in ids], [after[id] for id in ids]
-            return paired_difference(*sides, self._clusters(ids), samples=1000)
+            return self.difference(before, {id: after[id] for id in ids}, samples=1000)
 
         change, tolerance = difference(after), self._settings.tolerance
         answerable = [id for id in after if id in self._answerable]
@@ -95,12 +105,19 @@ class Reward:
             resamples=() if self.weights["custom"] else self._resamples(measurement),
         )
 
+    def difference(
+        self, before: dict[str, float], after: dict[str, float], samples: int = SAMPLES
+    ) -> Difference:
+        """The change in the scores of the questions in `after`."""
+        sides = [before[id] for id in after], list(after.values())
+        return paired_difference(*sides, self._clusters(after), samples)
+
     def _resamples(self, measurement: Measurement) -> list[float]:
         """The reward on draws of the passages, which are the same for every measurement."""
-        weighted = [
-            self.weights[name] * resample(list(values.values()), self._clusters(values), RESAMPLES)
-            for name, values in measurement.parts.items()
-        ]
+        draws = _summed_up(
+            measurement, lambda own: resample(list(own.values()), self._clusters(own), RESAMPLES)
+        )
+        weighted = [self.weights[name] * means for name, means in draws.items()]
         return [
             round(measurement.credit * float(sum(parts)), 3)
             for parts in zip(*weighted, strict=True)
@@ -108,6 +125,19 @@ class Reward:
 
     def _clusters(self, ids: Iterable[str]) -> list[str]:
         return [self._passages[id] for id in ids]
+
+    def _by_family(
+        self, clean: dict[str, float], predictions: Sequence[Prediction], reader: Reader
+    ) -> Parts:
+        variants = defaultdict(list)
+        for example in self._dev:
+            if example.parent_id in clean:
+                variants[family_by_name(example.adversary or "given")].append(example)
+        parents = originals(self._dev)
+        return {
+            family: self._values(parents + own, predictions, reader)
+            for family, own in variants.items()
+        }
 
     def _values(
         self, examples: Sequence[Example], predictions: Sequence[Prediction], reader: Reader
@@ -127,11 +157,30 @@ class Reward:
         return {id: min(attacked[id], default=value) for id, value in own.items()}
 
 
-def _weights(config: Config, has_target: bool) -> dict[str, float]:
+def without_twins(target: Sequence[Example]) -> list[Example]:
+    """The rows that count: a question with variants is scored on those alone."""
+    twins = _twins(target)
+    return [example for example in target if example.id not in twins]
+
+
+def _twins(examples: Sequence[Example]) -> set[str]:
+    return {e.id for e in originals(examples)} & {e.parent_id for e in examples}
+
+
+def _summed_up(measurement: Measurement, mean: Callable[[dict[str, float]], Any]) -> dict[str, Any]:
+    """Each part's `mean`, a number or an array. Of the families, the worst counts twice."""
+    means = {name: mean(values) for name, values in measurement.parts.items()}
+    if each := [mean(values) for values in measurement.families.values()]:
+        means["robust"] = np.mean([*each, np.min(each, axis=0)], axis=0)
+    return means
+
+
+def reward_weights(config: Config, has_target: bool) -> dict[str, float]:
     """The weights in use, summing to 1."""
     settings = config.reward
+    alone = settings.target_alone and settings.target and has_target
     weights = {
-        "robust": settings.robust,
+        "robust": 0.0 if alone else settings.robust,
         "clean": settings.clean,
         "target": settings.target * has_target,
         "custom": settings.custom * bool(settings.function),

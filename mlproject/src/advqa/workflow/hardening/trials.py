@@ -1,8 +1,9 @@
-"""One search trial: a short training on a policy's mixture, then the reward."""
+"""One search trial: a short training on a policy's mixture or a merge, then the reward."""
 
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -11,8 +12,11 @@ from typing import Any, TypeVar
 from advqa.core import Example
 from advqa.reader import Reader
 from advqa.search import Candidate, Outcome
+from advqa.workflow.hardening.blending import Blend, UnreadError
+from advqa.workflow.hardening.keeping import Keeper
 from advqa.workflow.hardening.recipe import Recipe
 from advqa.workflow.hardening.reward import Measurement, Reward
+from advqa.workflow.hardening.specialists import Specialists
 from advqa.workflow.inputs.models import load_reader, load_teacher
 
 R = TypeVar("R", bound=Reader)
@@ -34,22 +38,36 @@ class TrialObjective:
         drawn = time.monotonic()
         self.recipe.fit(examples, settings, candidate.seed)
         trained = time.monotonic()
-        measurement = self._reward.measure(self.recipe.reader)
+        kept = self._keeper.shrink(self.recipe) if self._keeper else 1.0
+        measurement = self.reward.measure(self.recipe.reader)
         seconds = {
             "seconds/bank": drawn - start,
             "seconds/training": trained - drawn,
             "seconds/prediction": time.monotonic() - trained,
         }
-        outcome = self._reward.outcome(measurement, base)
-        return replace(outcome, metrics={**outcome.metrics, **seconds})
+        return self._outcome(measurement, base, kept, seconds)
 
     @cached_property
-    def _reward(self) -> Reward:
+    def reward(self) -> Reward:
         return Reward(self.dev, self.target, self.recipe.config)
+
+    def _outcome(
+        self, measurement: Measurement, base: Measurement, kept: float, metrics: dict[str, float]
+    ) -> Outcome:
+        outcome = self.reward.outcome(measurement, base)
+        if self._keeper:  # The share kept holds the tolerance, so no constraint is left.
+            metrics = {**metrics, "keep": kept * self.recipe.config.train.keep}
+            outcome = replace(outcome, slack=None)
+        return replace(outcome, metrics={**outcome.metrics, **metrics})
+
+    @cached_property
+    def _keeper(self) -> Keeper | None:
+        config = self.recipe.config
+        return Keeper(self.dev, config, smooth=config.reward.smooth) if config.fits_keep else None
 
     @cached_property
     def _base(self) -> Measurement:
-        return self._reward.measure(self.recipe.restore())
+        return self.reward.measure(self.recipe.restore())
 
     def __getstate__(self) -> dict[str, Any]:
         recipe = self.recipe
@@ -64,6 +82,45 @@ class TrialObjective:
         self.recipe = Recipe(_unpacked(state["model"], partial(load_reader, config)), train, config)
         if state["teacher"]:
             self.recipe.teacher = _unpacked(state["teacher"], partial(load_teacher, config))
+
+
+@dataclass
+class MergeObjective(TrialObjective):
+    """The first round blends the specialists' logits, and the finals merge their weights.
+
+    Hyperparameters cannot be merged, so their rounds train.
+    """
+
+    specialists: Specialists
+
+    def __call__(self, candidate: Candidate) -> Outcome:
+        if candidate.round.startswith("tune"):
+            return super().__call__(candidate)
+        reader, base, team = self.recipe.reader, self.specialists.reading, self.specialists.team
+        whole = self.specialists.coefficients(candidate.policy)
+        others = [(c, specialist.reading) for c, specialist in zip(whole, team, strict=True)]
+        kept = self._keeper.share(reader, base, others) if self._keeper else 1.0
+        others, measurement = [(kept * c, reading) for c, reading in others], None
+        # A user's function may do anything with the reader, and so gets a true model.
+        if candidate.round == "explore" and not self.recipe.config.reward.function:
+            with suppress(UnreadError):  # Another machine may translate the target otherwise.
+                measurement = self.reward.measure(Blend(reader, base, others))
+        if measurement is None:
+            self.specialists.merge(self.recipe, [c for c, _ in others])
+            measurement = self.reward.measure(reader)
+        used = {f"coefficient/{s.family}": c for s, (c, _) in zip(team, others, strict=True)}
+        return self._outcome(measurement, self._base, kept, used)
+
+    @cached_property
+    def _base(self) -> Measurement:
+        return self.specialists.measurement
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"specialists": self.specialists.portable()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self.specialists = state["specialists"]
 
 
 def _packed(reader: Reader) -> dict[str, bytes]:

@@ -15,6 +15,7 @@ from advqa.reader import Reader
 from advqa.search import SearchResult
 from advqa.training.settings import TrainSettings, deciding
 from advqa.workflow.config import identity
+from advqa.workflow.hardening.keeping import Keeper
 from advqa.workflow.hardening.recipe import Recipe
 from advqa.workflow.hardening.reward import Reward
 from advqa.workflow.hardening.stages.search import describe
@@ -33,11 +34,13 @@ def train_models(
     target: list[Example],
     checkpoints: Path,
     tracker: Tracker,
+    clean_dev: list[Example] | None = None,
 ) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each model's name and record, while `recipe.reader` is that model.
 
     All three get the same settings, steps, seed and checkpoint rule, and the same teacher. The
-    control gets none of the user's unlabelled material.
+    control gets none of the user's unlabelled material. Where the settings ask for it, one rule
+    chooses on `clean_dev` how much of its change each keeps.
     """
     config, common = recipe.config, recipe.settings(**search.hyperparameters)
     reward = Reward(dev, target, config)
@@ -60,14 +63,24 @@ def train_models(
             score=(lambda r: reward.value(reward.measure(r))) if settings.eval_every else None,
             log=curves(tracker, name),
         )
+        keep = fit_keep(recipe, clean_dev or dev)
+        if config.fits_keep:
+            log.info("the %s model keeps %.0f%% of its change", name, 100 * keep)
+            curves(tracker, name)(result.steps, {"keep": keep})
         if name == "searched":
             _calibrate(recipe.reader, originals(dev))
         elif tunable(recipe.reader, dev):
             tune_threshold(recipe.reader, originals(dev))
-        yield (
-            name,
-            {**asdict(result), "policy": policy.rates, "examples": len(examples), "key": key},
-        )
+        record = {"policy": policy.rates, "examples": len(examples), "key": key, "keep": keep}
+        yield name, asdict(result) | record
+
+
+def fit_keep(recipe: Recipe, clean_dev: list[Example]) -> float:
+    """The share of its change that the trained `recipe.reader` is left with."""
+    config = recipe.config
+    if not config.fits_keep:
+        return config.train.keep
+    return config.train.keep * Keeper(clean_dev, config, smooth=False).shrink(recipe)
 
 
 def without_material(

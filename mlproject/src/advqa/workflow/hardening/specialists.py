@@ -1,0 +1,167 @@
+"""One short training for each family, and the merge of them that stands for a policy."""
+
+import logging
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from safetensors import SafetensorError
+from safetensors.torch import load, save_file
+
+from advqa.core import Example, Policy
+from advqa.core.errors import InputError
+from advqa.core.example import data_digest
+from advqa.core.seeding import digest
+from advqa.core.storage import atomic
+from advqa.evaluation.statistics import Floats
+from advqa.training.settings import deciding
+from advqa.workflow.hardening.blending import Change, Reading, add_change, read, take_change
+from advqa.workflow.hardening.recipe import Recipe
+from advqa.workflow.hardening.reward import Measurement, Reward
+from advqa.workflow.inputs.attack_sets import originals
+from advqa.workflow.reports.wording import threat_title
+
+log = logging.getLogger(__name__)
+FORMAT = 1
+SIGNIFICANCE = 0.05
+MOST = 2.0  # Beyond it, a merge breaks down and its blend does not show that: docs/search.md.
+
+
+@dataclass(frozen=True)
+class Specialist:
+    """A model that trained on one family.
+
+    Attributes:
+        size: The windows that the family adds at a rate of 1, for each window of the originals.
+        seen: The windows of the family that it trained on, as a share of a final training.
+        weights: Its `Change` as safetensors. All of them together could outgrow the memory.
+    """
+
+    family: str
+    adversaries: tuple[str, ...]
+    size: float
+    seen: float
+    weights: Path | bytes
+    reading: Reading
+    measurement: Measurement
+
+
+@dataclass(frozen=True)
+class Specialists:
+    """With the base model's reading and measurement."""
+
+    team: Sequence[Specialist]
+    reading: Reading
+    measurement: Measurement
+
+    def coefficients(self, policy: Policy) -> list[float]:
+        """How much of each specialist's change stands for a final training on the policy.
+
+        A coefficient is 1 where the family would get as many windows as its specialist had, and
+        nears `MOST` as it gets more. What similar families get counts toward those diminishing
+        returns, so that dividing a share between two that teach the same gains nothing.
+        """
+        rates = policy.rates
+        added = np.array([s.size * sum(rates.get(a, 0) for a in s.adversaries) for s in self.team])
+        times = added / (1 + added.sum()) / [specialist.seen for specialist in self.team]
+        return [float(c) for c in MOST * times / (MOST - 1 + self._likeness @ times)]
+
+    def resemblance(self, reward: Reward) -> str:
+        """Which threats the target is like, judged by the specialists that repair it."""
+        before = self.measurement.parts.get("target")
+        if not (before and self.team):
+            return ""
+        gains = [
+            (reward.difference(before, s.measurement.parts["target"]), threat_title(s.family))
+            for s in self.team
+        ]
+        gains.sort(key=lambda gain: -gain[0].value)
+        clear = [g for g in gains if g[0].value > 0 and g[0].p < SIGNIFICANCE / len(gains)]
+        named = ", ".join(f"“{title}” ({gain} F1)" for gain, title in clear or gains[:1])
+        if clear:
+            return f"The target resembles these threats, as training on each repairs it: {named}."
+        return (
+            "The target clearly resembles no threat, as training on none of them clearly repairs "
+            f"it. The nearest is {named}."
+        )
+
+    def portable(self) -> "Specialists":
+        """For a process that cannot see the files."""
+        return replace(self, team=[replace(s, weights=_stored(s.weights)) for s in self.team])
+
+    def merge(self, recipe: Recipe, coefficients: Sequence[float]) -> None:
+        """Make `recipe.reader` the merged model."""
+        recipe.restore()
+        for specialist, coefficient in zip(self.team, coefficients, strict=True):
+            add_change(recipe.reader, _change(specialist.weights), coefficient)
+
+    @cached_property
+    def _likeness(self) -> Floats:
+        """The cosines between the specialists' changes in the logits, or 0 where negative."""
+        products = np.zeros((len(self.team), len(self.team)))
+        for key, base in self.reading.items():
+            changes = np.array([s.reading[key] - base for s in self.team]).reshape(-1, *base.shape)
+            changes -= changes.mean(-1, keepdims=True)  # A softmax ignores a shift.
+            products += np.einsum("aij,bij->ab", changes, changes)
+        norms = np.sqrt(products.diagonal()).clip(1e-12)
+        cosines: Floats = (products / np.outer(norms, norms)).clip(0)
+        return cosines
+
+
+def train_specialists(
+    recipe: Recipe, families: Mapping[str, Mapping[str, float]], reward: Reward, folder: Path
+) -> Specialists:
+    """Train those that `folder` lacks, and remove from it those of other settings.
+
+    Each has the same originals, and its family at the default policy's total rate.
+    """
+    share, seed, rate = recipe.config.trial.share, recipe.config.seed, recipe.default.total
+    base = read(recipe.restore(), reward)
+    team: list[Specialist] = []
+
+    def windows(examples: Sequence[Example]) -> int:
+        return sum(len(recipe.cache.windows(example)) for example in examples if example.labelled)
+
+    for family, members in families.items():
+        examples = recipe.mixture(Policy.from_rates(members).scaled(rate), share, seed)
+        added = windows(examples) / windows(originals(examples)) - 1
+        if not added:
+            log.warning("%s made no variant to train on, so the search cannot judge it", family)
+            continue
+        log.info("the specialist for %s (%d of %d)", family, len(team) + 1, len(families))
+        path = _trained(recipe, examples, folder)
+        add_change(recipe.restore(), _change(path), 1.0)
+        sizes = added / rate, share * added / (1 + added)
+        team.append(Specialist(family, tuple(members), *sizes, path, *read(recipe.reader, reward)))
+    for stale in set(folder.glob("*")) - {specialist.weights for specialist in team}:
+        shutil.rmtree(stale) if stale.is_dir() else stale.unlink()
+    return Specialists(team, *base)
+
+
+def _trained(recipe: Recipe, examples: Sequence[Example], folder: Path) -> Path:
+    """The file of a specialist, named by all that decides it."""
+    settings, seed = recipe.settings(recipe.config.trial.share), recipe.config.seed
+    run = [recipe.weights_digest, data_digest(examples), deciding(settings), seed]
+    key = digest(run, recipe.restore().settings.saved(), *recipe.teacher_digests)
+    path = folder / f"v{FORMAT}-{key}.safetensors"
+    if not path.exists():
+        recipe.fit(examples, settings, seed, checkpoints=folder / key)
+        with atomic(path) as temporary:
+            change = take_change(recipe)
+            save_file({name: c.bfloat16().contiguous() for name, c in change.items()}, temporary)
+        shutil.rmtree(folder / key)
+    return path
+
+
+def _stored(weights: Path | bytes) -> bytes:
+    return weights if isinstance(weights, bytes) else weights.read_bytes()
+
+
+def _change(weights: Path | bytes) -> Change:
+    try:
+        return load(_stored(weights))
+    except SafetensorError as error:
+        raise InputError(f"{weights!s:.500} is damaged: delete it, and run again") from error

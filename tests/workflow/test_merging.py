@@ -1,0 +1,208 @@
+import json
+import pickle
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from toy import toy_examples, write_project
+
+from advqa.core import InputError, Policy, write_examples
+from advqa.reader import Reader
+from advqa.search import Candidate
+from advqa.workflow import load_config
+from advqa.workflow.hardening import specialists
+from advqa.workflow.hardening.blending import Blend, Recorder, add_change
+from advqa.workflow.hardening.estimate import Costs, search_seconds
+from advqa.workflow.hardening.keeping import Keeper
+from advqa.workflow.hardening.recipe import Recipe
+from advqa.workflow.hardening.reward import Measurement, Reward
+from advqa.workflow.hardening.specialists import Specialist, Specialists
+from advqa.workflow.hardening.stages.search import trial_objective
+from advqa.workflow.tracking.store import connect
+
+TOY = toy_examples()
+NOISE = ["typo", "disfluent"]
+MERGED = {
+    "attack": {"adversaries": NOISE},
+    "mixture": {"adversaries": NOISE, "default": {"typo": 1.5, "disfluent": 0.5}},
+    "search": {"space": "focused", "trials": 4, "finalists": 1, "max_rate": 4},
+    "trial": {"merge": True, "share": 0.3},
+    "reward": {"target_alone": True, "by_family": True},
+}
+
+
+@pytest.fixture
+def project(tmp_path, tiny_model):
+    return write_project(tmp_path, tiny_model, **MERGED)
+
+
+def objective_of(project, **changes):
+    config = load_config(project / "params.yaml", changes)
+    recipe = Recipe(Reader.load(config.model, **config.reader), TOY[:40], config)
+    return trial_objective(recipe, TOY[40:50], TOY[50:60], project / "state")
+
+
+def test_a_blend_is_the_merge_where_the_logits_are_linear_in_the_change(tiny_model):
+    def recorded(*terms):
+        recorder = Recorder(Reader.load(tiny_model, abstain="never", precision="fp32"))
+        for change, coefficient in terms:
+            add_change(recorder, change, coefficient)
+        recorder.predict(TOY[:5])
+        return recorder
+
+    first, second = ({"qa_outputs.weight": torch.randn(2, 32)} for _ in range(2))
+    base, merged = recorded(), recorded((first, 0.4), (second, 1.5))
+    others = [(0.4, recorded((first, 1)).reading), (1.5, recorded((second, 1)).reading)]
+    blend = Recorder(Blend(base, base.reading, others))
+    blend.predict(TOY[:5])
+    assert len(merged.reading) == 5
+    for key, logits in merged.reading.items():
+        assert blend.reading[key] == pytest.approx(logits, abs=1e-4)
+
+
+@pytest.mark.parametrize(("times", "share"), [(-3, 0.33), (-0.9, 1)])
+def test_the_largest_harmless_share_of_a_change_is_kept(teacher, times, share):
+    """Shrinking the head changes no answer until its sign turns."""
+    config = load_config()
+    recipe = Recipe(Reader.load(teacher, precision="fp32"), TOY, config)
+    head = recipe.reader.model.qa_outputs.weight
+    before = head.detach().clone()
+    add_change(recipe.reader, {"qa_outputs.weight": before}, times)
+    assert Keeper(TOY[:20], config, smooth=False).shrink(recipe) == share
+    assert torch.allclose(head, before * (1 + times * share), atol=1e-6)
+
+
+def team(changes, gains=None):
+    """Specialists a and b, that each saw a tenth of a final training's windows."""
+
+    def measured(gain):
+        return Measurement({"target": {e.id: gain(n) for n, e in enumerate(TOY)}}, {})
+
+    members = [
+        Specialist(name, (name,), 1, 0.1, b"", {b"": np.array([change] * 2, float)}, measured(gain))
+        for name, change, gain in zip("ab", changes, gains or [abs, abs], strict=True)
+    ]
+    return Specialists(members, {b"": np.zeros((2, 3))}, measured(lambda _: 0))
+
+
+def test_returns_diminish_and_like_families_share_them():
+    unlike, like = team([(1, -1, 0), (1, 1, -2)]), team([(1, -1, 0), (3, 1, 2)])
+    both, one = Policy.from_rates({"a": 2, "b": 2}), Policy.from_rates({"a": 4})
+    assert unlike.coefficients(both) == pytest.approx([8 / 5, 8 / 5])
+    assert unlike.coefficients(one) == pytest.approx([16 / 9, 0])
+    assert sum(like.coefficients(both)) == pytest.approx(16 / 9)
+    assert like.coefficients(Policy.from_rates({"b": 1 / 9})) == pytest.approx([0, 1])
+
+
+def test_a_target_resembles_only_the_threats_whose_specialists_clearly_repair_it():
+    reward, changes = Reward([], TOY, load_config()), [(0, 0, 0)] * 2
+    lucky, steady, harmful = (lambda n: 6 + 90 * (-1) ** n), (lambda n: 2 + n % 3), (lambda n: -n)
+    said = team(changes, [lucky, steady]).resemblance(reward)
+    assert "resembles these threats" in said
+    assert "“b” (+3.0 [" in said
+    assert "“a”" not in said
+    said = team(changes, [harmful, lucky]).resemblance(reward)
+    assert "resembles no threat" in said
+    assert "nearest is “b”" in said
+
+
+def test_only_the_finals_run_a_model_and_only_hyperparameters_train(project, monkeypatch):
+    objective, calls = objective_of(project), []
+    reader, fit = objective.recipe.reader, objective.recipe.fit
+    reader.model.register_forward_hook(lambda *_: calls.append("read"))
+    monkeypatch.setattr(objective.recipe, "fit", lambda *a: calls.append("fit") or fit(*a))
+    # A specialist saw 0.3 * 2/3 of a training's windows, and a rate of 1/4 gives 1/5 of them.
+    policy, rewards = Policy.from_rates({"typo": 0.25}), []
+    for name, work in (("explore", set()), ("final-1", {"read"}), ("tune", {"read", "fit"})):
+        outcome = objective(Candidate(policy, round=name))
+        assert set(calls) == work
+        rewards.append(outcome.reward)
+    own = objective.specialists.team[1]
+    assert own.family == "typing"
+    assert rewards[0] == pytest.approx(objective.reward.value(own.measurement), abs=3)
+    assert rewards[1] == pytest.approx(rewards[0], abs=1)
+    assert rewards[0] > objective.reward.value(objective.specialists.measurement) + 10
+
+
+def test_the_users_own_reward_is_handed_the_merged_weights(project, monkeypatch):
+    code = "def size(reader): return reader.model.qa_outputs.weight[0, 0].item()"
+    (project / "head_reward.py").write_text(code)
+    monkeypatch.syspath_prepend(project)
+    objective = objective_of(project, **{"reward.function": "head_reward:size"})
+    policies = [Policy.from_rates({"typo": rate}) for rate in (0, 0.1, 2)]
+    outcomes = [objective(Candidate(policy, round="explore")).metrics for policy in policies]
+    moves = [(m["dev/custom"] - outcomes[0]["dev/custom"]) for m in outcomes[1:]]
+    ratio = outcomes[2]["coefficient/typing"] / outcomes[1]["coefficient/typing"]
+    assert moves[1] / moves[0] == pytest.approx(ratio, rel=0.01)
+
+
+def test_a_worker_needs_no_file_and_merges_what_nobody_has_read(project):
+    objective = objective_of(project)
+    candidates = [Candidate(objective.recipe.default, round=name) for name in ("explore", "final")]
+    here, sent = [objective(c).reward for c in candidates], pickle.dumps(objective)
+    objective.specialists.team[0].weights.write_bytes(b"cut")
+    with pytest.raises(InputError, match="safetensors is damaged"):
+        objective_of(project)
+    shutil.rmtree(project / "state")
+    worker = pickle.loads(sent)
+    assert [worker(candidate).reward for candidate in candidates] == pytest.approx(here)
+    worker.specialists.reading.popitem()
+    assert worker(candidates[0]).reward == pytest.approx(here[1])
+
+
+def test_harden_resumes_among_the_specialists_and_records_every_choice(advqa, project, monkeypatch):
+    write_examples([replace(e, question=e.question.lower()) for e in TOY[280:]], "target.jsonl")
+    harden = ["harden", "--config", "params.yaml", "--target", "target.jsonl", "--out", "run"]
+    harden += ["--set", "data.keep_questions=20", "--no-register", "--json"]
+    trained, take_change = [], specialists.take_change
+
+    def interrupt_the_second(recipe):
+        trained.append(None)
+        if len(trained) == 2:
+            raise KeyboardInterrupt
+        return take_change(recipe)
+
+    monkeypatch.setattr(specialists, "take_change", interrupt_the_second)
+    assert advqa(*harden, "--dry-run").json["specialists"] == 2
+    advqa(*harden, status=130)
+    metrics = advqa(*harden).json
+    assert len(trained) == 3
+    assert "target resembles these threats" in metrics["search"]["verdict"]
+    assert metrics["data"]["dev-clean"]["questions"] == 20
+    models = json.loads((project / "run/training/result.json").read_text())["models"]
+    assert [model["keep"] for model in models.values()] == [1, 1, 1]
+    run_id = json.loads((project / "run/registration.json").read_text())["run_id"]
+    client = connect()
+    run = client.get_run(run_id)
+    children = client.search_runs([run.info.experiment_id], f"tags.mlflow.parentRunId = '{run_id}'")
+    assert sorted(c.data.params["round"] for c in children) == ["explore"] * 4 + ["final-1"] * 2
+    assert all({"keep", "coefficient/speech"} <= c.data.metrics.keys() for c in children)
+    assert {"train/keep", "train/control/keep"} <= run.data.metrics.keys()
+
+
+@pytest.mark.integration
+def test_merged_trials_score_on_ray_as_they_do_here(advqa, project):
+    pytest.importorskip("ray")
+    search = ["search", "--config", "params.yaml", "--no-track", "--json"]
+    here, there = (
+        [trial["outcome"]["reward"] for trial in advqa(*search, *more).json["trials"]]
+        for more in (["--out", "here"], ["--out", "there", "--set", "search.workers=2"])
+    )
+    assert len(here) == 6
+    assert there == pytest.approx(here, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("changes", "seconds"),
+    [
+        ({}, 100 + (20 + 6 * 2) * 250 + 26 * 100),
+        ({"trial.merge": True}, 4 * 250 + (1 + 4 + 3) * 100 + 20 * 1),
+        ({"trial.merge": True, "reward.function": "a:b"}, 4 * 250 + (1 + 4 + 23) * 100),
+        ({"trial.merge": True, "search.time_budget_minutes": 1}, 4 * 250 + 5 * 100 + 60),
+    ],
+)
+def test_the_estimate_counts_each_training_and_reading(changes, seconds):
+    costs = Costs(training=1000, reward=100, clean=10, blend=0.01)
+    assert search_seconds(load_config(None, changes), costs, 4) == pytest.approx(seconds)
