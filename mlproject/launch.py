@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-LISTS = ("--train", "--test", "--adapt", "--adversary")
+LISTS = ("--train", "--test", "--target", "--adapt", "--adversary")
 SWITCHES = ("--int8", "--strict")
 
 

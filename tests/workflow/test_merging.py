@@ -1,7 +1,6 @@
 import json
 import pickle
 import shutil
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -19,6 +18,7 @@ from advqa.workflow.hardening.keeping import Keeper
 from advqa.workflow.hardening.recipe import Recipe
 from advqa.workflow.hardening.reward import Measurement, Reward
 from advqa.workflow.hardening.specialists import Specialist, Specialists
+from advqa.workflow.hardening.stages import train
 from advqa.workflow.hardening.stages.search import trial_objective
 from advqa.workflow.tracking.store import connect
 
@@ -153,10 +153,11 @@ def test_a_worker_needs_no_file_and_merges_what_nobody_has_read(project):
 
 
 def test_harden_resumes_among_the_specialists_and_records_every_choice(advqa, project, monkeypatch):
-    write_examples([replace(e, question=e.question.lower()) for e in TOY[280:]], "target.jsonl")
-    harden = ["harden", "--config", "params.yaml", "--target", "target.jsonl", "--out", "run"]
+    write_examples(TOY[280:300], "a.jsonl")
+    write_examples(TOY[300:], "b.jsonl")
+    harden = ["harden", "--config", "params.yaml", "--target", "a.jsonl", "b.jsonl", "--out", "run"]
     harden += ["--set", "data.keep_questions=20", "--no-register", "--json"]
-    trained, take_change = [], specialists.take_change
+    trained, sizes, take_change, fit_keep = [], [], specialists.take_change, train.fit_keep
 
     def interrupt_the_second(recipe):
         trained.append(None)
@@ -165,12 +166,17 @@ def test_harden_resumes_among_the_specialists_and_records_every_choice(advqa, pr
         return take_change(recipe)
 
     monkeypatch.setattr(specialists, "take_change", interrupt_the_second)
+    monkeypatch.setattr(
+        train, "fit_keep", lambda recipe, dev: sizes.append(len(dev)) or fit_keep(recipe, dev)
+    )
     assert advqa(*harden, "--dry-run").json["specialists"] == 2
     advqa(*harden, status=130)
     metrics = advqa(*harden).json
     assert len(trained) == 3
     assert "target resembles these threats" in metrics["search"]["verdict"]
-    assert metrics["data"]["dev-clean"]["questions"] == 20
+    assert metrics["data"]["target-reward"]["origins"].keys() == {"a.jsonl", "b.jsonl"}
+    assert sizes == [20] * 3
+    assert not (project / "run/.state/specialists").exists()
     models = json.loads((project / "run/training/result.json").read_text())["models"]
     assert [model["keep"] for model in models.values()] == [1, 1, 1]
     run_id = json.loads((project / "run/registration.json").read_text())["run_id"]

@@ -23,7 +23,7 @@ from advqa.workflow.cli import (
 from advqa.workflow.cli.output import one_line, results_only
 
 # These take several values, either after one flag or with the flag repeated.
-LISTS = ("--train", "--test", "--data", "--adapt", "--adversary", "--column")
+LISTS = ("--train", "--test", "--target", "--data", "--adapt", "--adversary", "--column")
 
 app = typer.Typer(
     help="Audit extractive question-answering models, and harden them against misleading text.",

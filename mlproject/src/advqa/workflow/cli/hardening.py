@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 Train = Annotated[list[str] | None, Option(help="Training data; by default the bundled sample.")]
 Test = Annotated[list[str] | None, Option(help="Test data; by default cut from --train.")]
-Target = Annotated[str | None, Option(help="Another domain or language to do well on.")]
+Target = Annotated[list[str] | None, Option(help="Questions to do well on, never trained on.")]
 Teacher = Annotated[
     str | None,
     Option(help="A stronger reader to learn from; with --adapt, deepset/roberta-base-squad2."),

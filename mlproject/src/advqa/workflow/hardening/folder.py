@@ -167,6 +167,8 @@ class HardeningFolder(RunFolder):
         """The settings and the state mark it."""
 
     def _finish(self) -> None:
+        if self.command == "harden":  # A search may go on with more trials.
+            shutil.rmtree(self.state / "specialists", ignore_errors=True)
         shutil.rmtree(self.state / "checkpoints", ignore_errors=True)
 
     def _record(self) -> tuple[Flat, Inputs]:

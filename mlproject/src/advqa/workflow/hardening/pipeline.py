@@ -105,7 +105,7 @@ class Pipeline:
     def train(self) -> None:
         reader, checkpoints, records = self.recipe.reader, self.folder.state / "checkpoints", {}
         inputs = self.recipe, self.folder.search(), self._attacked(DEV), self.splits.target
-        for name, record in train_models(*inputs, checkpoints, self.tracker):
+        for name, record in train_models(*inputs, checkpoints, self.tracker, self.splits.clean_dev):
             records[name], policy = record, Policy.from_rates(record["policy"])
             shutil.rmtree(self.folder.model(name), ignore_errors=True)
             with atomic(self.folder.model(name)) as model:

@@ -60,7 +60,7 @@ def publish(
     tracker.tag("advqa.dev_data", folder.scored("searched", DEV).robust.signature["data"])
     tracker.file(folder.path / "metrics.json")
     evidence.store(tracker)
-    store_seen(tracker, splits.sets[TRAIN] + splits.sets[DEV] + splits.target)
+    store_seen(tracker, splits.sets[TRAIN] + splits.sets[DEV] + splits.clean_dev + splits.target)
     if config.tracking.upload_examples:
         tracker.file(folder.path / "report.html")
         tracker.table([case.row() for case in folder.cases()], "fooled.json")

@@ -34,7 +34,7 @@ def train_models(
     target: list[Example],
     checkpoints: Path,
     tracker: Tracker,
-    clean_dev: list[Example] | None = None,
+    clean_dev: list[Example],
 ) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each model's name and record, while `recipe.reader` is that model.
 
@@ -63,7 +63,7 @@ def train_models(
             score=(lambda r: reward.value(reward.measure(r))) if settings.eval_every else None,
             log=curves(tracker, name),
         )
-        keep = fit_keep(recipe, clean_dev or dev)
+        keep = fit_keep(recipe, clean_dev)
         if config.fits_keep:
             log.info("the %s model keeps %.0f%% of its change", name, 100 * keep)
             curves(tracker, name)(result.steps, {"keep": keep})
