@@ -10,6 +10,7 @@ dependencies:
   - filelock
   - jinja2
   - lemminflect
+  - markdown-it-py
   - matplotlib
   - mlflow
   - numpy

@@ -27,6 +27,7 @@ def compare(
     """Paired differences: B minus A, or one table of many runs and their seeds."""
     from advqa.workflow.hardening.scores import is_hardening
     from advqa.workflow.inputs.audits import Audited, is_audit
+    from advqa.workflow.inputs.generation import label_caveat
     from advqa.workflow.jobs.comparing import compare_evaluations
     from advqa.workflow.jobs.comparing_audits import compare_audits
     from advqa.workflow.seeds import seed_folders
@@ -36,7 +37,10 @@ def compare(
         result = compared(paths, against)
         emit(as_json, result, *shown(result))
     elif is_audit(a) or is_audit(b):
-        differences = compare_audits(Audited.load(a), Audited.load(b))
+        first = Audited.load(a)
+        differences = compare_audits(first, Audited.load(b))
+        caveats = differences["caveat"], label_caveat(first.examples).get("caveat")
+        differences["caveat"] = " ".join(filter(None, caveats))
         table = audits_table(differences, f"A is {a}, and B {b}")
         emit(as_json, differences, table, *filter(None, [differences["caveat"]]))
     else:

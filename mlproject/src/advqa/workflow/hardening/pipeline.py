@@ -22,7 +22,7 @@ from advqa.workflow.hardening.protocol import DEV, TARGET_TEST, TRAIN, Splits, w
 from advqa.workflow.hardening.recipe import Recipe
 from advqa.workflow.hardening.stages.bank import attack_held_out
 from advqa.workflow.hardening.stages.evaluate import Comparison, collect, headline
-from advqa.workflow.hardening.stages.register import publish
+from advqa.workflow.hardening.stages.register import data_lines, publish
 from advqa.workflow.hardening.stages.report import write_report
 from advqa.workflow.hardening.stages.search import search_mixture, why_no_search
 from advqa.workflow.hardening.stages.train import train_models
@@ -110,9 +110,9 @@ class Pipeline:
             shutil.rmtree(self.folder.model(name), ignore_errors=True)
             with atomic(self.folder.model(name)) as model:
                 reader.save(model)
-                write_card(
-                    model, self.config.model, self.splits.lines(), policy, reader.settings, {}
-                )
+                own = data_lines(self.splits, reader.settings, self.config)
+                data = own if name == "searched" else self.splits.lines()
+                write_card(model, self.config.model, data, policy, reader.settings, {})
         for stale in set(checkpoints.iterdir()) - {
             checkpoints / r["key"] for r in records.values()
         }:

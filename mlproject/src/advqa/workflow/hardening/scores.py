@@ -5,7 +5,7 @@ from pathlib import Path
 from advqa.core.errors import require
 from advqa.evaluation import Scores
 from advqa.workflow.hardening.folder import MODELS, HardeningFolder
-from advqa.workflow.inputs.generation import label_caveat
+from advqa.workflow.inputs.generation import label_caveats
 from advqa.workflow.inputs.run_scores import RunScores
 from advqa.workflow.seeds import seed_folders
 
@@ -30,8 +30,7 @@ def hardening_scores(path: Path) -> dict[str, RunScores]:
                 found[f"{name}, robust"] = result.robust
         return found
 
-    labels = {name: label_caveat(folders[0].attacked(name).examples) for name in tests}
-    caveats = [f"In {name}, {found['caveat']}" for name, found in labels.items() if found]
+    caveats = label_caveats({name: folders[0].attacked(name).examples for name in tests})
     return {
         model: RunScores(
             [scores(folder, model) for folder in (folders[:1] if model == "base" else folders)],

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from advqa.adversaries.generation.generator import Generated, Generator
@@ -70,6 +70,12 @@ def label_caveat(examples: Iterable[Example]) -> dict[str, Any]:
         "agreement with a model, and flatter the reader that checked them."
     )
     return {"model_labelled": sum(marks), "caveat": caveat}
+
+
+def label_caveats(sets: Mapping[str, Iterable[Example]]) -> list[str]:
+    """A sentence for each of the named sets that has model-labelled questions."""
+    found = {name: label_caveat(examples) for name, examples in sets.items()}
+    return [f"In {name}, {its['caveat']}" for name, its in found.items() if its]
 
 
 def _counts(reasons: Counter[str]) -> str:

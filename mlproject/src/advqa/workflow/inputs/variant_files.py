@@ -80,7 +80,8 @@ def _under(parent: Example, row: Example) -> Example:
         spans, accepted = (parent.answers, parent.accepted) if same else ((), parent.gold_texts)
         row = replace(row, answers=spans, accepted=accepted, labelled=parent.labelled)
     inherited = {name: getattr(parent, name) for name in ("id", "title", "domain", "passage_id")}
-    return replace(row, parent_id=None, **inherited)
+    by_model = row.model_labelled or parent.model_labelled
+    return replace(row, parent_id=None, model_labelled=by_model, **inherited)
 
 
 def _rewordings(path: Path, known: Mapping[str, Example]) -> list[Row]:

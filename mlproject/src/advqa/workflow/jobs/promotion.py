@@ -13,6 +13,7 @@ from advqa.evaluation.changes import Pair
 from advqa.reader import Reader
 from advqa.workflow.config.schema import Config
 from advqa.workflow.inputs.attack_sets import attack_set, can_abstain, originals
+from advqa.workflow.inputs.generation import label_caveats
 from advqa.workflow.inputs.models import load_reader
 from advqa.workflow.inputs.null_threshold import tune_threshold
 from advqa.workflow.inputs.sources import read_one
@@ -56,11 +57,14 @@ def promote(
         require(candidate.base_model, f"advqa did not register version {version}")
         seen = {v.number: seen_by(client, v.run_id) for v in [candidate, *earlier[:1]] if data}
     ours, *rivals = contenders(name, candidate, earlier)
+    caveats = candidate.evidence.caveats
     if data:
         files = [data] if isinstance(data, str) else data
         sets = {file: _unseen(config, file, seen, limit) for file in files}
         ours, *rivals = _rescored(config, [ours, *rivals], sets)
+        caveats = label_caveats(sets)
     decision = judge(ours, rivals, tolerance, version)
+    decision = replace(decision, reason=". ".join(filter(None, [decision.reason, " ".join(caveats)])))
     if decision.promoted:
         with reaching_mlflow():
             crown(client, name, version, decision.reason)

@@ -27,11 +27,13 @@ class Evidence:
 
     Attributes:
         base_threshold: The base model's null threshold, as tuned on dev.
+        caveats: Sentences on the sets that a model labelled.
     """
 
     model: Mapping[str, Pair] = field(default_factory=dict)
     base: Mapping[str, Pair] = field(default_factory=dict)
     base_threshold: float | None = None
+    caveats: Sequence[str] = ()
 
     def store(self, tracker: Tracker) -> None:
         first, *others = (
@@ -39,7 +41,8 @@ class Evidence:
             | {role: [s.to_dict() for s in getattr(self, role)[name]] for role in ROLES}
             for name in self.model
         )
-        _log(tracker, SCORES, first | {"others": others, "base_threshold": self.base_threshold})
+        about = {"base_threshold": self.base_threshold, "caveats": list(self.caveats)}
+        _log(tracker, SCORES, first | {"others": others} | about)
 
     @classmethod
     def of(cls, client: "MlflowClient", run_id: str) -> "Evidence":
@@ -47,7 +50,7 @@ class Evidence:
         document = _download(client, run_id, SCORES)
         sets = [document, *document.get("others", ())] if document else []
         base, model = ({s.get("name", "test"): _pair(*s[role]) for s in sets} for role in ROLES)
-        return cls(model, base, document.get("base_threshold"))
+        return cls(model, base, document.get("base_threshold"), document.get("caveats", ()))
 
 
 def store_seen(tracker: Tracker, examples: Sequence[Example]) -> None:

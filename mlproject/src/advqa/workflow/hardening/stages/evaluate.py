@@ -9,7 +9,7 @@ from advqa.evaluation.changes import Change
 from advqa.search import SearchResult
 from advqa.workflow.hardening.protocol import Splits
 from advqa.workflow.inputs.attack_sets import coverage_caveat
-from advqa.workflow.inputs.generation import label_caveat
+from advqa.workflow.inputs.generation import label_caveats
 from advqa.workflow.tracking.tracker import flat_scores
 
 CONTRASTS = (
@@ -62,8 +62,7 @@ def collect(
     on_dev = Change.between((dev["base"].clean,) * 2, (dev["searched"].clean,) * 2)
     changes = {name: test.change() for name, test in tests.items()}
     caveat = first["coverage"] and coverage_caveat(first["models"]["searched"], first["skipped"])
-    labels = {name: label_caveat(splits.sets[name]) for name in tests}
-    unsure = [f"In {name}, {found['caveat']}" for name, found in labels.items() if found]
+    unsure = label_caveats({name: splits.sets[name] for name in tests})
     constraint = {"tolerance": tolerance, "held": not on_dev.costs(tolerance)}
     return {
         "verdict": " ".join(filter(None, [verdict(changes, on_dev, tolerance), caveat, *unsure])),

@@ -68,8 +68,7 @@ def publish(
     with tempfile.TemporaryDirectory() as scratch:
         copy = Path(shutil.copytree(folder.model("searched"), Path(scratch, "model")))
         settings = ReaderSettings(**read_saved(copy / FILE_NAME))
-        data, results = _data_lines(splits, settings), _results(folder, metrics, advice)
-        data += [f"teacher: {config.teacher}"] * bool(config.teacher)
+        data, results = data_lines(splits, settings, config), _results(folder, metrics, advice)
         write_card(copy, config.model, data, folder.search().policy, settings, {}, results)
         return store_model(tracker, copy, config.tracking)
 
@@ -80,8 +79,10 @@ def _results(folder: HardeningFolder, metrics: dict[str, Any], advice: Recommend
     return results_text(advice, metrics, [shares, *harden_tables(metrics)])
 
 
-def _data_lines(splits: Splits, settings: ReaderSettings) -> list[str]:
+def data_lines(splits: Splits, settings: ReaderSettings, config: Config) -> list[str]:
+    """For the hardened model's card: the sets as they were read, and what it learned from."""
     train = splits.sets[TRAIN]
     unused = 0 if settings.abstain == "allow" else sum(e.label == "unanswerable" for e in train)
     why = f", as the model cannot abstain on the {unused:,} without an answer" * bool(unused)
-    return [*splits.lines(), f"used for training: {len(train) - unused:,} questions{why}"]
+    used = f"used for training: {len(train) - unused:,} questions{why}"
+    return [*splits.lines(), used, *[f"teacher: {config.teacher}"] * bool(config.teacher)]

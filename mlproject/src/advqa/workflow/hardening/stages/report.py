@@ -8,6 +8,7 @@ from advqa.workflow.hardening.folder import BASE_THRESHOLD, HardeningFolder
 from advqa.workflow.hardening.protocol import DEV
 from advqa.workflow.inputs.attack_sets import originals
 from advqa.workflow.inputs.audits import Audited
+from advqa.workflow.inputs.generation import label_caveats
 from advqa.workflow.registry.champion import champions
 from advqa.workflow.registry.evidence import Evidence
 from advqa.workflow.registry.rule import Version, contenders, weigh
@@ -36,7 +37,8 @@ def evidence_of(folder: HardeningFolder) -> Evidence:
     names = _scored_sets(folder)
     base, model = ({name: folder.scored(m, name).pair for name in names} for m in COMPARED)
     threshold = folder.read(BASE_THRESHOLD)["null_threshold"] if DEV in names else None
-    return Evidence(model, base, threshold)
+    tests = {name: folder.attacked(name).examples for name in names if name != DEV}
+    return Evidence(model, base, threshold, label_caveats(tests))
 
 
 def recommend(evidence: Evidence, config: Config, tracker: Tracker) -> Recommendation:
