@@ -7,7 +7,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
-from advqa.core import InputError, bundled_sample, write_examples
+from advqa.core import InputError, bundled_sample, read_examples, write_examples
 from advqa.core.catalogue import CATALOGUE, fetch, load_data
 
 
@@ -69,3 +69,20 @@ def test_the_checksums_are_those_of_the_published_files(shared, tmp_path, monkey
     assert fetch("squad1-dev", str(shared / "data/squad")).name == "dev-v1.1.json"
     for language in ("en", "de", "ru", "tr", "zh"):
         assert fetch(f"xquad-{language}", str(shared / "data/xquad")).exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "part"), [("squad1-odd", "squad1-test"), ("xquad-de-even", "xquad-de-tune")]
+)
+def test_alternate_articles_cut_every_set_alike(shared, tmp_path, monkeypatch, name, part):
+    monkeypatch.setenv("ADVQA_CACHE", str(tmp_path))
+    fetch("squad1-dev", str(shared / "data/squad"))
+    fetch(name, str(shared / "data/xquad"))
+    expected = read_examples(shared / f"data/splits/{part}.json.gz")
+    assert {e.id for e in load_data(name).examples} == {e.id for e in expected}
+
+
+def test_the_bundled_sample_has_a_name_and_needs_no_download(mirror):
+    loaded = load_data("sample")
+    assert [e.id for e in loaded.examples] == [e.id for e in bundled_sample()]
+    assert (loaded.report.lines(), cached(mirror)) == ([], [])

@@ -11,11 +11,14 @@ from pathlib import Path
 from advqa.core.download import download, verify
 from advqa.core.errors import InputError, unknown
 from advqa.core.formats.source import check_size
+from advqa.core.reading import SAMPLE as SAMPLE_FILE
 from advqa.core.reading import Loaded, load, split_part
 from advqa.core.splits import split
 from advqa.core.storage import atomic, cache_dir
 
 log = logging.getLogger(__name__)
+SAMPLE = "sample"
+_ARTICLES = "squad1-dev"  # The set whose articles `alternate` counts.
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,8 @@ class DataSet:
         file: Its path in the cache and in a mirror.
         member: Its path inside `file`, if that is a zip archive. The checksum is then its own.
         half: 0 or 1 for one of two fixed halves, cut by article.
+        alternate: 0 or 1 for every second article of SQuAD 1.1 dev in alphabetical order, from the
+            first or from the second. Unlike `half`, this cuts all sets on those articles alike.
     """
 
     url: str
@@ -36,6 +41,7 @@ class DataSet:
     language: str = "en"
     member: str | None = None
     half: int | None = None
+    alternate: int | None = None
 
 
 _SQUAD = {
@@ -98,7 +104,7 @@ _MRQA = {  # name: (file, train md5, dev md5)
 
 
 def _catalogue() -> dict[str, DataSet]:
-    sets = {}
+    sets = {SAMPLE: DataSet("", "", "a language model; bundled with advqa")}
     for name, sha256 in _SQUAD.items():
         version, year = ("1.1", 2016) if name.startswith("squad1") else ("2.0", 2018)
         file = f"{name.split('-')[1]}-v{version}.json"
@@ -132,6 +138,9 @@ def _catalogue() -> dict[str, DataSet]:
     for name in halved + [f"xquad-{code}" for code in _XQUAD]:
         for half, part in enumerate(("tune", "test")):
             sets[f"{name.removesuffix('-dev')}-{part}"] = replace(sets[name], half=half)
+    for name in ["squad1-dev", "squad2-dev", *_JIA_LIANG, *(f"xquad-{code}" for code in _XQUAD)]:
+        for first, part in enumerate(("odd", "even")):
+            sets[f"{name.removesuffix('-dev')}-{part}"] = replace(sets[name], alternate=first)
     return dict(sorted(sets.items()))
 
 
@@ -145,7 +154,11 @@ def fetch(name: str, mirror: str | None = None) -> Path:
     """
     if name not in CATALOGUE:
         raise unknown("data set", name, CATALOGUE)
+    if name == SAMPLE:
+        return SAMPLE_FILE
     entry, folder = CATALOGUE[name], cache_dir("data")
+    if entry.alternate is not None:
+        fetch(_ARTICLES, mirror)
     path = folder / (entry.member or entry.file)
     if path.exists():
         return path
@@ -185,7 +198,13 @@ def load_data(
     entry = CATALOGUE[name]
     loaded = load(fetch(name), strict=strict)
     loaded.report.source = name
+    if name == SAMPLE:
+        loaded.report.findings.clear()  # Its empty answers are meant as they are read.
     examples = loaded.examples
     if entry.half is not None:
         examples = split(examples, (1, 1), seed=0)[entry.half]
+    if entry.alternate is not None:
+        titles = sorted({example.title for example in load(fetch(_ARTICLES)).examples})
+        chosen = set(titles[entry.alternate :: 2])
+        examples = [example for example in examples if example.title in chosen]
     return Loaded([replace(e, language=entry.language) for e in examples], loaded.report)
