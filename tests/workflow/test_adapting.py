@@ -63,7 +63,7 @@ def test_sixty_labels_are_spent_on_a_test_that_the_teacher_never_reads(
     plan = advqa(*command, "--dry-run").json
     assert (plan["trials"], plan["questions"]["test"]) == (0, 60)
     result = advqa(*command)
-    assert result.err.index("too few for a search") < result.err.index("the teacher labels")
+    assert result.err.index("too few for a search") < result.err.index("[1/8]")
     assert json.loads(Path("run/search/result.json").read_text())["trials"] == []
     test = result.json["tests"]["test"]
     assert test["questions"] == 60

@@ -279,3 +279,30 @@ def test_a_module_in_the_folder_is_imported_when_named_and_never_for_data(advqa,
     assert not Path("ran").exists()
     assert advqa(*command, "own_pipeline:answer").json["model"] == "own_pipeline:answer"
     assert Path("ran").exists()
+
+
+def test_a_variant_of_a_model_labelled_question_is_model_labelled(advqa):
+    write_examples([replace(TOY[0], model_labelled=True), TOY[1]], "mixed.jsonl")
+    pages = [replace(e, id=f"{e.id}-new", context=f"{e.context} More.") for e in TOY[:2]]
+    write_examples(pages, "pages.jsonl")
+    advqa("attack", "--data", "mixed.jsonl", "--adversary", "pages.jsonl", "--out", "a.jsonl")
+    assert [e.model_labelled for e in read_examples("a.jsonl")] == [True, False]
+
+
+def test_an_audit_ends_with_threats_its_finding_examples_and_links(advqa):
+    result = advqa("audit", "--system", LITERAL, *NOISE, "--no-track", "--out", "a")
+    parts = ["Typos and keyword", "fall from 100% to 0%", "Many people (wrong)", "Report: a"]
+    assert sorted(parts, key=result.out.index) == parts
+    assert result.out.count("Asked as") == 3
+    assert [line[:5] for line in result.err.splitlines()] == ["[1/3]", "[2/3]", "[3/3]"]
+
+
+def test_without_data_the_sample_is_audited_but_never_for_a_gate_or_over_other_results(advqa):
+    command = ["audit", "--system", LITERAL, *QUIET]
+    metrics = advqa(*command, "--adversary", "typo").json
+    assert (metrics["data"], metrics["clean"]["total"]) == ("sample", 25)
+    assert Path("runs/sample-audit/report.html").exists()
+    assert "needs --data" in advqa(*command, "--fail-under", 1, status=2).err
+    assert "give --out" in advqa(*command, *NOISE, status=2).err
+    advqa(*command, *NOISE, "--out", "mine")
+    assert "on other data" in advqa(*command, "--out", "mine", status=2).err

@@ -77,6 +77,7 @@ def test_every_report_on_a_models_labels_says_so(advqa, given):
         assert result.json["model_labelled"] == len(made)
         assert said in result.json["caveat"] and said in result.err
     assert said in advqa("audit", *common, "--adversary", "typo", "--out", "audit").out
+    assert said in advqa("compare", "audit", "audit").out
     assert said in Path("audit/report.html").read_text("utf-8")
     assert json.loads(Path("audit/metrics.json").read_bytes())["model_labelled"] == len(made)
     assert any(e.model_labelled and e.parent_id for e in read_examples("audit/attacks.jsonl"))

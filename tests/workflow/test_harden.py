@@ -51,6 +51,7 @@ def test_harden_gives_a_better_model_and_the_evidence(finished):
     assert AutoModelForQuestionAnswering.from_pretrained(run / "model").config.hidden_size == 32
     trained = json.loads((run / "training/result.json").read_text())["models"]
     assert {model["steps"] for model in trained.values()} == {50}
+    assert "used for training: 60 questions" in (run / "model/README.md").read_text()
     assert trained["control"]["examples"] == 60 < trained["uniform"]["examples"]
 
 
@@ -76,6 +77,35 @@ def test_the_same_command_again_repeats_nothing(advqa, in_finished):
     assert weights.stat().st_mtime_ns == written
 
 
+def test_a_run_shows_its_stages_and_ends_with_threats_advice_examples_and_links(advqa, in_finished):
+    result = advqa("harden", "--config", "run/config.yaml", "--out", "run")
+    stages = [line for line in result.err.splitlines() if line.startswith("[")]
+    assert [line[:5] for line in stages] == [f"[{n}/8]" for n in range(1, 9)]
+    parts = ["A misleading sentence", "Ship the hardened model.", "Model: run", "Run in MLflow"]
+    assert sorted(parts, key=result.out.index) == parts
+    assert (result.out + result.err).count("are cut from the training data") == 1
+    assert "trial 0: reward" in (in_finished / "run/advqa.log").read_text()
+
+
+def test_one_copy_of_the_weights_stays_unless_the_rivals_are_asked_for(
+    advqa, in_finished, tmp_path
+):
+    run = shutil.copytree(in_finished / "run", tmp_path / "run")
+    again = ["harden", "--config", "run/config.yaml", "--no-track", "--json", "--out", run]
+    metrics = json.loads((run / "metrics.json").read_text())
+
+    def copies():
+        return sorted(path.parent.name for path in run.rglob("*.safetensors"))
+
+    assert copies() == ["model"]
+    search = ["search", "--config", "run/config.yaml", "--out", run]
+    assert "holds a run of harden" in advqa(*search, status=2).err
+    (run / "evaluation/control/test.json").write_text("{}")
+    assert (advqa(*again).json, copies()) == (metrics, ["model"])
+    advqa(*again, "--keep-rivals")
+    assert (advqa(*again).json, copies()) == (metrics, ["control", "model", "uniform"])
+
+
 @pytest.mark.parametrize("sealed", [True, False])
 def test_a_file_cut_at_a_lines_end_is_made_again(advqa, in_finished, tmp_path, sealed):
     run = shutil.copytree(in_finished / "run", tmp_path / "run")
@@ -86,7 +116,9 @@ def test_a_file_cut_at_a_lines_end_is_made_again(advqa, in_finished, tmp_path, s
     (run / "metrics.json").unlink()
     if not sealed:
         (run / ".state/digests.json").unlink()
-    said = advqa("harden", "--config", "run/config.yaml", "--no-track", "--out", run).err
+    said = advqa(
+        "harden", "--config", "run/config.yaml", "--no-track", "--verbose", "--out", run
+    ).err
     assert "test.jsonl" in said
     assert "made again" in said
     assert "training the" not in said
@@ -150,7 +182,7 @@ def test_an_interrupted_run_resumes_to_the_same_result(advqa, project, monkeypat
         patch.setattr(pipeline, "write_card", interrupt)
         advqa(*HARDEN, *operational, "--no-track", "--out", "broken", status=130)
     assert set(project.glob("broken/.state/checkpoints/*")) == checkpoints != set()
-    resumed = advqa(*HARDEN, "--no-track", "--json", "--out", "broken")
+    resumed = advqa(*HARDEN, "--no-track", "--json", "--verbose", "--out", "broken")
     assert "trial 0" not in resumed.err
     assert resumed.json == whole
     assert not (project / "mlflow.db").exists()
@@ -176,8 +208,10 @@ def test_a_model_that_abstains_gets_a_tuned_threshold(advqa, tiny_model, tmp_pat
     settings = ["reader.abstain=allow", "search.trials=1", "train.steps=2", "data.train_limit=30"]
     settings += ["data.test_limit=20", "mixture.adversaries=[add-sent, invalidate-answer]"]
     flags = [part for setting in settings for part in ("--set", setting)]
-    result = advqa("harden", "--model", tiny_model, "--no-track", "--out", "run", *flags)
-    assert "small bundled sample" in result.out
+    result = advqa(
+        "harden", "--model", tiny_model, "--no-track", "--out", "run", "--verbose", *flags
+    )
+    assert "small bundled sample" in result.err
     assert "NoAns" in result.out
     saved = json.loads((tmp_path / "run/model/advqa.json").read_text())
     assert saved["abstain"] == "allow"
@@ -275,5 +309,6 @@ def test_a_test_set_without_attacks_proves_no_robustness(advqa, project):
     vague = [replace(e, question="Year?") for e in toy_examples()[280:]]
     write_examples(vague, "vague.jsonl")
     arguments = ["--test", "vague.jsonl", "--out", "run", "--set", "search.trials=1"]
-    assert "robustness is unknown" in advqa(*HARDEN, *arguments).out
+    assert "No test question was attacked" in advqa(*HARDEN, *arguments).out
+    assert "robustness is unknown" in (project / "run/metrics.json").read_text()
     assert "no test question was attacked" in advqa("promote", status=1).out

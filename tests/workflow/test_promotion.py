@@ -11,6 +11,7 @@ from advqa.evaluation.changes import Change
 from advqa.reader import Prediction
 from advqa.workflow import load_config
 from advqa.workflow.hardening.stages.evaluate import verdict
+from advqa.workflow.inputs.generation import label_caveats
 from advqa.workflow.jobs.promotion import Contender, judge, promote
 from advqa.workflow.registry.evidence import Evidence
 from advqa.workflow.tracking.store import connect
@@ -105,3 +106,13 @@ def test_clean_f1_cannot_sink_one_tolerance_at_a_time(advqa):
         decisions.append(promote(config))
     assert [decision.promoted for decision in decisions] == [True, False]
     assert "more than 1 lower on test against the base model of version 1" in decisions[1].reason
+
+
+def test_a_promotion_on_a_models_labels_says_so(advqa):
+    config, rows = load_config(), [Example("q", "Is it?", "yes", model_labelled=True)]
+    connect().create_registered_model(config.tracking.name)
+    with tracked(config, "harden") as tracker:
+        sets = {"test": scores(160, 120)}, {"test": scores(160, 60)}
+        Evidence(*sets, caveats=label_caveats({"test": rows})).store(tracker)
+    connect().create_model_version(config.tracking.name, "unused", tracker.run_id)
+    assert "In test, 1 of the 1 questions are model-labelled" in advqa("promote").out

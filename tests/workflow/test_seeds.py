@@ -57,7 +57,8 @@ def test_one_compare_gives_the_table_of_objectives_test_sets_and_seeds(advqa, pr
 
 
 def test_harden_searches_once_and_gives_each_seed_a_run(advqa, project):
-    result = advqa("harden", "--config", "params.yaml", "--seeds", 2, "--out", "run", "--json")
+    command = ["harden", "--config", "params.yaml", "--seeds", 2, "--keep-rivals", "--verbose"]
+    result = advqa(*command, "--out", "run", "--json")
     assert result.err.count("trial 0:") == result.err.count("the base model answers test") == 1
 
     def both(name):

@@ -1,5 +1,6 @@
 """The folder that a command writes: who owns it, which run it holds, and how that resumes."""
 
+import logging
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ from advqa.workflow.config.layers import Flat, read_settings, save_config, to_fl
 from advqa.workflow.config.schema import Config
 from advqa.workflow.tracking.tracker import Tracker, tracked
 
+log = logging.getLogger(__name__)
 FORMAT = 1
 Inputs = Mapping[str, str]
 """Digests of what a run reads, under the names a user knows, such as "the train data"."""
@@ -104,6 +106,10 @@ class RunFolder:
             yield
         finally:
             lock.release()
+
+    def announce(self, title: str, number: int, total: int) -> None:
+        """Say that a stage begins. From then on the command line keeps its log in the folder."""
+        log.info("[%d/%d] %s", number, total, title, extra={"stage_of": self.path})
 
     def remove(self, *names: str) -> None:
         for path in map(self.path.joinpath, names):

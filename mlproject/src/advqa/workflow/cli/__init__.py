@@ -20,6 +20,7 @@ from advqa.workflow.cli import (
     generating,
     hardening,
 )
+from advqa.workflow.cli.narration import Printer
 from advqa.workflow.cli.output import one_line, results_only
 
 # These take several values, either after one flag or with the flag repeated.
@@ -40,7 +41,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Returns 0, 1 for a failed gate or a refused promotion, or 2 for a user's mistake."""
     _quieten_libraries()
     logger = logging.getLogger("advqa")
-    logger.handlers, logger.propagate = [_Handler()], False
+    logger.handlers, logger.propagate = [Printer()], False
     logger.setLevel(logging.INFO)
     given = _spread(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     try:
@@ -53,14 +54,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if message:
         print(f"error: {one_line(message)}", file=sys.stderr)
     return 2
-
-
-class _Handler(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        warning = record.levelno >= logging.WARNING
-        text = "warning: " * warning + one_line(record.getMessage())
-        style = "yellow" if warning else "dim"
-        console.print(text, style=style, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
 def _quieten_libraries() -> None:

@@ -5,14 +5,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from rich.text import Text
 from typer import Option
 
 from advqa.core import Example, sample, write_examples
-from advqa.core.errors import require
+from advqa.core.catalogue import SAMPLE
+from advqa.core.errors import InputError, require
+from advqa.core.storage import read_stored
 from advqa.core.writing import check_writable_name
 from advqa.workflow.cli import options as o
-from advqa.workflow.cli.output import emit
+from advqa.workflow.cli.narration import narrated
+from advqa.workflow.cli.output import Shown, emit
 from advqa.workflow.inputs.sources import check_not_input, read_one
 from advqa.workflow.reports.confidence import confidence_tables
 from advqa.workflow.reports.tables import audit_tables, skipped_table
@@ -27,11 +29,16 @@ Variants = Annotated[
 ]
 _SYSTEM = "A system in place of a model"
 _GATE = "Gate"
+SAMPLE_OUT, SAMPLE_QUESTIONS = Path("runs/sample-audit"), 25
+# These need no language model, which would add a download and most of a minute.
+SAMPLE_ADVERSARIES = ("add-sent", "typo", "keywords", "speech", "disfluent", "add-passages")
 
 
 @app.command()
 def audit(
-    out: o.OutFolder,
+    out: Annotated[
+        Path | None, Option(help=f"The folder to write; without any data, {SAMPLE_OUT}.")
+    ] = None,
     model: o.Model = None,
     system: Annotated[
         str | None,
@@ -79,28 +86,45 @@ def audit(
     name: o.Name = None,
     track: o.Track = None,
     upload_examples: o.Upload = None,
+    verbose: o.Verbose = False,
 ) -> None:
-    """Score a model or a system under every adversary, and show where it is fooled."""
+    """Score a model or a system under every adversary, and show where it is fooled.
+
+    Without --data, --replay or --baseline, it takes a first look at a few bundled questions.
+    """
     options = dict(locals())
     require(not (data and replay), "give either --data or --replay")
-    require(data or replay or baseline, "give either --data or --replay, or a --baseline to replay")
+    if first_look := not (data or replay or baseline):
+        require(fail_under is None, "--fail-under needs --data or --replay, or a --baseline")
+        data, out = [SAMPLE], out or SAMPLE_OUT
+        options["limit"] = limit or SAMPLE_QUESTIONS
+        if (earlier := out / "metrics.json").is_file():
+            ours = read_stored(earlier, 1).get("data") == SAMPLE
+            require(ours, f"{out} holds results on other data: give --data, or another --out")
+    if out is None:
+        raise InputError("give --out, the folder to write")
     require(data or replay or not (adversary or variants), "--adversary and --worst-of need --data")
     require(model is None or system is None, "give either --model or --system")
     config = o.settings(options)
-    from advqa.workflow.jobs import auditing
-    from advqa.workflow.jobs.gate import Gate
-
-    gate = Gate(fail_under, min_coverage, baseline) if baseline or fail_under is not None else None
+    if first_look and not config.attack.adversaries:
+        config = o.settings(options | {"adversary": list(SAMPLE_ADVERSARIES)})
     how = {key: options[key] for key in ("system", "timeout", "retries", "concurrency", "limit")}
-    source = data[0] if data else replay
-    metrics = auditing.audit(config, source, out, sweep=sweep, gate=gate, **how)
-    failures = metrics["gate"]["failures"] if gate else []
-    verdict = [f"The gate failed: {failure}." for failure in failures] or ["The gate passed."]
-    tables = [*confidence_tables(metrics["confidence"]), *audit_tables(metrics)]
-    caveat = [Text(metrics["caveat"], "bold")] if metrics["caveat"] else []
-    shown = [f"Report: {out / 'report.html'}", *(verdict if gate else [])]
-    emit(as_json, metrics, *tables, *caveat, *shown)
-    if failures:
+    with narrated(verbose, as_json) as narrator:
+        from advqa.workflow.cli.endings import audit_ending
+        from advqa.workflow.jobs import auditing
+        from advqa.workflow.jobs.gate import Gate
+
+        gated = baseline or fail_under is not None
+        gate = Gate(fail_under, min_coverage, baseline) if gated else None
+        source = data[0] if data else replay
+        metrics = auditing.audit(config, source, out, sweep=sweep, gate=gate, **how)
+    detail: list[Shown] = [*confidence_tables(metrics["confidence"]), *audit_tables(metrics)]
+    if first_look:
+        about = f"{metrics['model']}, on questions that a model wrote. Give --data for your own."
+        detail = [*(detail if verbose or sweep or system else ()), about, ""]
+    ending = [] if as_json else list(audit_ending(out, metrics))
+    emit(as_json, metrics, *detail, *ending, *narrator.links)
+    if gate and metrics["gate"]["failures"]:
         raise typer.Exit(1)
 
 

@@ -25,7 +25,7 @@ from advqa.workflow.tracking.store import (
 log = logging.getLogger(__name__)
 app = typer.Typer()
 Host = Annotated[str, Option(help="The address to listen on.")]
-Port = Annotated[int, Option(min=1, max=65535)]
+Port = Annotated[int, Option(min=1, max=65535, help="The port to listen on.")]
 TOLERANCE, AGREEMENT = 1.0, 90.0
 
 

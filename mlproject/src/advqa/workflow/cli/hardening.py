@@ -4,18 +4,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from rich.text import Text
 from typer import Argument, Option
 
-from advqa.core.storage import read_json
 from advqa.workflow.cli import options as o
 from advqa.workflow.cli.comparing import compared, shown
-from advqa.workflow.cli.output import emit, one_line, pairs
+from advqa.workflow.cli.narration import narrated
+from advqa.workflow.cli.output import emit, pairs
 from advqa.workflow.reports.tables import harden_tables, policy_table
 
 if TYPE_CHECKING:
     from advqa.workflow.config.schema import Config
-    from advqa.workflow.reports.cases import Case
 
 app = typer.Typer()
 Train = Annotated[list[str] | None, Option(help="Training data; by default the bundled sample.")]
@@ -71,17 +69,25 @@ def harden(
     track: o.Track = None,
     register: o.Register = None,
     upload_examples: o.Upload = None,
+    keep_rivals: Annotated[
+        bool, Option("--keep-rivals", help="Keep the control and the uniform model's weights.")
+    ] = False,
+    verbose: o.Verbose = False,
 ) -> None:
     """Search for a mixture of adversaries, train with it, prove the result and register it."""
     config = _preset_settings(locals())
     if dry_run:
         _show_plan(config, out, as_json, search_only=False, seeds=seeds)
         return
-    from advqa.workflow.hardening import running
-    from advqa.workflow.hardening.folder import HardeningFolder
+    with narrated(verbose, as_json) as narrator:
+        from advqa.workflow.cli.endings import harden_ending
+        from advqa.workflow.hardening import running
 
+        if seeds:
+            results = running.harden_seeds(config, out, seeds, keep_rivals=keep_rivals)
+        else:
+            metrics = running.harden(config, out, keep_rivals=keep_rivals)
     if seeds:
-        results = running.harden_seeds(config, out, seeds)
         first, metrics = next(iter(results.items()))
         tables = [compared([out], against) for against in ("base", "control")]
         emit(
@@ -92,26 +98,12 @@ def harden(
             metrics["search"]["verdict"],
             *(f"Seed {seed}: {own['verdict']}" for seed, own in results.items()),
             f"Model: {out / f'seed-{first}' / 'model'}",
+            *narrator.links,
         )
         return
-    metrics = running.harden(config, out)
-    cases = sorted(HardeningFolder(out, "harden").cases(), key=lambda case: not case.repaired)
-    where = [f"Model: {out / 'model'}", f"Report: {out / 'report.html'}"]
-    record = read_json(out / "registration.json")
-    if record["version"]:
-        where.append(f"Registered: models:/{record['name']}/{record['version']} (see `advqa ui`)")
-    emit(
-        as_json,
-        metrics,
-        *map(_before_and_after, cases[:1]),
-        *harden_tables(metrics),
-        policy_table(metrics["policy"]),
-        metrics["search"]["verdict"],
-        *metrics["notes"],
-        "",
-        Text(metrics["verdict"], "bold"),
-        *where,
-    )
+    detail = [*harden_tables(metrics), policy_table(metrics["policy"])] if verbose else []
+    ending = [] if as_json else list(harden_ending(out, config, narrator.said))
+    emit(as_json, metrics, *detail, *ending, *narrator.links)
 
 
 @app.command()
@@ -255,22 +247,3 @@ def _show_plan(
     head = {key: value for key, value in plan.items() if key not in total}
     head["adversaries"] = ", ".join(plan["adversaries"])
     emit(as_json, plan, *pairs(head | sizes | times | total))
-
-
-def _before_and_after(case: "Case") -> Text:
-    styles = {"edit": "yellow", "gold": "bold green", "wrong": "bold red"}
-    text = Text.assemble("\n", ("Passage   ", "bold"))
-    for piece, marks in case.pieces():
-        text.append(one_line(piece), styles[marks[-1]] if marks else "")
-    context = case.variant.context
-    lines = {
-        "Inserted": " ".join(context[s.start : s.end].strip() for s in case.variant.inserted),
-        "Question": case.variant.question,
-        "Right": next(iter(case.variant.gold_texts), "(no answer)"),
-        "Before": case.fooled.text or "(no answer)",
-        "After": (case.hardened and case.hardened.text) or "(no answer)",
-    }
-    for label, line in lines.items():
-        if line:
-            text.append(f"\n{label:<10}", "bold").append(one_line(line))
-    return text.append("\n")

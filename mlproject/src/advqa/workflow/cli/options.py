@@ -59,6 +59,7 @@ Set = Annotated[
     Option("--set", metavar="KEY=VALUE", help="Override a setting.", rich_help_panel=_SETTINGS),
 ]
 Json = Annotated[bool, Option("--json", help="Print the result alone, as JSON.")]
+Verbose = Annotated[bool, Option("--verbose", help="Print all that goes to the run's log.")]
 Experiment = Annotated[str | None, Option(help="The MLflow experiment.", rich_help_panel=_TRACKING)]
 Name = Annotated[str | None, Option(help="The registered model.", rich_help_panel=_TRACKING)]
 Track = Annotated[bool | None, Option(help="Record the run in MLflow.", rich_help_panel=_TRACKING)]

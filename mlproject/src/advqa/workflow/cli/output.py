@@ -15,6 +15,7 @@ from rich.text import Text
 
 from advqa.workflow.reports.tables import Table
 
+Shown = str | Table | Text | RichTable
 _results: ContextVar[TextIO] = ContextVar("results")
 
 
@@ -30,7 +31,7 @@ def one_line(text: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", text)
 
 
-def emit(as_json: bool, result: object, *shown: str | Table | Text) -> None:
+def emit(as_json: bool, result: object, *shown: Shown) -> None:
     """Print the result as JSON, or else the lines and tables."""
     if as_json:
         print(json.dumps(result, indent=1), file=_results.get())
@@ -41,6 +42,8 @@ def emit(as_json: bool, result: object, *shown: str | Table | Text) -> None:
     for item in shown:
         if isinstance(item, Table):
             console.print(_rich(item))
+        elif isinstance(item, RichTable):
+            console.print(item)
         else:
             console.print(Text(one_line(item)) if isinstance(item, str) else item, soft_wrap=True)
 

@@ -24,7 +24,9 @@ log = logging.getLogger(__name__)
 FORMAT = 1
 BASE_THRESHOLD = "baseline/threshold.json"
 UNSEALED = ("policy.json", "README.md", ".tmp-")  # A user may edit the first two.
-MODELS = ("base", "control", "uniform", "searched")
+RIVALS = ("control", "uniform")
+MODELS = ("base", *RIVALS, "searched")
+DROP_RIVALS = "drop-rivals"  # In the state. A run that began without this mark keeps its rivals.
 
 
 class HardeningFolder(RunFolder):
@@ -136,6 +138,14 @@ class HardeningFolder(RunFolder):
         self._reseal(outputs, {})
         self.remove(*outputs)
 
+    def keep_rivals(self) -> None:
+        (self.state / DROP_RIVALS).unlink(missing_ok=True)
+
+    def intact(self, *paths: Path) -> bool:
+        """Whether the files exist, and those that were sealed are as they were then."""
+        sealed = {self.path / name: digest for name, digest in self._sealed().items()}
+        return all(path.exists() and sealed.get(path) in (None, _digest(path)) for path in paths)
+
     def set_aside_damaged(self, *outputs: str) -> dict[str, str]:
         """Move away the files that are not as they were sealed, and return their old digests."""
         damaged = {}
@@ -165,11 +175,15 @@ class HardeningFolder(RunFolder):
 
     def _mark(self) -> None:
         """The settings and the state mark it."""
+        if not self._has_begun():
+            (self.state / DROP_RIVALS).touch()
 
     def _finish(self) -> None:
         if self.command == "harden":  # A search may go on with more trials.
             shutil.rmtree(self.state / "specialists", ignore_errors=True)
         shutil.rmtree(self.state / "checkpoints", ignore_errors=True)
+        if (self.state / DROP_RIVALS).exists():
+            self.remove("rivals")
 
     def _record(self) -> tuple[Flat, Inputs]:
         settings, inputs = super()._record()

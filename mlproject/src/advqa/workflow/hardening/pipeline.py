@@ -17,7 +17,7 @@ from advqa.core.storage import atomic, write_json
 from advqa.reader import Reader
 from advqa.search import SearchResult
 from advqa.workflow.config.schema import Config
-from advqa.workflow.hardening.folder import BASE_THRESHOLD, MODELS, HardeningFolder
+from advqa.workflow.hardening.folder import BASE_THRESHOLD, MODELS, RIVALS, HardeningFolder
 from advqa.workflow.hardening.protocol import DEV, TARGET_TEST, TRAIN, Splits, with_material
 from advqa.workflow.hardening.recipe import Recipe
 from advqa.workflow.hardening.stages.bank import attack_held_out
@@ -50,14 +50,20 @@ class Pipeline:
         base = deepcopy(self.reader) or load_reader(self.config)
         return Recipe(base, self.splits.sets[TRAIN], self.config)
 
-    def resume(self) -> None:
+    def resume(self, keep_rivals: bool = False) -> None:
         """Run each stage that is not over, or one of whose files is no longer as it was made."""
-        folder, stages = self.folder, list(STAGES.values())
+        folder, stages, seed = self.folder, list(STAGES.values()), self.config.training_seed
+        if keep_rivals:
+            folder.keep_rivals()
         for number, stage in enumerate(stages, 1):
-            # Nothing reads the rivals once they are scored, so they may be deleted then.
-            used = [name for name in stage.outputs if name != "rivals" or not folder.has(SCORED)]
+            title = stage.title if seed is None else f"{stage.title}, seed {seed}"
+            folder.announce(title, number, len(stages))
+            used = set(stage.outputs)
+            if not keep_rivals and "rivals" in used and self._rivals_have_answered():
+                used.remove("rivals")
             damaged = folder.set_aside_damaged(*used)
-            if damaged or not (stage.done and folder.has(stage.done)):
+            lost = "rivals" in used and not folder.has("rivals")
+            if damaged or lost or not (stage.done and folder.has(stage.done)):
                 stage.run(self)
                 if not damaged.items() <= folder.seal(*stage.outputs).items():
                     later = [name for after in stages[number:] for name in after.outputs]
@@ -127,9 +133,11 @@ class Pipeline:
         own = replace(
             config, reader={k: v for k, v in config.reader.items() if k != "null_threshold"}
         )
-        for model in MODELS[1:]:
-            reader = load_reader(own, str(folder.model(model)))
-            self._answer(model, reader, names + [DEV] * (model == "searched"))
+        if not self._rivals_have_answered():
+            for rival in RIVALS:
+                self._answer(rival, load_reader(own, str(folder.model(rival))), names)
+        reader = load_reader(own, str(folder.model("searched")))
+        self._answer("searched", reader, [*names, DEV])
         tests = {name: self._compared(name, reader) for name in names}
         dev = {model: folder.scored(model, DEV) for model in ("base", "searched")}
         metrics = collect(tests, dev, self.splits, folder.search(), config.reward.tolerance)
@@ -147,6 +155,12 @@ class Pipeline:
         if not tracker.failure:
             record = {"run_id": tracker.run_id or None, "name": version and tracking.name}
             self.folder.write("registration.json", record | {"version": version})
+
+    def _rivals_have_answered(self) -> bool:
+        """Then nothing needs their weights."""
+        names = self.splits.tests
+        answers = [self.folder.predictions_file(model, name) for model in RIVALS for name in names]
+        return self.folder.intact(*answers, *map(details_path, answers))
 
     def _compared(self, name: str, searched: Reader) -> Comparison:
         folder, attacked = self.folder, self.folder.attacked(name)
@@ -182,6 +196,7 @@ class Pipeline:
 class Stage:
     """`done` is a file that exists only once the stage is over; None where it always runs."""
 
+    title: str
     run: Callable[[Pipeline], None]
     outputs: tuple[str, ...]
     needs: tuple[str, ...]
@@ -189,16 +204,40 @@ class Stage:
 
 
 STAGES = {
-    "data": Stage(Pipeline.data, ("data",), (), "data/summary.json"),
-    "bank": Stage(Pipeline.bank, ("bank",), ("data",), None),
-    "baseline": Stage(Pipeline.baseline, ("baseline",), ("bank",), SCORED),
-    "search": Stage(Pipeline.search, ("search", "policy.json"), ("bank",), "search/result.json"),
+    "data": Stage("Preparing the data", Pipeline.data, ("data",), (), "data/summary.json"),
+    "bank": Stage("Attacking dev and test", Pipeline.bank, ("bank",), ("data",), None),
+    "baseline": Stage(
+        "Scoring the base model", Pipeline.baseline, ("baseline",), ("bank",), SCORED
+    ),
+    "search": Stage(
+        "Searching for a mixture of attacks",
+        Pipeline.search,
+        ("search", "policy.json"),
+        ("bank",),
+        "search/result.json",
+    ),
     "train": Stage(
-        Pipeline.train, ("model", "rivals", "training"), ("search",), "training/result.json"
+        "Training the hardened model and two rivals",
+        Pipeline.train,
+        ("model", "rivals", "training"),
+        ("search",),
+        "training/result.json",
     ),
     "evaluate": Stage(
-        Pipeline.evaluate, ("evaluation", "scores.json", SCORED), ("baseline", "train"), SCORED
+        "Scoring the trained models",
+        Pipeline.evaluate,
+        ("evaluation", "scores.json", SCORED),
+        ("baseline", "train"),
+        SCORED,
     ),
-    "report": Stage(Pipeline.report, ("plots", "report.html"), ("evaluate",), "report.html"),
-    "register": Stage(Pipeline.register, ("registration.json",), ("report",), None),
+    "report": Stage(
+        "Writing the report",
+        Pipeline.report,
+        ("plots", "report.html"),
+        ("evaluate",),
+        "report.html",
+    ),
+    "register": Stage(
+        "Recording the run", Pipeline.register, ("registration.json",), ("report",), None
+    ),
 }

@@ -50,19 +50,22 @@ def harden(
     dev: Data | None = None,
     test: Data | None = None,
     target: Data | None = None,
+    keep_rivals: bool = False,
 ) -> dict[str, Any]:
     """Run the main job in `out`, or resume it there, and return what metrics.json holds.
 
     A `reader` stands in for `config.model`, and stays as it is. Files or lists of examples stand
-    in for those of `config.data`.
+    in for those of `config.data`. `keep_rivals` keeps the control and the uniform model's weights.
     """
     run = _checked(config, out, "harden", reader, train=train, dev=dev, test=test, target=target)
     with run.folder.running(run.config, _inputs(run)) as run.tracker:
-        run.resume()
+        run.resume(keep_rivals)
     return run.folder.read("metrics.json")
 
 
-def harden_seeds(config: Config, out: Path, count: int) -> dict[int, dict[str, Any]]:
+def harden_seeds(
+    config: Config, out: Path, count: int, *, keep_rivals: bool = False
+) -> dict[int, dict[str, Any]]:
     """Each seed's metrics. The first searches; the others take its data, attacks and policy."""
     done: list[Path] = []
 
@@ -72,7 +75,7 @@ def harden_seeds(config: Config, out: Path, count: int) -> dict[int, dict[str, A
             name_run(run.tracker, "harden", folder)
             if done:
                 run.folder.borrow(done[0], *(n for name in SHARED for n in STAGES[name].outputs))
-            run.resume()
+            run.resume(keep_rivals)
         done.append(folder)
         return run.folder.read("metrics.json")
 
@@ -81,7 +84,8 @@ def harden_seeds(config: Config, out: Path, count: int) -> dict[int, dict[str, A
 
 def search_policy(config: Config, out: str | Path) -> dict[str, Any]:
     """Only the search. Called again, it resumes; with more trials, it goes on."""
-    require(not Path(out, "rivals").exists(), f"{out} holds a run of harden: name a new folder")
+    trained = any(Path(out, name).exists() for name in ("rivals", "training"))
+    require(not trained, f"{out} holds a run of harden: name a new folder")
     run = _checked(config, out, "search")
     with run.folder.running(run.config, _inputs(run)) as run.tracker:
         run.data()

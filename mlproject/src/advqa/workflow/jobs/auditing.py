@@ -122,12 +122,14 @@ def audit(
         predict, abstains = reader.predict, reader.settings.abstain == "allow"
 
     with folder.claimed():
+        folder.announce("Attacking the questions", 1, 3)
         # A system that is down shows it here, before the time that the attacks take.
         clean = predict(questions) if asked or not labelled else []
         attacks = attacker.attack(abstains and can_abstain(examples), () if labelled else clean)
         if baseline:
             _check_comparable(baseline, attacks.examples)
         with tracked(config, "audit", out) as tracker:
+            folder.announce("Answering the attacked questions", 2, 3)
             rest = [e for e in attacks.examples if e.parent_id or not clean]
             found = {p.id: p for p in clean + predict(rest)}
             predictions = [found[example.id] for example in attacks.examples]
@@ -148,6 +150,7 @@ def audit(
             if gate:
                 failures = gate.failures(metrics)
                 metrics["gate"] = {"passed": not failures, "failures": failures}
+            folder.announce("Writing the report", 3, 3)
             version = dvc_version(source.location)
             tracker.dataset(source.name, "test", data_digest(examples), source.location, version)
             _publish(audited, metrics, out, tracker, config.tracking.upload_examples)

@@ -64,7 +64,8 @@ def promote(
         ours, *rivals = _rescored(config, [ours, *rivals], sets)
         caveats = label_caveats(sets)
     decision = judge(ours, rivals, tolerance, version)
-    decision = replace(decision, reason=". ".join(filter(None, [decision.reason, " ".join(caveats)])))
+    if caveats:
+        decision = replace(decision, reason=" ".join([f"{decision.reason}.", *caveats]))
     if decision.promoted:
         with reaching_mlflow():
             crown(client, name, version, decision.reason)

@@ -39,7 +39,7 @@ def store_model(tracker: "Tracker", folder: Path, settings: "TrackingSettings") 
     if settings.register:
         tracker.attempt(lambda c: versions.append(register_run(c, tracker.run_id, settings.name)))
     if versions and (where := model_line(settings.name, versions[0])):
-        log.info("%s", where)
+        log.info("%s", where, extra={"link": True})
     return next(iter(versions), None)
 
 

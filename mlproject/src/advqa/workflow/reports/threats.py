@@ -73,6 +73,15 @@ def threat_table(name: str, threats: Sequence[Threat]) -> Table:
     return Table(f"{name}: right answers", header, rows)
 
 
+def attack_table(threats: Sequence[Threat]) -> Table:
+    """Of `audit_threats`."""
+    rows = [
+        [t.title, f"{t.questions:,}", f"{t.before:.1f}%", f"{t.after:.1f}%", str(t.change)]
+        for t in threats
+    ]
+    return Table("Right answers", ["threat", "questions", "clean", "attacked", "change"], rows)
+
+
 def _rightness(audited: Audited) -> Mapping[str, tuple[Scores, Scores]]:
     """By family, 100 for a right answer and 0 for a wrong one: clean, and under attack."""
     result = score_robustness(audited.by_family(), audited.predictions.values())

@@ -197,7 +197,7 @@ def tracked(
             "run the same command again when it is back, to finish the record"
         )
     if where:
-        log.info("%s", where)
+        log.info("%s", where, extra={"link": True})
 
 
 def _open_run(

@@ -1,0 +1,87 @@
+"""How `harden` and `audit` end: the table by threat, the conclusion, and a few examples."""
+
+from collections.abc import Iterator, Sequence, Set
+from pathlib import Path
+
+from rich.table import Table as Grid
+from rich.text import Text
+
+from advqa.workflow.cli.output import Shown, one_line
+from advqa.workflow.config.schema import Config
+from advqa.workflow.hardening.folder import HardeningFolder
+from advqa.workflow.hardening.stages.report import answers_on, evidence_of, recommend
+from advqa.workflow.inputs.attack_sets import coverage_caveat, family_by_name
+from advqa.workflow.inputs.audits import Audited
+from advqa.workflow.reports.cases import Case, fooled_cases
+from advqa.workflow.reports.finding import audit_finding
+from advqa.workflow.reports.showcase import fair_cases, story
+from advqa.workflow.reports.tables import Summary
+from advqa.workflow.reports.threats import (
+    attack_table,
+    audit_threats,
+    hardening_threats,
+    threat_table,
+)
+from advqa.workflow.reports.wording import threat_title
+from advqa.workflow.tracking.tracker import Tracker
+
+
+def harden_ending(out: Path, config: Config, said: Set[str]) -> Iterator[Shown]:
+    """Of a finished run. A note that is among `said` is not repeated."""
+    folder = HardeningFolder(out, "harden")
+    metrics, record = folder.read("metrics.json"), folder.read("registration.json")
+    for name in metrics["tests"]:
+        yield threat_table(name, hardening_threats(*answers_on(folder, name)))
+    evidence = evidence_of(folder)
+    advice = recommend(evidence, config, Tracker(run_id=record["run_id"] or ""))
+    yield Text(f"{advice.headline}.", "bold green" if advice.finding.passed else "bold red")
+    yield from [*advice.reasons, advice.basis, *evidence.caveats]
+    test = next(iter(metrics["tests"].values()))
+    caveat = test["coverage"] and coverage_caveat(test["models"]["searched"], test["skipped"])
+    notes = [caveat, metrics["search"]["verdict"], *metrics["notes"]]
+    yield from (note for note in notes if note and note not in said)
+    repaired = [case for case in folder.cases() if case.repaired]
+    yield from _examples(fair_cases(repaired, family_by_name), "Base", "Hardened")
+    yield from ["", f"Model: {out / 'model'}", f"Report: {out / 'report.html'}"]
+    if record["version"]:
+        yield f"Registered: models:/{record['name']}/{record['version']} (see `advqa ui`)"
+
+
+def audit_ending(out: Path, metrics: Summary) -> Iterator[Shown]:
+    """Without labels there are no right answers to count or to show."""
+    threats, cases = [], []
+    if metrics["labelled"]:
+        audited = Audited.load(out)
+        threats = audit_threats(audited)
+        fooled = fooled_cases(audited.scorable, list(audited.predictions.values()))
+        cases = fair_cases(fooled, audited.family)
+    if threats:
+        yield attack_table(threats)
+    finding = audit_finding(metrics, threats)
+    yield Text(f"{finding.headline}.", "bold")
+    yield finding.basis
+    if metrics["caveat"]:
+        yield Text(one_line(metrics["caveat"]), "bold")
+    yield from _examples(cases, "Attacked", "Before")
+    yield ""
+    if gate := metrics.get("gate"):
+        yield from [f"The gate failed: {why}." for why in gate["failures"]] or ["The gate passed."]
+    yield f"Report: {out / 'report.html'}"
+
+
+def _examples(cases: Sequence[tuple[str, Case]], wrong: str, right: str) -> Iterator[Shown]:
+    """`wrong` and `right` label the two answers, which are shown in the order that they came."""
+    for family, case in cases:
+        grid = Grid.grid(padding=(0, 2), pad_edge=True)
+        grid.add_column(style="dim", min_width=len("Question"))
+        grid.add_column(overflow="fold")
+        for label, line in story(case):
+            grid.add_row(label, Text(one_line(line)))
+        answers = [
+            (wrong, Text(one_line(f"{case.fooled.text or '(no answer)'} (wrong)"), "red")),
+            (right, Text(one_line(f"{(case.hardened or case.clean).text} (right)"), "green")),
+        ]
+        for row in answers if case.hardened else reversed(answers):
+            grid.add_row(*row)
+        yield Text(f"\n{one_line(threat_title(family))}", "bold")
+        yield grid
