@@ -5,7 +5,7 @@ PIP := $(BIN)/python -m pip --disable-pip-version-check
 INSTALL := $(PIP) install --quiet -c constraints.txt
 PYTEST := $(BIN)/pytest --numprocesses=2 --dist=loadfile
 .DEFAULT_GOAL := help
-.PHONY: help setup setup-dev demo test test-integration test-install lint format fairseq constraints
+.PHONY: help setup setup-dev demo test test-integration test-install lint format reference fairseq constraints
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## /{printf "  %-18s%s\n", $$1, $$2}' Makefile
@@ -46,6 +46,9 @@ lint: setup-dev ## Check style, types and the direction of imports
 format: setup-dev ## Fix what ruff can
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
+
+reference: setup ## Write docs/commands.md from the code
+	$(BIN)/python scripts/command_reference.py
 
 fairseq: .venv-fairseq/.installed ## Create the conda-forge environment of the fairseq translator
 

@@ -1,14 +1,19 @@
 """The manual's examples run, on the tiny model, and its links and settings are real."""
 
+import csv
 import importlib
 import re
+import runpy
 import shlex
 from pathlib import Path
 
 import pytest
+from processes import free_port, serving
+from scoring_client import post
 from toy import toy_examples
 
 from advqa.core import bundled_sample, write_examples
+from advqa.core.catalogue import CATALOGUE
 from advqa.reader import ReaderSettings
 from advqa.workflow.config.layers import to_flat
 from advqa.workflow.config.schema import DEFAULT_MODEL, Config
@@ -48,9 +53,41 @@ def test_python_examples_run_and_print(page, folder, capsys):
 def test_commands_run(page, folder, advqa):
     for line in "".join(blocks(page, "sh")).splitlines():
         program, *arguments = shlex.split(line)
-        if program == "advqa" and "../" not in line and "SQUAD" not in line:
+        if program == "advqa":
             # The tiny model is untrained, so it fails any gate.
             assert advqa(*arguments, status=int("--fail-under" in line)).out
+
+
+@pytest.mark.integration
+def test_the_tutorial_goes_from_a_sheet_to_a_served_model(folder, advqa):
+    toy = toy_examples()
+    with Path("questions.csv").open("w", newline="") as sheet:
+        rows = [(e.question, e.context, e.answers[0].text) for e in toy[:160]]
+        csv.writer(sheet).writerows([("question", "context", "answer"), *rows])
+    small = ["reader.abstain=never", "attack.adversaries=[add-sent]"]
+    training = ["learning_rate=0.005", "steps=60", "freeze_layers=0", "keep=1", "distill=0"]
+    tiny = [*small, "mixture.adversaries=[add-sent]", *(f"train.{s}" for s in training)]
+    lines = "".join(blocks("tutorial.md", "sh")).splitlines()
+    steps = [shlex.split(line)[1:] for line in lines if line.startswith("advqa ")]
+    for step in steps:
+        if step[0] not in ("ui", "serve"):
+            advqa(*step, *(f"--set={s}" for s in {"audit": small, "harden": tiny}.get(step[0], ())))
+    assert ["serve"] in steps
+    port, request = free_port(), re.search(r"-d '(.*?)'", "".join(lines))[1]
+    with serving("advqa", "serve", "--port", port, port=port, cwd=folder):
+        _, body = post(port, request)
+    assert body["predictions"][0]["answer"].startswith("19")  # The tiny model may cut the year.
+
+
+def test_the_readmes_commands_name_data_of_the_catalogue():
+    commands = "".join(blocks("../README.md", "sh"))
+    names = " ".join(re.findall(r"--(?:data|train|dev|test) ((?:\w\S* )+)", commands)).split()
+    assert names and set(names) <= set(CATALOGUE)
+
+
+def test_the_command_reference_is_current():
+    page = runpy.run_path(str(ROOT / "scripts/command_reference.py"))["page"]()
+    assert (ROOT / "docs/commands.md").read_text("utf-8") == page, "run `make reference`"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
