@@ -77,7 +77,7 @@ def test_the_same_command_again_repeats_nothing(advqa, in_finished):
     assert weights.stat().st_mtime_ns == written
 
 
-def test_a_run_shows_its_stages_and_ends_with_threats_advice_examples_and_links(advqa, in_finished):
+def test_a_run_shows_its_stages_and_ends_with_threats_advice_and_links(advqa, in_finished):
     result = advqa("harden", "--config", "run/config.yaml", "--out", "run")
     stages = [line for line in result.err.splitlines() if line.startswith("[")]
     assert [line[:5] for line in stages] == [f"[{n}/8]" for n in range(1, 9)]

@@ -5,6 +5,7 @@ Two marks on a log record matter here: `stage_of`, the folder of a run that begi
 """
 
 import logging
+import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -85,10 +86,12 @@ class Narrator(logging.Handler):
 @contextmanager
 def narrated(verbose: bool, as_json: bool) -> Iterator[Narrator]:
     """Run the block under one display. With `as_json` no ending follows, so the links come here."""
+    # transformers would draw a bar of its own for each model that it loads or saves.
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     logger = logging.getLogger("advqa")
     before, narrator = logger.handlers, None
     try:
-        with status("Reading the data and the model") as show:
+        with status("Reading the data, and fetching or loading the model") as show:
             narrator = Narrator(show, verbose)
             logger.handlers = [narrator]
             yield narrator
