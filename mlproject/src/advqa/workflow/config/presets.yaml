@@ -11,17 +11,17 @@ quick:
   trial: {share: 0.2}
 
 standard:
-  data: {train_limit: 2000, dev_limit: 200, test_limit: 1000}
+  data: {train_limit: 1200, dev_limit: 200, test_limit: 1000}
   attack: &attack {adversaries: [add-sent, add-k-sent, disfluent+speech, keywords+typo]}
   mixture: &mixture
     default:
       {add-sent: 0.55, add-k-sent: 0.35, add-answer-position: 0.15, mirror-sent: 0.1,
-       invalidate-answer: 0.1, perturb-question: 0.05, disfluent: 0.35, speech: 0.25,
-       keywords+typo: 0.35, casual+typo: 0.05, add-passages: 0.08}
+       invalidate-answer: 0.1, perturb-question: 0.05, disfluent: 0.8, speech: 0.5,
+       keywords: 0.25, keywords+typo: 0.4, casual+typo: 0.05, add-passages: 0.04}
     sentences: 2
   train: &train
-    {learning_rate: 3.0e-5, batch_size: 16, epochs: 1, freeze_layers: 2, dropout: 0,
-     distill: 0.8, temperature: 4, keep: 0.6}
+    {learning_rate: 1.5e-4, batch_size: 16, epochs: 1, dropout: 0, distill: 0.9, temperature: 4,
+     anchor: 2, whiten: true, keep: 1}
   search: {trials: 10, initial_trials: 6, finalists: 2, repeats: 1}
   trial: {share: 0.1}
 
@@ -29,8 +29,7 @@ full:
   data: {dev_limit: 3000}
   attack: *attack
   mixture: *mixture
-  train:
-    {<<: *train, learning_rate: 2.0e-5, batch_size: 32, freeze_layers: 0, freeze_embeddings: true}
+  train: {<<: *train, learning_rate: 1.0e-4, batch_size: 32}
   search: {trials: 30, initial_trials: 10, finalists: 2, repeats: 1}
   trial: {share: 0.04}
 

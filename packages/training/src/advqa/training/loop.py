@@ -23,6 +23,7 @@ from advqa.training.model.objectives import Objective, seed_device
 from advqa.training.model.packing import can_pack
 from advqa.training.model.probe import probe_metrics, vectors_of
 from advqa.training.model.student import make_student
+from advqa.training.model.whitening import SAMPLE, as_plain, whiten
 from advqa.training.settings import TrainSettings
 
 log = logging.getLogger(__name__)
@@ -90,7 +91,7 @@ def assemble(
     device = cluster.device
     # On a GPU, a kernel launch for each window would cost more than the padding does.
     packed = device.type == "cpu" and can_pack(reader.model.config)
-    student = make_student(reader.model, settings, packed)
+    student = make_student(reader.model, settings, packed).to(device)
     seed_device(device, int(digest(seed, "discriminator"), 16))
     bf16 = use_bf16(reader.settings.precision, device, student.config)
     budget = settings.batch_tokens or (2048 if device.type == "cpu" else 16384)
@@ -114,6 +115,8 @@ class Run:
         self.best: Tensors = saved.get("best", {})
 
         objective, self.batcher = assemble(reader, settings, len(plan.domains), task.seed, cluster)
+        if settings.whiten:
+            whiten(objective.model, _clean_sample(plan, self.batcher))
         self.start: Tensors = {}
         if settings.keep < 1:
             weights = objective.model.named_parameters()
@@ -231,14 +234,12 @@ class Run:
 
     def _kept_weights(self) -> Tensors:
         """A copy of the model's trained weights as they would be returned now."""
-        kept = {}
-        for key, value in self._weights().items():
-            if (name := key.removeprefix("model.")) != key:
-                start = self.start.get(name)
-                kept[name] = (
-                    value.clone() if start is None else start.lerp(value, self.settings.keep)
-                )
-        return kept
+        weights = self._weights().items()
+        own = {key.removeprefix("model."): x for key, x in weights if key.startswith("model.")}
+        return {
+            name: self.start[name].lerp(value, self.settings.keep) if self.start else value.clone()
+            for name, value in as_plain(self.objective.model, own).items()
+        }
 
     def _save(self, checkpoints: Checkpoints) -> None:
         groups = {"best": self.best}
@@ -260,6 +261,12 @@ class Run:
             f"training stopped at step {self.position.step}, as {symptom}: lower "
             f"train.learning_rate, or set reader.precision=fp32{left}"
         )
+
+
+def _clean_sample(plan: Plan, batcher: Batcher) -> Batch:
+    """The first windows, anchored ones before others, in one pass and the same in every process."""
+    items = sorted(plan.items, key=lambda item: not item.anchored)[:SAMPLE]
+    return replace(batcher, token_budget=2**62, rank=0, world_size=1)(items, 0)[0]
 
 
 def _start_engine(objective: Objective, cluster: Cluster) -> Engine:

@@ -21,7 +21,7 @@ _RANGES = {
         (0, math.inf),
     ),
     **dict.fromkeys(("checkpoint_seconds", "alum_weight", "alum_epsilon"), (0, math.inf)),
-    **dict.fromkeys(("domain_weight", "centroid_weight"), (0, math.inf)),
+    **dict.fromkeys(("domain_weight", "centroid_weight", "anchor"), (0, math.inf)),
     **dict.fromkeys(
         ("batch_size", "steps", "batch_tokens", "eval_every", "patience", "log_every"),
         (1, math.inf),
@@ -78,6 +78,12 @@ class TrainSettings:
     """Softens both sides of `distill`, so that the unlikely answers keep their order too."""
     keep: float = 1.0
     """The share of the change in the weights that is kept."""
+    anchor: float = 0.0
+    """How firmly every layer is held to the starting model on the clean questions that it
+    answers. It does nothing where another teacher is given."""
+    whiten: bool = False
+    """Train only the linear layers' matrices, damped along their inputs' largest directions.
+    This wants a learning rate three or four times as high."""
 
     domain_weight: float = 0.01
     """λ of GRLA and ADVA against the published discriminator, an MLP on the first token."""

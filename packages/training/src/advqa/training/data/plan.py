@@ -35,6 +35,7 @@ class Item:
     domain: int = 0
     labelled: bool = True
     teacher: Floats | None = None
+    anchored: bool = False
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,12 @@ def make_plan(
         for place in islice(chain.from_iterable(epochs), total)
     ]
     used = [(sources[row].example, sources[row].windows[number]) for row, number in indices]
-    items = [Item(window, domains.index(e.domain), e.labelled) for e, window in used]
+    # Another teacher is there to move the model, on clean questions too.
+    anchors = bool(settings.anchor) and teacher is None
+    items = [
+        Item(w, domains.index(e.domain), e.labelled, anchored=anchors and not e.parent_id)
+        for e, w in used
+    ]
     if settings.distill:
         teachers = soft_labels(used, examples, cache.teacher(teacher), cache.reader.tokenizer)
         items = [replace(item, teacher=t) for item, t in zip(items, teachers, strict=True)]

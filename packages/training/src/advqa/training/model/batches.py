@@ -37,6 +37,7 @@ class Batch:
         step_domains: The domains of all those windows, in whichever process or pass.
         rows: Each window's place in the step.
         seeds: One for each window, whichever process or pass it falls to.
+        anchored: (windows,); True for those that `train.anchor` holds.
     """
 
     inputs: dict[str, Any]
@@ -52,6 +53,7 @@ class Batch:
     step_domains: Tensor
     rows: list[int]
     seeds: list[int]
+    anchored: Tensor
 
 
 @dataclass(frozen=True)
@@ -137,6 +139,7 @@ class Batcher:
             self._tensor(shown).long(),
             rows,
             [int(digest(seed, row), 16) for row in rows],
+            self._tensor([item.anchored for item in items]),
         )
 
     def _tensor(self, values: Any) -> Tensor:

@@ -1,4 +1,4 @@
-"""What is minimised: the QA loss, and the terms that GRLA, ADVA and ALUM add to it.
+"""What is minimised: the QA loss, and the terms that the anchor, GRLA, ADVA and ALUM add.
 
 All terms are summed inside one module's forward pass, as DDP and DeepSpeed want one module, one
 loss and one backward pass. A term is a module that takes `(reread, batch, clean)` and returns
@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from advqa.training.model.anatomy import word_embeddings
+from advqa.training.model.anchor import Anchor
 from advqa.training.model.batches import Batch, Term, weighted
 from advqa.training.model.centroids import SUMS, Centroids
 from advqa.training.model.custom import CustomTerm
@@ -33,6 +34,8 @@ class Objective(nn.Module):
         self.settings = settings
         self.bf16 = bf16
         self.terms = nn.ModuleDict()
+        if settings.anchor:
+            self.terms["anchor"] = Anchor(model, settings.anchor, settings.temperature)
         if settings.has_discriminator:
             hidden, reverse = model.config.hidden_size, "grla" in settings.objectives
             kind = Grla if reverse else Adva
@@ -51,7 +54,8 @@ class Objective(nn.Module):
 
         def run(perturbation: Tensor | None) -> Reading:
             seed_device(device, dropout_seed)
-            return read(self.model, batch, perturbation)
+            anchors = "anchor" in self.terms and perturbation is None
+            return read(self.model, batch, perturbation, layers=anchors)
 
         with torch.autocast(device.type, torch.bfloat16, self.bf16):
             clean = run(None)

@@ -36,11 +36,13 @@ class Reading:
         log_probs: (windows, 2, longest), for start and end.
         features: (windows, hidden), the final vector at the "no answer" position.
         pooled: (windows, hidden), the mean of the window's final vectors.
+        layers: Where asked for, each window's vectors in every layer, (tokens, layers, hidden).
     """
 
     log_probs: Tensor
     features: Tensor
     pooled: Tensor
+    layers: tuple[Tensor, ...] = ()
 
 
 Reread = Callable[[Tensor], Reading]
@@ -74,7 +76,9 @@ def make_student(model: Any, settings: TrainSettings, packed: bool) -> Any:
     return student
 
 
-def read(model: Any, batch: Batch, perturbation: Tensor | None = None) -> Reading:
+def read(
+    model: Any, batch: Batch, perturbation: Tensor | None = None, layers: bool = False
+) -> Reading:
     """Run the model. `perturbation`, (real tokens, embedding size), is added to word embeddings."""
     hidden: list[Tensor] = []
     with ExitStack() as hooks:
@@ -87,17 +91,24 @@ def read(model: Any, batch: Batch, perturbation: Tensor | None = None) -> Readin
                     lambda _, __, output: add_to_embeddings(model, output, batch.real, perturbation)
                 )
             )
-        output = model(**batch.inputs)
+        output = model(**batch.inputs, output_hidden_states=layers)
 
     logits = torch.stack([output.start_logits, output.end_logits], -1).float()[batch.real]
     by_window = nn.utils.rnn.pad_sequence(list(logits.split(batch.lengths)), True, IMPOSSIBLE)
     firsts = torch.tensor([0, *accumulate(batch.lengths[:-1])], device=logits.device)
     rows, columns = batch.real.nonzero().T
     vectors = hidden[0][rows, columns].float()
+    states: tuple[Tensor, ...] = ()
+    if layers:
+        # Some families pool or pad their inner layers, or name them otherwise.
+        inner = (getattr(output, "hidden_states", None) or ())[1:-1]
+        alike = [x[rows, columns].float() for x in inner if x.shape == hidden[0].shape]
+        states = torch.stack([*alike, vectors], 1).split(batch.lengths)
     return Reading(
         by_window.transpose(1, 2).log_softmax(-1),
         vectors[firsts + batch.null_indices],
         torch.stack([part.mean(0) for part in vectors.split(batch.lengths)]),
+        states,
     )
 
 

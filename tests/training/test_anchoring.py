@@ -1,0 +1,104 @@
+"""The anchor and whitening: the two ways in which training spares clean questions."""
+
+from copy import deepcopy
+from dataclasses import replace
+
+import pytest
+import torch
+from torch import nn
+from training.toys import assert_same_update, inputs_of, load, toy_examples, weights
+
+from advqa.core import Answer
+from advqa.core.edits import as_variant
+from advqa.training import TrainSettings, WindowCache, train
+from advqa.training.data.plan import make_plan
+from advqa.training.model.whitening import Whitened
+
+SETTINGS = TrainSettings(steps=12, batch_size=8, learning_rate=2e-3, temperature=2)
+
+
+def labelled(reader, examples, right):
+    """With the word that the model would start at as the answer, or one that it would not pick."""
+    for example in examples:
+        (window,) = reader.windower.cut(example)
+        output = reader.model(**inputs_of(reader, [window]))
+        allowed = [*range(window.context_start, len(window) - 1), window.null_index]
+        start, end = (int(x[0, allowed].argmax()) for x in (output.start_logits, output.end_logits))
+        words = example.context.split()
+        for place in range(len(words)):
+            if place == start if right else place not in (start, end):
+                yield replace(example, answers=(Answer(words[place], 2 * place),))
+                break
+
+
+def states(reader, examples):
+    inputs = inputs_of(reader, [w for e in examples for w in reader.windower.cut(e)])
+    return reader.model.base_model(**inputs)[0][inputs["attention_mask"].bool()].detach()
+
+
+def mixture(reader):
+    clean = list(labelled(reader, toy_examples(40), right=True))
+    return clean, [as_variant(replace(e, question="a"), "typo") for e in toy_examples(40, seed=1)]
+
+
+def test_the_anchor_holds_clean_questions_while_variants_are_learned(steady_model, reader):
+    clean, variants = mixture(reader)
+    drifts = []
+    for anchor in (0, 2):
+        student = load(steady_model)
+        history = train(student, clean + variants, replace(SETTINGS, anchor=anchor)).history
+        drifts.append((states(student, clean) - states(reader, clean)).norm())
+    assert drifts[1] < drifts[0] / 3
+    assert history[0]["anchor_loss"] > 0
+
+
+def test_a_question_that_the_model_misses_is_learned_as_without_an_anchor(steady_model, reader):
+    missed, twin = list(labelled(reader, toy_examples(40), right=False)), load(steady_model)
+    train(reader, missed, replace(SETTINGS, anchor=2))
+    train(twin, missed, SETTINGS)
+    assert_same_update(weights(reader), weights(twin), load(steady_model))
+
+
+@pytest.mark.parametrize("taught", [False, True])
+def test_only_originals_are_anchored_and_none_under_another_teacher(steady_model, reader, taught):
+    parent = toy_examples(1)[0]
+    examples = [parent, as_variant(replace(parent, question="a"), "typo")]
+    settings = TrainSettings(anchor=1, distill=0.5, epochs=1)
+    teacher = load(steady_model) if taught else None
+    plan = make_plan(examples, settings, 0, WindowCache(reader), teacher)
+    assert [item.anchored for item in plan.items] == [not taught, False]
+
+
+def test_padded_and_packed_batches_are_anchored_alike(steady_model, reader, monkeypatch):
+    clean, variants = mixture(reader)
+    settings = replace(SETTINGS, anchor=2, steps=4)
+    (packed,) = train(reader, clean + variants, settings).history
+    monkeypatch.setattr("advqa.training.loop.can_pack", lambda config: False)
+    (padded,) = train(load(steady_model), clean + variants, settings).history
+    assert padded["anchor_loss"] == pytest.approx(packed["anchor_loss"], rel=0.01)
+    assert packed["anchor_loss"] > 0.01
+
+
+def test_a_change_is_damped_by_how_large_the_inputs_are_in_its_direction():
+    layer = nn.Linear(18, 2, bias=False)
+    sizes = torch.tensor([40.0, 8.0, 2.0] + [1.0] * 15)
+    whitened = Whitened(layer, torch.diag(sizes))
+    start = layer.weight.detach()
+    torch.testing.assert_close(whitened.plain(start), start)
+    expected = torch.tensor([2 / 40, 2 / 8] + [1.0] * 16).expand(2, -1)
+    torch.testing.assert_close(whitened.plain(start + 1) - start, expected, atol=1e-4, rtol=0)
+
+
+def test_a_whitened_run_returns_the_model_that_it_trained_and_only_matrices_move(
+    steady_model, reader
+):
+    examples = toy_examples(8)
+    settings = replace(SETTINGS, whiten=True, steps=30, log_every=1, learning_rate=5e-3)
+    history = train(reader, examples, settings).history
+    again = train(deepcopy(reader), examples, replace(settings, steps=1)).history
+    assert again[0]["loss"] == pytest.approx(history[-1]["loss"], rel=0.05)
+    assert history[-1]["loss"] < history[0]["loss"] / 2
+    before, after = load(steady_model).model.state_dict(), reader.model.state_dict()
+    moved = {name for name in before if not torch.equal(before[name], after[name])}
+    linear = {n for n, m in reader.model.named_modules() if isinstance(m, nn.Linear)}
+    assert moved == {f"{name}.weight" for name in linear}
