@@ -138,6 +138,14 @@ def test_each_objective_takes_a_step(folder, objective):
     assert not any(reader.model.get_parameter(name) is table for name in still)
 
 
+def test_anchored_and_whitened_training_in_bf16_moves_the_linear_layers(folder):
+    reader = load(folder, "bf16")
+    before = weights(reader)
+    (record,) = train(reader, EXAMPLES, replace(STEP, anchor=2, whiten=True)).history
+    assert math.isfinite(record["loss"])
+    assert len(unchanged(before, reader)) < sum(value.ndim > 1 for value in before.values()) - 4
+
+
 def test_a_presets_recipe_in_bf16_freezes_distils_saves_and_reloads(folder, tmp_path):
     reader = load(folder, "bf16")
     before = weights(reader)

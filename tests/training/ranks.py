@@ -33,6 +33,7 @@ SETTINGS = TrainSettings(
 CASES = {
     **{name: replace(SETTINGS, objective=name) for name in ("plain", "grla", "adva", "alum")},
     "custom": replace(SETTINGS, objective="training.own_objectives:Length"),
+    "anchored": replace(SETTINGS, anchor=0.1, whiten=True, keep=0.8),
     "resumed": replace(
         SETTINGS, objective="adva+alum", gradient_checkpointing=True, freeze_embeddings=True
     ),

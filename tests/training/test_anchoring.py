@@ -102,3 +102,19 @@ def test_a_whitened_run_returns_the_model_that_it_trained_and_only_matrices_move
     moved = {name for name in before if not torch.equal(before[name], after[name])}
     linear = {n for n, m in reader.model.named_modules() if isinstance(m, nn.Linear)}
     assert moved == {f"{name}.weight" for name in linear}
+
+
+def test_a_stopped_run_ends_as_an_unbroken_one(steady_model, reader, tmp_path):
+    examples = [row for part in mixture(reader) for row in part]
+    settings = replace(SETTINGS, anchor=2, whiten=True, log_every=1, checkpoint_seconds=0)
+
+    def stop(step, metrics):
+        if step == 5:
+            raise InterruptedError
+
+    with pytest.raises(InterruptedError):
+        train(load(steady_model), examples, settings, checkpoints=tmp_path, log=stop)
+    resumed = load(steady_model)
+    train(resumed, examples, settings, checkpoints=tmp_path)
+    train(reader, examples, settings)
+    assert torch.equal(weights(resumed), weights(reader))

@@ -36,6 +36,13 @@ _SETS = ("attack.adversaries", "mixture.adversaries", "mixture.default")
 # What the first release's presets said, but for `_SETS`.
 _RECIPE = {"epochs": 1, "dropout": 0, "distill": 0.8, "temperature": 4, "keep": 0.6}
 _RELEASED_PRESETS: dict[str | None, Flat] = {
+    "quick": {
+        "data": {"train_limit": 140, "dev_limit": 36, "test_limit": 100},
+        "train": {"learning_rate": 4e-5, "batch_size": 8, "epochs": 1, "freeze_layers": 2}
+        | {"distill": 0.5, "keep": 0.85, "log_every": 4},
+        "search": {"trials": 4, "initial_trials": 3, "finalists": 0},
+        "trial": {"share": 0.2},
+    },
     "standard": {
         "data": {"train_limit": 2000, "dev_limit": 200, "test_limit": 1000},
         "mixture": {"sentences": 2},

@@ -1,17 +1,20 @@
 # The lowest layer of settings for `harden` and `search`. docs/harden.md has the evidence.
 quick:
-  data: {train_limit: 140, dev_limit: 36, test_limit: 100}
-  attack: {adversaries: [add-k-sent]}
+  data: {train_limit: 90, dev_limit: 36, test_limit: 80}
+  attack: {adversaries: [add-sent, keywords+typo]}
   mixture:
-    default: {add-sent: 0.6, add-k-sent: 0.3, add-answer-position: 0.05, perturb-question: 0.05}
+    default:
+      {add-sent: 0.75, add-k-sent: 0.4, add-answer-position: 0.05, disfluent+speech: 0.15,
+       keywords+typo: 0.6}
+    sentences: 2
   train:
-    {learning_rate: 4.0e-5, batch_size: 8, epochs: 1, freeze_layers: 2, distill: 0.5, keep: 0.85,
-     log_every: 4}
+    {learning_rate: 2.0e-4, batch_size: 8, epochs: 1, freeze_layers: 2, dropout: 0, distill: 0.9,
+     temperature: 4, anchor: 2, whiten: true, log_every: 4}
   search: {trials: 4, initial_trials: 3, finalists: 0}
-  trial: {share: 0.2}
+  trial: {share: 0.1}
 
 standard:
-  data: {train_limit: 1200, dev_limit: 200, test_limit: 1000}
+  data: {train_limit: 1200, dev_limit: 200, test_limit: 1000, target_limit: 500}
   attack: &attack {adversaries: [add-sent, add-k-sent, disfluent+speech, keywords+typo]}
   mixture: &mixture
     default:
@@ -21,17 +24,20 @@ standard:
     sentences: 2
   train: &train
     {learning_rate: 1.5e-4, batch_size: 16, epochs: 1, dropout: 0, distill: 0.9, temperature: 4,
-     anchor: 2, whiten: true, keep: 1}
-  search: {trials: 10, initial_trials: 6, finalists: 2, repeats: 1}
-  trial: {share: 0.1}
+     anchor: 2, whiten: true}
+  search: &search
+    {space: focused, max_rate: 6, trials: 40, initial_trials: 14, finalists: 2, repeats: 1}
+  trial: {merge: true, share: 0.1}
+  reward: &reward {target_alone: true, by_family: true}
 
 full:
   data: {dev_limit: 3000}
   attack: *attack
   mixture: *mixture
   train: {<<: *train, learning_rate: 1.0e-4, batch_size: 32}
-  search: {trials: 30, initial_trials: 10, finalists: 2, repeats: 1}
-  trial: {share: 0.04}
+  search: {<<: *search, trials: 60}
+  trial: {merge: true, share: 0.04}
+  reward: *reward
 
 # BayesAugment as published: 20 random and 100 guided trials of full length over 12 adversaries,
 # rewarded by clean F1, then 32 trials for the hyperparameters.
