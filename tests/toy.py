@@ -52,7 +52,10 @@ def write_project(folder, model, **sections):
         "translation": {},
         "tracking": {},
     }
-    params["train"] |= {"keep": 1, "freeze_layers": 0}
+    # The tiny model knows nothing yet, so there is nothing to hold it to.
+    params["train"] |= {"keep": 1, "freeze_layers": 0, "anchor": 0, "whiten": False}
+    params["train"] |= {"temperature": 1, "dropout": None}
+    params["mixture"] |= {"sentences": None}
     for name, values in sections.items():
         params[name] |= values
     (folder / "params.yaml").write_text(yaml.safe_dump(params))

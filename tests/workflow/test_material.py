@@ -129,7 +129,7 @@ def test_no_search_is_planned_on_a_few_dev_questions(settings, skipped):
 
 def test_a_teacher_has_a_say_unless_that_is_turned_off():
     assert load_config(None, {"teacher": "t"}).train.distill == 0.8
-    assert load_config(None, {"teacher": "t", "preset": "quick"}).train.distill == 0.5
+    assert load_config(None, {"teacher": "t", "preset": "quick"}).train.distill == 0.9
     hard = load_config(None, {"data.adapt": "docs", "train.distill": 0})
     assert (hard.teacher, hard.train.distill) == ("deepset/roberta-base-squad2", 0)
     with pytest.raises(InputError, match=r"train\.distill is 0"):

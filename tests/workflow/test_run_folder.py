@@ -20,16 +20,16 @@ def interrupt(folder, config):
 def test_a_run_older_than_a_setting_goes_on_at_its_default_whatever_the_preset_says(tmp_path):
     config, folder = load_config(None, QUIET), RunFolder(tmp_path, "train")
     tree = to_tree(config)
-    assert tree["train"].pop("keep") != 1
+    assert tree["train"].pop("anchor") != 0
     (tmp_path / "config.yaml").write_text(yaml.safe_dump(tree))
     (tmp_path / ".advqa-train").touch()
     for _ in range(2):
         resumed = folder.resume(config)
-        assert resumed.train == load_config(None, QUIET | {"train.keep": 1}).train
+        assert resumed.train == load_config(None, QUIET | {"train.anchor": 0}).train
         assert resumed.mixture.adversaries[:6] == ADVERSARIES
         interrupt(folder, resumed)
-    with pytest.raises(InputError, match=r"train\.keep was 1"):
-        folder.resume(load_config(None, QUIET | {"train.keep": 0.3}))
+    with pytest.raises(InputError, match=r"train\.anchor was 0"):
+        folder.resume(load_config(None, QUIET | {"train.anchor": 0.3}))
 
 
 def test_a_run_keeps_the_adversaries_that_it_began_with(tmp_path, monkeypatch):

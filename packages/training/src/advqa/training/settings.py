@@ -78,12 +78,6 @@ class TrainSettings:
     """Softens both sides of `distill`, so that the unlikely answers keep their order too."""
     keep: float = 1.0
     """The share of the change in the weights that is kept."""
-    anchor: float = 0.0
-    """How firmly every layer is held to the starting model on the clean questions that it
-    answers. It does nothing where another teacher is given."""
-    whiten: bool = False
-    """Train only the linear layers' matrices, damped along their inputs' largest directions.
-    This wants a learning rate three or four times as high."""
 
     domain_weight: float = 0.01
     """λ of GRLA and ADVA against the published discriminator, an MLP on the first token."""
@@ -117,6 +111,12 @@ class TrainSettings:
     probe: bool | None = None
     """Log how well a fresh classifier tells the domains of held-out passages, every `eval_every`
     steps. By default, with GRLA and ADVA only."""
+    anchor: float = 0.0
+    """How firmly every layer is held to the starting model on the clean questions that it
+    answers. It does nothing where another teacher is given."""
+    whiten: bool = False
+    """Train only the linear layers' matrices, damped along their inputs' largest directions.
+    This wants a learning rate several times as high."""
 
     def __post_init__(self) -> None:
         for name in self.objectives:
