@@ -181,7 +181,7 @@ def test_the_manuals_walk_ends_in_a_served_model_that_has_learned(
         Path(name).parent.mkdir()  # A folder of that name is found before the hub's model is.
         Path(name).symlink_to(folder)
     Path("sixty.jsonl").rename("labelled.jsonl")
-    settings = ["learning_rate=0.005", "steps=60", "freeze_layers=0", "keep=1"]
+    settings = ["learning_rate=0.005", "steps=60", "freeze_layers=0", "whiten=false"]
     tiny = [f"--set=train.{setting}" for setting in settings] + ["--set=reader.abstain=never"]
     tiny += ["--set=attack.adversaries=[add-sent]", "--set=mixture.adversaries=[add-sent]"]
     page = (ROOT / "docs/adapting.md").read_text("utf-8")
