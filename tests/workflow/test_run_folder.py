@@ -3,6 +3,7 @@ import yaml
 
 from advqa.adversaries import ADVERSARIES, ALL_ADVERSARIES
 from advqa.core import InputError
+from advqa.training import settings as training
 from advqa.workflow import Config, load_config, run_folder
 from advqa.workflow.config import identity
 from advqa.workflow.config.identity import deciding
@@ -85,3 +86,22 @@ def test_a_released_run_keeps_what_its_preset_said_then(tmp_path, monkeypatch):
         interrupt(folder, resumed)
     with pytest.raises(InputError, match=r"search\.trials was 10"):
         folder.resume(load_config(None, settings | {"search.trials": 11}))
+
+
+def test_a_released_run_of_grla_goes_on_without_centroids_under_the_same_keys(tmp_path):
+    settings = {"tracking.enabled": False, "train.objective": "grla"}
+    config, folder = load_config(None, settings), RunFolder(tmp_path, "train")
+    tree = to_tree(config)
+    del tree["train"]["centroid_weight"], tree["train"]["probe"]
+    (tmp_path / "config.yaml").write_text(yaml.safe_dump(tree))
+    (tmp_path / ".advqa-train").touch()
+    for file in (None, None, tmp_path / "config.yaml"):
+        resumed = folder.resume(load_config(file, settings))
+        assert (resumed.train.centroid_weight, resumed.train.has_probe) == (0, False)
+        assert training.deciding(resumed.train) == training.deciding(config.train)
+        assert deciding(resumed, "train.") == deciding(config, "train.")
+        interrupt(folder, resumed)
+    with pytest.raises(InputError, match=r"train\.centroid_weight was 0"):
+        folder.resume(load_config(None, settings | {"train.centroid_weight": 10}))
+    interrupt(new := RunFolder(tmp_path / "new", "train"), config)
+    assert new.resume(config) == config

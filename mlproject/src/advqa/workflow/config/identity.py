@@ -2,10 +2,12 @@
 
 A setting that a later release adds must default to what was done before it. A run that was begun
 without it then goes on with that default, and the keys of its journal and checkpoints stay. So
-it does with the values that its preset had.
+it does with the values that its preset had. GRLA and ADVA are the one exception: their defaults
+have changed, and a run of the first release keeps the old ones.
 """
 
 from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
 
 from advqa.adversaries import ALL_ADVERSARIES
 from advqa.training import settings as training
@@ -60,6 +62,14 @@ _RELEASED_PRESETS: dict[str | None, Flat] = {
 }
 
 
+@dataclass(frozen=True)
+class _FirstDomainSettings(training.TrainSettings):
+    """As defaults, these values stay out of the stored keys, which therefore do not change."""
+
+    centroid_weight: float = training.FIRST_DOMAIN_SETTINGS["centroid_weight"]
+    probe: bool | None = training.FIRST_DOMAIN_SETTINGS["probe"]
+
+
 def with_own_adversaries(
     config: Config, saved: Flat, built_in: Sequence[str]
 ) -> tuple[Config, Flat]:
@@ -84,17 +94,20 @@ def with_own_adversaries(
 def as_begun(config: Config, saved: Flat) -> Config:
     """`config`, less what its preset has come to say since `saved` was."""
     preset, now = to_flat(load_config(None, {"preset": config.preset})), to_flat(config)
-    left, default = {key for key in preset if now[key] == preset[key]}, to_flat(Config())
+    left, default = {key for key in preset if now[key] == preset[key]}, _unsaid(saved)
     begun = {key: default[key] for key in left - saved.keys()}
     if preset.keys() - saved.keys() and config.preset in _RELEASED_PRESETS:
         then = to_flat(load_config(None, _RELEASED_PRESETS[config.preset]))
         begun |= {key: saved[key] for key in left & saved.keys() if saved[key] == then.get(key)}
-    return load_config(None, now | begun)
+    config = load_config(None, now | begun)
+    if _has_first_domains(saved):
+        return replace(config, train=_FirstDomainSettings(**asdict(config.train)))
+    return config
 
 
 def changed_settings(saved: Flat, config: Config, free: tuple[str, ...] = ()) -> list[str]:
     """How `config` departs from the run that had the `saved` settings."""
-    before, now = to_flat(Config()) | saved, to_flat(config)
+    before, now = _unsaid(saved) | saved, to_flat(config)
     return [
         f"{key} was {before.get(key)!r}"
         for key in sorted(before.keys() | now.keys())
@@ -106,10 +119,20 @@ def deciding(config: Config, *sections: str) -> Flat:
     """The settings under these prefixes that can change a result, for a key that is stored."""
     counted = {f"{s}.{name}" for s, names in _ALWAYS_COUNTED.items() for name in names.split()}
     counted |= {f"train.{name}" for name in training.deciding(config.train)}
-    default = to_flat(Config())
+    default = to_flat(Config(train=type(config.train)()))
     return {
         key: value
         for key, value in to_flat(config).items()
         if key.startswith(sections) and not key.startswith(OPERATIONAL)
         if key in counted or value != default.get(key)
     }
+
+
+def _has_first_domains(saved: Flat) -> bool:
+    objectives = str(saved.get("train.objective")).split("+")
+    return "train.centroid_weight" not in saved and not {"grla", "adva"}.isdisjoint(objectives)
+
+
+def _unsaid(saved: Flat) -> Flat:
+    """The values that a run had for the settings which its record lacks."""
+    return to_flat(Config(train=_FirstDomainSettings()) if _has_first_domains(saved) else Config())
