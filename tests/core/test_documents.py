@@ -80,6 +80,16 @@ def test_html_loses_its_navigation_and_scripts(tmp_path):
     ]
 
 
+def test_a_tag_that_markdown_only_mentions_costs_no_text(tmp_path):
+    source = "Add a <script> tag.\n\n<style>p {color: red}</style>\n\nThen save."
+    assert texts(tmp_path, "a.md", source) == ["Add a <script> tag.\n\nThen save."]
+
+
+def test_text_that_a_list_only_indents_is_kept(tmp_path):
+    page = "<ul>We open at nine.</ul><ul><li>Cards</li> and cash</ul>"
+    assert texts(tmp_path, "a.html", page) == ["We open at nine.\n\nCards\n\nand cash"]
+
+
 def test_only_the_main_part_of_a_page_is_read(tmp_path):
     page = "<title>Fees</title><div>Sign in</div><main><aside>None is due.</aside></main>Bye"
     assert texts(tmp_path, "a.html", page) == ["# Fees\n\nNone is due."]

@@ -31,6 +31,8 @@ _TITLE = re.compile(r"^title *[:=](.*)", re.MULTILINE)
 _DIRECTIVE = re.compile(
     r"^(:::|!!!) ?\w*|:::$|\{#[\w-]+\}|\{%[^{}]*%\}|\{\{[<%][^{}]*\}\}|\[![A-Z]+\]"
 )
+# Unclosed, these take in all the rest of a page. In Markdown, such a one is a word of the prose.
+_RAW_TEXT = ("iframe", "script", "style", "textarea", "title")
 _MARKDOWN = MarkdownIt().enable(["table", "strikethrough"])
 
 
@@ -62,7 +64,11 @@ def markdown_page(source: str) -> Page:
     if matter := _FRONT_MATTER.match(source):
         stated, source = _TITLE.search(matter[2]), source[matter.end() :]
         title = _spaced(stated[1]).strip("\"'>|-") if stated else ""
-    root = _Tree.parse(_MARKDOWN.render(source))
+    html = _MARKDOWN.render(source)
+    for tag in _RAW_TEXT:
+        if f"</{tag}" not in html.lower():
+            html = re.sub(rf"<(?={tag}[\s>])", "&lt;", html, flags=re.IGNORECASE)
+    root = _Tree.parse(html)
     _prune(root, True)
     blocks = [
         b if b.text.startswith(FENCE) else Block(_DIRECTIVE.sub("", b.text).strip(), b.level)
@@ -187,8 +193,9 @@ def _paragraph(run: Element) -> Iterator[Block]:
 
 
 def _is_list(element: Element) -> bool:
-    """Some pages lay out whole sections as items."""
-    plain = all(child.tag == "li" for child in element)
+    """Some pages lay out whole sections as items, and some indent text with a list of none."""
+    loose = "".join([element.text or "", *(child.tail or "" for child in element)])
+    plain = all(child.tag == "li" for child in element) and not loose.strip()
     return plain and not any(inner.tag in _HEADINGS for inner in element.iter())
 
 
