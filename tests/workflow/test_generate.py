@@ -10,6 +10,8 @@ from advqa.core.documents import read_documents
 from advqa.reader import Reader
 from advqa.workflow import load_config
 from advqa.workflow.inputs.generation import generate_examples
+from advqa.workflow.inputs.labelling import label
+from advqa.workflow.inputs.material import Material
 
 
 @pytest.fixture(scope="module")
@@ -41,6 +43,13 @@ def test_documents_become_questions_that_the_checker_answers(advqa, given):
     assert read_examples("few.json") == made[:2]
     config = load_config(None, {"generate.writer": str(given["writer"])})
     assert generate_examples(read_documents(given["documents"]), config, checker, 3) == made[:3]
+
+
+def test_a_teacher_checks_written_questions_as_leniently_as_it_labels(given):
+    teacher = Reader.load(given["model"], abstain="allow", null_threshold=-1000)
+    config = load_config(None, {"generate.writer": str(given["writer"])})
+    rows = label(Material([], read_documents(given["documents"]), 3), teacher, config, print)
+    assert [found.text for found in teacher.predict(rows)] == [""] * 3
 
 
 def test_another_reader_checks_for_itself(advqa, given, tiny_model):

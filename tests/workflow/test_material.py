@@ -1,7 +1,6 @@
 """What --adapt reads, and what it keeps apart."""
 
 import json
-from dataclasses import replace
 
 import pytest
 from toy import toy_examples
@@ -12,9 +11,11 @@ from advqa.workflow import load_config
 from advqa.workflow.config.schema import DataSettings
 from advqa.workflow.hardening.protocol import prepare
 from advqa.workflow.hardening.stages.search import why_no_search
-from advqa.workflow.inputs.labelling import DOUBT, label
+from advqa.workflow.inputs import labelling
+from advqa.workflow.inputs.labelling import label
 from advqa.workflow.inputs.material import Material, read_material
 from advqa.workflow.inputs.question_logs import read_questions
+from advqa.workflow.jobs.fitting import train_model
 
 ASKED = ["When, roughly, did it open?", "Who built it?"]
 FERRY = "The ferry to the island leaves from the north pier at seven every morning except Sundays."
@@ -31,6 +32,10 @@ FOOTER = "If this page did not help you then please write to our support team at
         ("log.tsv", "question\tcontext\n{0}\t\n{1}\t\n"),
         ("log.jsonl", '{{"query": "{0}"}}\n{{"query": "{1}", "context": null}}\n'),
         ("log.json", '["{0}", "{1}"]'),
+        ("log.ndjson", '{{"query": "{0}"}}\n{{"query": "{1}"}}\n'),
+        ("log.txt", "time\tQuestion\r\n9:00\t{0}\r\n9:05\t{1}\r\n"),
+        ("log.tsv", "question\ttext\n{0}\t\n{1}\t\n"),
+        ("log.csv", 'question\n"When, roughly,\ndid it open?"\n"Who" built it?\n'),
     ],
 )
 def test_a_log_is_read_however_it_was_saved(tmp_path, name, content):
@@ -54,6 +59,8 @@ def test_labels_are_ignored_aloud_and_passages_kept(tmp_path, name, caplog):
     [
         ("log.txt", "Who?".encode("utf-16"), "not UTF-8"),
         ("log.txt", b"\n\n", "no questions"),
+        ("log.csv", b'question\n"Who?\nWhen?\nWhy?\n', "line 2 opens a quote"),
+        ("log.txt.gz", b"\x1f\x8b\x08" + bytes(7) + b"\xff" * 20, "log.txt.gz: "),
         ("log.txt", b"Who?", "add a folder of documents"),
         ("log.csv", b"time,asked\n9:00,Who?", "--column question=HEADER"),
         ("log.jsonl", b'{"question": "Who?"}\n{"time": 9}', "line 2: the question is missing"),
@@ -63,6 +70,12 @@ def test_a_log_that_cannot_be_used_is_named(tmp_path, name, content, problem):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(InputError, match=problem):
         read_material(DataSettings(adapt=(str(tmp_path / name),)), [], None, 0, print)
+
+
+def test_rows_above_a_logs_header_are_counted(tmp_path, caplog):
+    (tmp_path / "log.csv").write_text("Who built it?\nquestion\nWhen?\n")
+    assert [e.question for e in read_questions(str(tmp_path / "log.csv"))] == ["When?"]
+    assert "rows above the header, left out (rows 1 to 1)" in caplog.text
 
 
 def material(folder, documents, questions=(), held_out=(), limit=None):
@@ -96,16 +109,26 @@ def test_a_footer_is_no_overlap_and_documents_alone_are_written_about(tmp_path):
     assert (len(found.documents), found.to_write, notes) == (5, 7, "")
 
 
+def test_many_versions_of_a_tested_article_are_no_footer(tmp_path):
+    test = [Example("t", "When?", f"{REFUND} {FOOTER}", (Answer("five", REFUND.index("five")),))]
+    versions = [f"Version {number}. {REFUND} {FOOTER}" for number in range(5)]
+    found, notes = material(tmp_path, [*versions, f"{FERRY} {FOOTER}"], held_out=test)
+    assert [passage.text for passage in found.documents] == [f"{FERRY} {FOOTER}"]
+    assert "5 of 6 passages" in notes
+
+
 @pytest.mark.parametrize("abstain", ["allow", "never"])
-def test_a_teacher_labels_by_its_best_span_unless_it_is_sure_of_none(tiny_model, abstain):
-    teacher, notes = Reader.load(tiny_model, abstain=abstain), []
-    questions = [Example.from_passages(id, "When?", [FERRY, REFUND]) for id in ("mild", "sure")]
-    found, doubts = teacher.predict(questions), (DOUBT - 1, DOUBT + 1)
-    declined = [replace(p, text="", null_score=d) for p, d in zip(found, doubts, strict=True)]
-    teacher.predict = lambda _: declined
+def test_a_teacher_labels_by_its_best_span_unless_it_is_sure_of_none(
+    tiny_model, abstain, monkeypatch
+):
+    teacher, notes = Reader.load(tiny_model, abstain=abstain, null_threshold=-1000), []
+    questions = [Example.from_passages(q, q, [FERRY, REFUND]) for q in ASKED]
+    mild, sure = sorted(teacher.predict(questions), key=lambda found: found.null_score)
+    monkeypatch.setattr(labelling, "DOUBT", (mild.null_score + sure.null_score) / 2)
     rows = label(Material(questions, [], 0), teacher, load_config(), notes.append)
-    best = found[0].candidates[0]
-    assert (rows[0].context, rows[0].gold_texts) == ([FERRY, REFUND][best.passage], (best.text,))
+    best, row = mild.candidates[0], next(row for row in rows if row.question == mild.id)
+    assert (row.context, row.gold_texts) == ([FERRY, REFUND][best.passage], (best.text,))
+    assert teacher.settings.null_threshold == -1000
     assert rows[0].model_labelled
     assert len(rows) == {"allow": 1, "never": 2}[abstain]
     assert {"allow": "1 of 2 questions", "never": "cannot abstain"}[abstain] in notes[0]
@@ -134,3 +157,10 @@ def test_a_teacher_has_a_say_unless_that_is_turned_off():
     assert (hard.teacher, hard.train.distill) == ("deepset/roberta-base-squad2", 0)
     with pytest.raises(InputError, match=r"train\.distill is 0"):
         load_config(None, {"teacher": "t", "train.distill": 0})
+
+
+def test_train_keeps_its_material_apart_from_a_test_that_only_the_settings_name(tmp_path):
+    write_examples(toy_examples()[:5], file := tmp_path / "test.jsonl")
+    config = load_config(None, {"data.adapt": str(file), "data.test": str(file)})
+    with pytest.raises(InputError, match="nothing is left to adapt to"):
+        train_model(config, tmp_path / "model")

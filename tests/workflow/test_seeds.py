@@ -54,6 +54,8 @@ def test_one_compare_gives_the_table_of_objectives_test_sets_and_seeds(advqa, pr
     advqa(*evaluate, "far.jsonl", "--limit", 5, "--out", "few")
     assert "not comparable on near" in advqa("compare", "plain", "few", status=2).err
     assert "no per-question scores" in advqa("compare", "plain", "data", status=2).err
+    summary = "plain/seed-0/training.json"
+    assert "no per-question scores" in advqa("compare", summary, "base", status=2).err
 
 
 def test_harden_searches_once_and_gives_each_seed_a_run(advqa, project):

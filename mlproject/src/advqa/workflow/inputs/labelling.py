@@ -1,6 +1,7 @@
 """The user's material becomes model-labelled training rows, in a domain of their own."""
 
 import logging
+from copy import copy
 from dataclasses import replace
 
 from advqa.core import Answer, Example
@@ -16,7 +17,9 @@ DOUBT = 5.0  # The null score above which a question is left out. docs/adapting.
 
 
 def label(material: Material, teacher: Reader, config: Config, note: Note) -> list[Example]:
-    """Each row has one passage and one answer."""
+    """Each row has one passage and one answer. The teacher declines only above `DOUBT`."""
+    teacher = copy(teacher)
+    teacher.settings = replace(teacher.settings, null_threshold=DOUBT)
     rows = _answered(material, teacher, note) if material.questions else []
     if material.to_write:
         log.info("%s writes up to %d questions", config.generate.writer, material.to_write)
@@ -30,12 +33,11 @@ def label(material: Material, teacher: Reader, config: Config, note: Note) -> li
 
 
 def _answered(material: Material, teacher: Reader, note: Note) -> list[Example]:
-    """By the teacher's best span, even where it would rather decline, unless it is sure of that."""
     questions, titles = material.questions, {p.text: p.title for p in material.documents}
-    doubts, rows = teacher.settings.abstain == "allow", []
+    rows = []
     log.info("the teacher labels %d questions", len(questions))
     for example, prediction in zip(questions, teacher.predict(questions), strict=True):
-        if not prediction.candidates or (doubts and (prediction.null_score or 0) > DOUBT):
+        if not prediction.text:
             continue
         best = prediction.candidates[0]
         context = example.passage_texts[best.passage or 0]
@@ -55,6 +57,6 @@ def _answered(material: Material, teacher: Reader, note: Note) -> list[Example]:
             f"{doubted:,} of {len(questions):,} questions to adapt to are left out: the teacher is "
             "sure that their passage does not answer them."
         )
-    if not doubts and any(example.passages for example in questions):
+    if teacher.settings.abstain != "allow" and any(example.passages for example in questions):
         note("The teacher cannot abstain, so questions that no passage answers get wrong labels.")
     return rows

@@ -54,13 +54,13 @@ def read_material(
         passages or own,
         "the questions of --adapt have no passages: add a folder of documents to find them in",
     )
-    if bare and not passages:
-        note(f"{len(bare):,} questions to adapt to are left out: they have no passage.")
     questions = _apart(own, held_out, "questions to adapt to", note)
     as_rows = [Example(p.id, "", p.text, labelled=False, title=p.title) for p in passages]
     free = {row.id for row in _apart(as_rows, held_out, "passages of the documents", note)}
     documents = [passage for passage in passages if passage.id in free]
-    if bare and documents:
+    if bare and not documents:
+        note(f"{len(bare):,} questions to adapt to are left out: they have no passage.")
+    elif bare:
         # Retrieval is slow on a long log, of which the limit wants little.
         asked = sample(bare, limit and 4 * limit, seed)
         questions += _retrieved(asked, passages, free, held_out, note)
@@ -104,7 +104,10 @@ def _apart(
     held = {run for text in {e.context for e in held_out} for run in _runs(text)} if kept else set()
     shared = {text: held.intersection(_runs(text)) for text in {row.context for row in kept}}
     holders = Counter(run for runs in shared.values() for run in runs)
-    kept = [row for row in kept if all(holders[run] > BOILERPLATE for run in shared[row.context])]
+    # Several versions of an article repeat its words as often as a footer does.
+    footers = {run for run, count in holders.items() if count > BOILERPLATE}
+    footers -= {_run_at(e.context, a.start) for e in held_out if footers for a in e.answers[:1]}
+    kept = [row for row in kept if shared[row.context] <= footers]
     if len(kept) < len(rows):
         note(
             f"{len(rows) - len(kept):,} of {len(rows):,} {what} share a passage or an article "
@@ -116,6 +119,12 @@ def _apart(
 def _runs(text: str) -> Iterable[tuple[str, ...]]:
     words = terms(text)
     return zip(*(words[start:] for start in range(RUN)), strict=False)
+
+
+def _run_at(text: str, position: int) -> tuple[str, ...]:
+    words = terms(text)
+    start = max(0, min(len(terms(text[:position])) - RUN // 2, len(words) - RUN))
+    return tuple(words[start : start + RUN])
 
 
 def _retrieved(

@@ -3,6 +3,7 @@
 import csv
 import io
 import logging
+import zlib
 from collections.abc import Iterator, Mapping
 from itertools import islice
 from pathlib import Path
@@ -37,15 +38,18 @@ def read_questions(
 ) -> list[Example]:
     """The distinct questions, without labels. One that has no passage gets an empty context.
 
-    A file that is no table or JSON by its name is a list, with one question a line.
+    A file that is no table or JSON is a list, with one question a line.
     """
     path, report = Path(location).expanduser(), LoadReport(location, strict)
     try:
-        rows = _flat_rows(path, Columns(columns)) if path.is_file() else []
+        rows = _flat_rows(path, Columns(columns), report) if path.is_file() else []
         found = [_from_row(row, where, report) for where, row in rows]
-    except UnicodeDecodeError as error:
-        raise InputError(f"{location} is not UTF-8 text: save it as UTF-8") from error
-    except (ValueError, EOFError, csv.Error) as error:
+    except UnicodeError as error:
+        raise InputError(
+            f"{location} is not UTF-8 text: save questions as UTF-8 text or CSV, and documents as "
+            "text, Markdown or HTML in a folder"
+        ) from error
+    except (ValueError, EOFError, OSError, csv.Error, zlib.error) as error:
         raise InputError(f"{location}: {error}") from error
     if not rows:
         loaded = load_data(location, strict=strict, columns=columns).examples
@@ -60,7 +64,7 @@ def read_questions(
     return list(questions.values())
 
 
-def _flat_rows(path: Path, columns: Columns) -> list[tuple[str, Row]]:
+def _flat_rows(path: Path, columns: Columns, report: LoadReport) -> list[tuple[str, Row]]:
     """Each row with its place. Empty for any other layout, such as nested SQuAD."""
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     with open_bytes(path) as stream:
@@ -73,11 +77,9 @@ def _flat_rows(path: Path, columns: Columns) -> list[tuple[str, Row]]:
         elif suffix in (".json", ".jsonl"):
             values = list(_json_items(text))
         elif suffix in (".csv", ".tsv"):
-            values = _sheet_rows(text.read(), columns)
+            values = _sheet_rows(list(text), columns, report)
         else:
-            values = [(where, line) for where, line in _numbered("line", text) if line.strip()]
-            require(not any("\0" in line for _, line in values), "it is not UTF-8 text")
-            require(values, "it has no questions")
+            values = _list_items(text, columns, report)
     rows: list[tuple[str, Row]] = []
     for where, value in values:
         row = {"question": value} if isinstance(value, str) else value
@@ -100,26 +102,62 @@ def _json_items(text: IO[str]) -> Iterator[tuple[str, Any]]:
         yield from _numbered("record", value) if isinstance(value, list) else [(where, value)]
 
 
-def _sheet_rows(content: str, columns: Columns) -> list[tuple[str, Any]]:
+def _list_items(text: IO[str], columns: Columns, report: LoadReport) -> list[tuple[str, Any]]:
+    """One question a line, unless the lines are JSON, or a sheet that was saved as text."""
+    lines = list(text)
+    items = [(where, line) for where, line in _numbered("line", lines) if line.strip()]
+    if any("\0" in line for line in lines):
+        raise UnicodeError
+    require(items, "it has no questions")
+    if items[0][1].lstrip().startswith(("{", '["')):
+        text.seek(0)
+        return list(_json_items(text))
+    is_sheet = "\t" in lines[0] and _is_header(lines[0].split("\t"), columns)
+    return _sheet_rows(lines, columns, report) if is_sheet else items
+
+
+def _is_header(cells: list[str], columns: Columns) -> bool:
+    return "question" in standard_names(columns.rename(dict.fromkeys(cells)))
+
+
+def _sheet_rows(lines: list[str], columns: Columns, report: LoadReport) -> list[tuple[str, Any]]:
     csv.field_size_limit(2**31 - 1)
-    for delimiter in DELIMITERS:
-        reader = csv.reader(io.StringIO(content, newline=""), delimiter=delimiter)
-        for above, header in enumerate(islice(reader, HEADER_WITHIN), 1):
-            if "question" not in standard_names(columns.rename(dict.fromkeys(header))):
-                continue
-            rows = []
-            for number, cells in enumerate(reader, above + 1):
-                if len(header) == 1:  # A list under a header needs no quotes.
-                    cells = [delimiter.join(cells)]
-                require(
-                    not "".join(cells[len(header) :]).strip(),
-                    f"row {number} has more cells than the header: quote those with a delimiter",
-                )
-                if "".join(cells).strip():
-                    row = dict(zip(header, cells + [""] * len(header), strict=False))
-                    rows.append((f"row {number}", row))
-            return rows
-    return []
+    headers = [
+        (above, cells, delimiter)
+        for delimiter in DELIMITERS
+        for above, cells in enumerate(csv.reader(lines[:HEADER_WITHIN], delimiter=delimiter))
+        if _is_header(cells, columns)
+    ]
+    if not headers:
+        return []
+    above, header, delimiter = min(headers, key=lambda found: (found[0], -len(found[1])))
+    if above:
+        report.note("rows above the header, left out", f"rows 1 to {above}")
+    rows = []
+    for number, cells in islice(enumerate(_cells(lines, delimiter), 1), above + 1, None):
+        if len(header) == 1:  # A list under a header needs no quotes.
+            cells = [delimiter.join(cells)]
+        require(
+            not "".join(cells[len(header) :]).strip(),
+            f"row {number} has more cells than the header: quote those with a delimiter",
+        )
+        if "".join(cells).strip():
+            row = dict(zip(header, cells + [""] * len(header), strict=False))
+            rows.append((f"row {number}", row))
+    return rows
+
+
+def _cells(lines: list[str], delimiter: str) -> Iterator[list[str]]:
+    """People type stray quotes. Those are refused only where they would swallow further rows."""
+    reader, start = csv.reader(lines, delimiter=delimiter), 0
+    for cells in reader:
+        if reader.line_num > start + 1:
+            try:
+                next(csv.reader(lines[start : reader.line_num], delimiter=delimiter, strict=True))
+            except csv.Error:
+                raise InputError(f"line {start + 1} opens a quote that is not closed") from None
+        start = reader.line_num
+        yield cells
 
 
 def _from_row(fields: Row, where: str, report: LoadReport) -> Example | None:

@@ -105,8 +105,9 @@ def evaluation_scores(path: Path) -> RunScores:
 def _saved(path: Path) -> Mapping[str, Any]:
     file = path / FILE_NAME if path.is_dir() else path
     document = read_json(file) if file.exists() or not path.exists() else None
+    scores = document.get("scores") if isinstance(document, dict) else None
     require(
-        isinstance(document, dict) and "scores" in document,
+        scores and isinstance(scores, dict) and all(isinstance(s, dict) for s in scores.values()),
         f"{path} has no per-question scores: name finished runs of `evaluate --out`, "
         "`train --test` or `harden`, or two audits",
     )

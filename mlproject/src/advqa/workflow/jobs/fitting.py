@@ -124,7 +124,9 @@ def train_model(
     examples = _apart(_apart(joined(sources), "training", dev, "dev"), "training", tested, "test")
     material = None
     if data.adapt:
-        material = read_material(data, dev + tested, data.adapt_limit or limit, config.seed, _warn)
+        # A test that the settings name is scored later, if not now.
+        held_out = dev + (tested or joined(read_sources(data.test, **data.reading)))
+        material = read_material(data, held_out, data.adapt_limit or limit, config.seed, _warn)
     folder = _ModelFolder(out, "train")
     if can_abstain(examples) or any(map(changes_label, policy.rates)):
         config = replace(config, reader={"abstain": "allow", **config.reader})
