@@ -71,3 +71,8 @@ def test_help_imports_no_heavy_library():
     out = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout
     assert "harden" in out
     assert out.endswith("set()\n")
+
+
+def test_a_folder_that_links_back_to_itself_is_refused(advqa, project):
+    (project / "data/train/again").symlink_to(project / "data")
+    assert "links back to a folder above it" in advqa("data", "check", "data", status=2).err

@@ -145,7 +145,7 @@ def prepare(data: DataSettings, seed: int, *, testing: bool = True, **given: Dat
         train, tests = [], train
         splits.note(
             f"The {labels} labelled questions are too few for a search or to train on, so they "
-            "are all spent on testing."
+            "are spent on testing."
         )
     only_material = bool(data.adapt and not train)
     if only_material:

@@ -109,15 +109,16 @@ def data_files(locations: Iterable[str]) -> list[str]:
     return [file for location in locations for file in _files(location)]
 
 
-def _files(location: str) -> list[str]:
+def _files(location: str, within: tuple[Path, ...] = ()) -> list[str]:
     folder = Path(location).expanduser()
     if not folder.is_dir() or (folder / "qa").is_dir():  # TriviaQA's layout is one set.
         return [location]
-    paths = sorted(folder.glob("[!.]*"))
+    require(folder.resolve() not in within, f"{folder} links back to a folder above it: remove it")
+    paths, within = sorted(folder.glob("[!.]*")), (*within, folder.resolve())
     for pointer in paths:
         pulled = pointer.suffix != ".dvc" or pointer.with_suffix("").exists()
         require(pulled, f"{pointer.with_suffix('')} is tracked by DVC but absent: run `dvc pull`")
-    return data_files(str(path) for path in paths if path.suffix != ".dvc")
+    return [file for path in paths if path.suffix != ".dvc" for file in _files(str(path), within)]
 
 
 def _short_name(location: str) -> str:
