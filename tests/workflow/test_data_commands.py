@@ -73,6 +73,6 @@ def test_help_imports_no_heavy_library():
     assert out.endswith("set()\n")
 
 
-def test_a_folder_that_links_back_to_itself_is_refused(advqa, project):
-    (project / "data/train/again").symlink_to(project / "data")
-    assert "links back to a folder above it" in advqa("data", "check", "data", status=2).err
+def test_a_folder_that_links_back_to_itself_is_refused(advqa, tmp_path):
+    (tmp_path / "again").symlink_to(tmp_path)
+    assert "links back to a folder" in advqa("data", "check", "--data", tmp_path, status=2).err

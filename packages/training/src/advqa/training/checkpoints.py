@@ -112,7 +112,7 @@ def as_begun(settings: TrainSettings, folder: Path) -> TrainSettings:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[tuple[Any, dict[str, Any]]]:
+def _opened(path: Path) -> Iterator[tuple[Any, Mapping[str, Any]]]:
     """The file and its header."""
     try:
         with safe_open(path, "pt") as file:

@@ -71,9 +71,9 @@ def whiten(model: Any, sample: Batch) -> None:
             hooks.enter_context(layer.register_forward_pre_hook(measure))
         model.eval()(**sample.inputs)
     model.requires_grad_(False)
-    for name, layer in made.items():
-        model.set_submodule(name, layer)
-        layer.weight.requires_grad_()
+    for name, whitened in made.items():
+        model.set_submodule(name, whitened)
+        whitened.weight.requires_grad_()
     model.train()
 
 
