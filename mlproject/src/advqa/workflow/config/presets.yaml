@@ -9,7 +9,7 @@ quick:
     sentences: 2
   train:
     {learning_rate: 2.0e-4, batch_size: 8, epochs: 1, freeze_layers: 2, dropout: 0, distill: 0.9,
-     temperature: 4, anchor: 2, whiten: true, log_every: 4}
+     temperature: 4, anchor: 2, whiten: true, keep: 0.85, log_every: 4}
   search: {trials: 4, initial_trials: 3, finalists: 0}
   trial: {share: 0.1}
 
@@ -24,7 +24,7 @@ standard:
     sentences: 2
   train: &train
     {learning_rate: 1.5e-4, batch_size: 16, epochs: 1, dropout: 0, distill: 0.9, temperature: 4,
-     anchor: 2, whiten: true}
+     anchor: 2, whiten: true, keep: 0.7}
   search: &search
     {space: focused, max_rate: 6, trials: 40, initial_trials: 14, finalists: 2, repeats: 1}
   trial: {merge: true, share: 0.1}
