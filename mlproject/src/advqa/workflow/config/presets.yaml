@@ -1,6 +1,6 @@
 # The lowest layer of settings for `harden` and `search`. docs/harden.md has the evidence.
 quick:
-  data: {train_limit: 90, dev_limit: 36, test_limit: 80}
+  data: {train_limit: 68, dev_limit: 36, test_limit: 70}
   attack: {adversaries: [add-sent, keywords+typo]}
   mixture:
     default:
@@ -10,7 +10,7 @@ quick:
   train:
     {learning_rate: 2.0e-4, batch_size: 8, epochs: 1, freeze_layers: 2, dropout: 0, distill: 0.9,
      temperature: 4, anchor: 2, whiten: true, keep: 0.85, log_every: 4}
-  search: {trials: 4, initial_trials: 3, finalists: 0}
+  search: {trials: 3, initial_trials: 2, finalists: 0}
   trial: {share: 0.1}
 
 standard:
