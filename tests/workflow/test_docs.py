@@ -93,7 +93,9 @@ def test_the_command_reference_is_current():
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
-        text = (page.parent / file if file else page).read_text("utf-8")
+        path = page.parent / file if file else page
+        assert path.is_file()
+        text = path.read_text("utf-8") if anchor else ""
         titles = re.findall(r"^#+ (.*)", text, re.MULTILINE)
         anchors = [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
         assert anchor in ["", *anchors]
