@@ -1,7 +1,7 @@
 """Search spaces. Each maps the unit cube onto candidates, so any method can search any space."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Protocol
 
@@ -57,9 +57,7 @@ class CompactSpace:
         return Candidate(Policy.from_rates(rates))
 
     def locate(self, candidate: Candidate) -> Point | None:
-        rates = candidate.policy.rates
-        masses = [math.fsum(rates.get(name, 0.0) for name in family) for family in self._families]
-        if sum(masses) > self._max_rate + 1e-9:
+        if (masses := _masses(candidate.policy, self._families, self._max_rate)) is None:
             return None
         point = [min(sum(masses) / self._max_rate, 1.0)]
         for index in range(1, len(masses)):
@@ -91,9 +89,7 @@ class FocusedSpace:
         return Candidate(Policy.from_rates(rates))
 
     def locate(self, candidate: Candidate) -> Point | None:
-        rates = candidate.policy.rates
-        masses = [math.fsum(rates.get(name, 0.0) for name in family) for family in self._families]
-        if sum(masses) > self._max_rate + 1e-9:
+        if (masses := _masses(candidate.policy, self._families, self._max_rate)) is None:
             return None
         weights = ((mass / (max(masses) or 1)) ** (1 / FOCUS) for mass in masses)
         return (min(sum(masses) / self._max_rate, 1.0), *weights)
@@ -203,6 +199,13 @@ def describes(space: Space, point: Point | None, candidate: Candidate) -> bool:
         return True
     located = space.locate(candidate)
     return located is not None and math.dist(located, point) < 1e-6
+
+
+def _masses(policy: Policy, groups: Sequence[Iterable[str]], most: float) -> list[float] | None:
+    """Each group's total rate; None where together they pass `most`."""
+    rates = policy.rates
+    masses = [math.fsum(rates.get(name, 0.0) for name in group) for group in groups]
+    return None if sum(masses) > most + 1e-9 else masses
 
 
 def _between(values: Sequence[float], coordinate: float) -> float:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from advqa.core import Example
@@ -66,6 +67,8 @@ def train(
         identity = fingerprint(reader, examples, settings, seed, score is not None, teacher)
         store = Checkpoints(Path(checkpoints).absolute(), identity)
     plan = make_plan(examples, settings, seed, cache, teacher)
+    if not any(item.anchored for item in plan.items):
+        settings = replace(settings, anchor=0.0)  # Spares a copy of the model that nothing reads.
     task = Task(reader, plan, settings, seed, store)
     if reader.calibration:
         reader.calibration = None
