@@ -14,7 +14,8 @@ import torch
 
 from advqa.adversaries import ADVERSARIES, AdversarySettings, Bank, adversary_names
 from advqa.adversaries.language.parsing import load_parser
-from advqa.core import Example, bundled_sample, read_examples
+from advqa.core import Example
+from advqa.core.catalogue import load_data
 from advqa.core.seeding import digest
 from advqa.reader import Reader
 from advqa.training import TrainSettings, train
@@ -42,11 +43,11 @@ def build(examples: Sequence[Example], names: Sequence[str]) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", help="by default the bundled sample")
+    parser.add_argument("--data", default="sample", help="a file, or a name from the catalogue")
     parser.add_argument("--questions", type=int, default=100)
     parser.add_argument("--model", default="distilbert/distilbert-base-cased-distilled-squad")
     options = parser.parse_args()
-    source = read_examples(options.data) if options.data else bundled_sample()
+    source = load_data(options.data).examples
     ordered = sorted((e for e in source if e.answers), key=lambda e: digest(e.context))
     examples, others = ordered[: options.questions], ordered[-WARM_UP:]
     passages = list(dict.fromkeys(example.context for example in examples))

@@ -4,16 +4,17 @@ import argparse
 import tempfile
 
 from advqa.adversaries import ADVERSARIES, Bank
-from advqa.core import bundled_sample, read_examples, sample
+from advqa.core import sample
+from advqa.core.catalogue import load_data
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", help="by default the bundled sample")
+    parser.add_argument("--data", default="sample", help="a file, or a name from the catalogue")
     parser.add_argument("--questions", type=int, default=1000)
     parser.add_argument("--adversaries", nargs="+", default=ADVERSARIES)
     options = parser.parse_args()
-    source = read_examples(options.data) if options.data else bundled_sample()
+    source = load_data(options.data).examples
     examples = sample(source, options.questions, 0)
     print(f"| adversary | attacked, of {len(examples):,} | main reasons |\n|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:

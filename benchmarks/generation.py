@@ -14,7 +14,8 @@ from pathlib import Path
 
 from advqa.adversaries.generation import drafts, writer  # noqa: F401  Imported outside the timing.
 from advqa.adversaries.language.parsing import load_parser
-from advqa.core import read_examples, write_examples
+from advqa.core import write_examples
+from advqa.core.catalogue import load_data
 from advqa.core.documents import Passage, read_documents
 from advqa.reader import Reader
 from advqa.workflow.config.generation import GenerationSettings
@@ -31,7 +32,7 @@ def main() -> None:
     options = parser.parse_args()
     reviews = {
         e.passage_id: Passage(e.passage_id, e.title, e.context)
-        for e in read_examples(options.reviews)
+        for e in load_data(options.reviews).examples
     }
     sets = {
         "reviews": random.Random(0).sample(list(reviews.values()), 30),

@@ -17,7 +17,8 @@ from typing import Any
 from prediction_rivals import measure, run_rivals
 from training_workload import Workload, arguments, load_workload, print_table
 
-from advqa.core import Example, read_examples, sample
+from advqa.core import Example, sample
+from advqa.core.catalogue import load_data
 from advqa.core.storage import cache_dir
 from advqa.evaluation import score
 from advqa.reader import Reader
@@ -86,7 +87,7 @@ def main() -> None:
     work = load_workload(options)
     retrieved = []
     if options.retrieved:
-        retrieved = sample(read_examples(options.retrieved), options.retrieved_questions, 0)
+        retrieved = sample(load_data(options.retrieved).examples, options.retrieved_questions, 0)
 
     one: Outcomes = {}
     several: Outcomes = {}

@@ -8,7 +8,8 @@ from prediction_rivals import HAYSTACK, run_rivals
 from remembering import remembering
 from training_workload import print_table
 
-from advqa.core import Example, read_examples, sample
+from advqa.core import Example, sample
+from advqa.core.catalogue import load_data
 from advqa.core.storage import cache_dir
 from advqa.evaluation import compare, score
 from advqa.reader import Reader
@@ -36,9 +37,9 @@ def report(name: str, examples: list[Example], answers: dict[str, Answers]) -> N
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", required=True)
-    parser.add_argument("--data", nargs="*", default=[], help="files to measure int8's loss on")
+    parser.add_argument("--data", nargs="*", default=[], help="files or names, for int8's loss")
     parser.add_argument("--retrieved", help="a file whose questions have several passages")
-    parser.add_argument("--questions", type=int, default=1000, help="a seeded sample of each file")
+    parser.add_argument("--questions", type=int, default=1000, help="a seeded sample of each set")
     parser.add_argument("--rivals", type=Path, help="the folder of the rivals' environment")
     options = parser.parse_args()
     reader = remembering(options.model, abstain="never")
@@ -47,10 +48,10 @@ def main() -> None:
             export_onnx(reader, folder, int8=True)
             readers = {"torch fp32": reader, "int8 export": remembering(folder)}
             for name in options.data:
-                examples = sample(read_examples(name), options.questions, 0)
+                examples = sample(load_data(name).examples, options.questions, 0)
                 report(name, examples, {key: answer(r, examples) for key, r in readers.items()})
     if options.retrieved:
-        examples = sample(read_examples(options.retrieved), options.questions, 0)
+        examples = sample(load_data(options.retrieved).examples, options.questions, 0)
         joined = [Example(e.id, e.question, e.context, labelled=False) for e in examples]
         rivals = options.rivals or cache_dir("benchmarks") / "rivals"
         theirs = run_rivals(rivals, reader, [], 0, examples)[HAYSTACK]["answers"]

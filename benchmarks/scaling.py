@@ -13,7 +13,8 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from advqa.core import bundled_sample, read_examples, sample, write_examples
+from advqa.core import bundled_sample, sample, write_examples
+from advqa.core.catalogue import load_data
 
 
 def measure(examples, model):
@@ -34,11 +35,11 @@ def measure(examples, model):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="distilbert/distilbert-base-cased-distilled-squad")
-    parser.add_argument("--data", help="by default the bundled sample")
+    parser.add_argument("--data", default="sample", help="a file, or a name from the catalogue")
     parser.add_argument("--questions", type=int, default=10, help="the smaller input")
     parser.add_argument("--grow", choices=["questions", "passages"], default="questions")
     args = parser.parse_args()
-    source = read_examples(args.data) if args.data else bundled_sample()
+    source = load_data(args.data).examples
     usual = sample(source, args.questions)
     if args.grow == "questions":
         larger = sample(source, 10 * args.questions)

@@ -18,6 +18,7 @@ from scipy.stats import spearmanr
 from training_workload import print_table
 
 from advqa.core import Policy
+from advqa.core.catalogue import CATALOGUE
 from advqa.core.seeding import digest
 from advqa.core.storage import read_json, write_json
 from advqa.evaluation import score_robustness
@@ -43,10 +44,10 @@ SCALED = ("train_limit", "dev_limit", "test_limit", "target_limit", "keep_questi
 
 def natural(*names):
     return {
-        "train": ["squad/train-v1.1.json.gz"],
-        "dev": ["splits/squad1-tune.json.gz"],
+        "train": ["squad1-train"],
+        "dev": ["squad1-even"],
         "target": [f"natural/{name}-tune.jsonl.gz" for name in names],
-        "test": ["splits/squad1-test.json.gz", *(f"natural/{n}-test.jsonl.gz" for n in names)],
+        "test": ["squad1-odd", *(f"natural/{n}-test.jsonl.gz" for n in names)],
     }
 
 
@@ -55,16 +56,19 @@ USERS = {
     "spoken": natural("speech", "disfluent"),
     "retrieved": natural("retrieved"),
     "abstaining": {
-        "train": ["squad/train-v2.0-part.json.gz"],
-        "dev": ["splits/squad2-tune.json.gz"],
+        "train": ["squad2-train"],
+        "dev": ["squad2-even"],
         "target": ["squadshifts/amazon.json.gz"],
-        "test": ["splits/squad2-test.json.gz"],
+        "test": ["squad2-odd"],
     },
 }
 
 
 def settings(args):
-    given = {f"data.{k}": [str(args.data / f) for f in v] for k, v in USERS[args.user].items()}
+    given = {
+        f"data.{part}": [name if name in CATALOGUE else str(args.data / name) for name in names]
+        for part, names in USERS[args.user].items()
+    }
     given |= {"preset": "standard", "seed": args.seed, "tracking.enabled": False}
     given |= {"trial.merge": True, "trial.min_dev": 0, "reward.target_alone": True}
     given |= {"model": "deepset/tinyroberta-squad2"} if args.user == "abstaining" else {}
@@ -206,7 +210,7 @@ def report(study):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("user", choices=USERS)
-    parser.add_argument("--data", type=Path, required=True, help="has natural/, splits/, squad/")
+    parser.add_argument("--data", type=Path, required=True, help="has natural/ and squadshifts/")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--scale", type=float, default=1, help="multiplies the size of every set")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")

@@ -18,7 +18,8 @@ import torch
 from torch import nn
 from training_workload import print_table
 
-from advqa.core import Answer, Example, read_examples, sample
+from advqa.core import Answer, Example, sample
+from advqa.core.catalogue import load_data
 from advqa.core.predictions import Prediction
 from advqa.evaluation import score
 from advqa.evaluation.statistics import paired_difference
@@ -31,7 +32,7 @@ QUESTIONS_A_STEP, WRONG_PASSAGES, LONGEST_ANSWER = 5, 2, 30
 def training_rows(path, count):
     """Each question on its own passage and on the best BM25 matches of its article that lack the
     answer. Only passages of up to 110 words are used, to save time."""
-    short = [e for e in read_examples(path) if e.answers and len(e.context.split()) <= 110]
+    short = [e for e in load_data(path).examples if e.answers and len(e.context.split()) <= 110]
     rows = []
     for example in sample(short, count, 0):
         article = {e.context for e in short if e.title == example.title}
@@ -53,7 +54,7 @@ def training_rows(path, count):
 def test_rows(path, count):
     """Each question, and the same as one example for each of its passages."""
     rows = []
-    for row in sample(read_examples(path), count, 0):
+    for row in sample(load_data(path).examples, count, 0):
         gold = row.answers[0]
         parts = [
             Example(
@@ -130,7 +131,7 @@ RANKINGS = {
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--squad", required=True, help="the SQuAD training set")
+    parser.add_argument("--squad", default="squad1-train", help="the questions to train on")
     parser.add_argument("--retrieved", required=True, help="questions on several passages")
     parser.add_argument("--model", default="distilbert/distilbert-base-cased-distilled-squad")
     parser.add_argument("--train-questions", type=int, default=210)

@@ -10,7 +10,8 @@ import torch
 from tokenizers import Tokenizer, models, pre_tokenizers, processors, trainers
 from transformers import DistilBertConfig, DistilBertForQuestionAnswering, PreTrainedTokenizerFast
 
-from advqa.core import Example, bundled_sample, read_examples, sample
+from advqa.core import Example, bundled_sample, sample
+from advqa.core.catalogue import load_data
 from advqa.core.seeding import generator
 from advqa.reader import Reader, ReaderSettings
 from advqa.reader.hardware import pick_device, use_bf16
@@ -65,7 +66,7 @@ class Workload:
 def arguments(description: str | None, questions: int) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--model", help="by default a random DistilBERT, with no download")
-    parser.add_argument("--data", help="by default the bundled sample, lengthened")
+    parser.add_argument("--data", help="a file or a name; by default the sample, lengthened")
     parser.add_argument("--questions", type=int, default=questions)
     parser.add_argument("--device", default="auto")
     parser.add_argument("--precision", default="auto", choices=["auto", "fp32", "bf16"])
@@ -84,7 +85,7 @@ def load_workload(options: argparse.Namespace) -> Workload:
         model: Any = DistilBertForQuestionAnswering(DistilBertConfig())
         reader = Reader(model.to(device), tokenizer, ReaderSettings(**settings))
     if options.data:
-        answerable = [example for example in read_examples(options.data) if example.answers]
+        answerable = [example for example in load_data(options.data).examples if example.answers]
         examples = sample(answerable, options.questions, 0)
     else:
         examples = _lengthened_sample(options.questions)

@@ -13,7 +13,8 @@ import numpy as np
 from remembering import remembering
 
 from advqa.adversaries import Bank
-from advqa.core import Example, read_examples, sample
+from advqa.core import Example, sample
+from advqa.core.catalogue import load_data
 from advqa.core.seeding import generator
 from advqa.evaluation import score
 from advqa.evaluation.statistics import paired_difference
@@ -29,6 +30,7 @@ TWINS = {
     "keywords": None,
     "keywords+typo": None,
 }
+HALVES = {"tune": "squad1-even", "test": "squad1-odd"}
 FACTOR, POINTS = 1.5, 2.0  # A loss within either of the real one predicts it.
 
 
@@ -43,13 +45,11 @@ class Twins:
 
 def load_twins(data: Path, source: str | None, half: str, questions: int) -> Twins:
     """Of AddSent's several distractors for a question, one is drawn. It has no tune half."""
-    pool = list(read_examples(data / f"splits/squad1-{half}.json.gz"))
+    pool = load_data(HALVES[half]).examples
     if source is None or (source, half) == ("addsent", "tune"):
         return Twins(load_twins(data, "speech", half, questions).clean, {}, pool)
-    name = (
-        "addsent/addsent-half.json" if source == "addsent" else f"natural/{source}-{half}.jsonl.gz"
-    )
-    rows = list(read_examples(data / name))
+    name = "addsent-odd" if source == "addsent" else data / f"natural/{source}-{half}.jsonl.gz"
+    rows = load_data(name).examples
     if source == "retrieved":
         real, clean = {row.id: row for row in rows}, pool
         questions = questions * 2 // 5  # Each has five passages.
@@ -84,8 +84,8 @@ def compare(reader: Reader, twins: Twins, variants: Sequence[Example]) -> list[s
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="has natural/, splits/, addsent/")
-    parser.add_argument("--half", choices=("tune", "test"), default="tune")
+    parser.add_argument("--data", type=Path, required=True, help="the folder that has natural/")
+    parser.add_argument("--half", choices=HALVES, default="tune")
     parser.add_argument("--models", nargs="+", required=True)
     parser.add_argument("--adversaries", nargs="+", choices=TWINS, default=list(TWINS))
     parser.add_argument("--questions", type=int, default=150)
