@@ -1,5 +1,7 @@
+import logging
 import os
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from hypothesis import settings
@@ -62,3 +64,20 @@ def _own_cache(tmp_path_factory):
         for name in ("MLFLOW_TRACKING_URI", "MLFLOW_REGISTRY_URI", "MLFLOW_RUN_ID"):
             patch.delenv(name, raising=False)
         yield
+
+
+def _process_as_it_was():
+    """advqa sets variables, which a later test's subprocess would inherit, and its command line
+    takes over the logger, which would hide it from a later test's `caplog`."""
+    logger = logging.getLogger("advqa")
+    handlers, propagate, level = [*logger.handlers], logger.propagate, logger.level
+    with mock.patch.dict(os.environ):
+        yield
+    logger.handlers, logger.propagate = handlers, propagate
+    logger.setLevel(level)
+
+
+_after_each_test = pytest.fixture(_process_as_it_was, name="_after_each_test", autouse=True)
+_after_each_module = pytest.fixture(
+    _process_as_it_was, name="_after_each_module", scope="module", autouse=True
+)

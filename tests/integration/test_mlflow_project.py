@@ -38,9 +38,7 @@ def server(tmp_path_factory):
     server.running.close()
 
 
-def test_the_whole_job_runs_from_another_folder_with_relative_paths(server, project, monkeypatch):
-    # An earlier test that ran advqa in this process leaves it set.
-    monkeypatch.delenv("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", raising=False)
+def test_the_whole_job_runs_from_another_folder_with_relative_paths(server, project):
     with_password = server.uri.replace("//", f"//user:{PASSWORD}@")
     done = run(*WHOLE_JOB, "-P", "out=out/first", cwd=project, MLFLOW_TRACKING_URI=with_password)
 

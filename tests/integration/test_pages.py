@@ -13,7 +13,6 @@ import pytest
 from processes import LOOPBACK, free_port, serving
 from services import first_year
 from toy import toy_examples, write_project
-from workflow.conftest import _logging_as_it_was  # noqa: F401
 
 from advqa.core import write_examples
 from advqa.workflow import Gate, audit, harden, load_config
@@ -108,6 +107,7 @@ def text(page, selector):
 def test_the_first_screen_has_the_recommendation_and_every_test_set(config, opened):
     page, metrics = opened("run"), json.loads(Path("run/metrics.json").read_text())
     assert text(page, "h1") == "Ship the hardened model"
+    assert all("On test-mills" in text(page, part) for part in (".lead", "#confidence"))
     assert page.locator(".threats").count() == 2
     assert page.locator(".threats").last.bounding_box()["y"] < 700
     assert text(page, ".threats").count("A misleading sentence †") == 2

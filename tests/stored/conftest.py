@@ -2,7 +2,7 @@ import tarfile
 from pathlib import Path
 
 import pytest
-from workflow.conftest import _logging_as_it_was, advqa  # noqa: F401
+from workflow.conftest import advqa  # noqa: F401
 
 
 @pytest.fixture(params=sorted(Path(__file__).parent.glob("release-*")), ids=lambda path: path.name)

@@ -1,5 +1,4 @@
 import json
-import logging
 from dataclasses import dataclass
 
 import pytest
@@ -16,15 +15,6 @@ class Result:
     @property
     def json(self):
         return json.loads(self.out)
-
-
-@pytest.fixture(scope="module", autouse=True)
-def _logging_as_it_was():
-    """The command line takes over advqa's logger, which would hide it from later tests."""
-    yield
-    logger = logging.getLogger("advqa")
-    logger.handlers, logger.propagate = [], True
-    logger.setLevel(logging.NOTSET)
 
 
 @pytest.fixture(scope="session")
