@@ -60,6 +60,7 @@ def test_labels_are_ignored_aloud_and_passages_kept(tmp_path, name, caplog):
         ("log.txt", "Who?".encode("utf-16"), "not UTF-8"),
         ("log.txt", b"\n\n", "no questions"),
         ("log.csv", b'question\n"Who?\nWhen?\nWhy?\n', "line 2 opens a quote"),
+        ("log.csv", b"question,Question\nWho?,When?", "repeats the column question"),
         ("log.txt.gz", b"\x1f\x8b\x08" + bytes(7) + b"\xff" * 20, "log.txt.gz: "),
         ("log.txt", b"Who?", "add a folder of documents"),
         ("log.csv", b"time,asked\n9:00,Who?", "--column question=HEADER"),

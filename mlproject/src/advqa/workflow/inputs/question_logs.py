@@ -16,7 +16,7 @@ from advqa.core.formats.columns import NAMES, REFERENCES, Columns, standard_name
 from advqa.core.formats.fields import Row, blank, wrong
 from advqa.core.formats.source import json_values, open_bytes
 from advqa.core.formats.squad import row_record
-from advqa.core.formats.tables import DELIMITERS, HEADER_WITHIN
+from advqa.core.formats.tables import find_header, header_fields
 from advqa.core.limits import MAX_QUESTION_CHARS
 from advqa.core.load_report import LoadReport
 from advqa.core.seeding import digest
@@ -112,27 +112,15 @@ def _list_items(text: IO[str], columns: Columns, report: LoadReport) -> list[tup
     if items[0][1].lstrip().startswith(("{", '["')):
         text.seek(0)
         return list(_json_items(text))
-    is_sheet = "\t" in lines[0] and _is_header(lines[0].split("\t"), columns)
+    is_sheet = "\t" in lines[0] and "question" in header_fields(lines[0].split("\t"), columns)
     return _sheet_rows(lines, columns, report) if is_sheet else items
 
 
-def _is_header(cells: list[str], columns: Columns) -> bool:
-    return "question" in standard_names(columns.rename(dict.fromkeys(cells)))
-
-
 def _sheet_rows(lines: list[str], columns: Columns, report: LoadReport) -> list[tuple[str, Any]]:
-    csv.field_size_limit(2**31 - 1)
-    headers = [
-        (above, cells, delimiter)
-        for delimiter in DELIMITERS
-        for above, cells in enumerate(csv.reader(lines[:HEADER_WITHIN], delimiter=delimiter))
-        if _is_header(cells, columns)
-    ]
-    if not headers:
+    found = find_header("".join(lines), columns, report, lambda fields: "question" in fields)
+    if not found:
         return []
-    above, header, delimiter = min(headers, key=lambda found: (found[0], -len(found[1])))
-    if above:
-        report.note("rows above the header, left out", f"rows 1 to {above}")
+    delimiter, above, header = found
     rows = []
     for number, cells in islice(enumerate(_cells(lines, delimiter), 1), above + 1, None):
         if len(header) == 1:  # A list under a header needs no quotes.

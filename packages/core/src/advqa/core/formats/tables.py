@@ -3,9 +3,9 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
-from typing import IO
+from typing import IO, NoReturn
 
 from advqa.core.errors import InputError, require
 from advqa.core.example import Example
@@ -48,10 +48,8 @@ def parquet_records(stream: IO[bytes], columns: Columns, report: LoadReport) -> 
 
 
 def sheet_records(content: str, columns: Columns, report: LoadReport) -> Iterator[Record]:
-    csv.field_size_limit(2**31 - 1)
-    delimiter, above, header = _find_header(content, columns)
-    if above:
-        report.note("rows above the header, left out", f"rows 1 to {above}")
+    found = find_header(content, columns, report, lambda fields: not lacking(fields))
+    delimiter, above, header = found or _refuse_headless(content, columns)
     rows = csv.reader(io.StringIO(content, newline=""), delimiter=delimiter, strict=True)
     try:
         for number, cells in islice(enumerate(rows, 1), above + 1, None):
@@ -76,23 +74,54 @@ def check_some_answer_found(examples: Sequence[Example]) -> None:
         )
 
 
-def _find_header(content: str, columns: Columns) -> tuple[str, int, list[str]]:
-    """The delimiter, the number of rows above the header, and the header."""
+def find_header(
+    content: str, columns: Columns, report: LoadReport, is_header: Callable[[Row], bool]
+) -> tuple[str, int, list[str]] | None:
+    """The delimiter, the number of rows above the header, and the header.
+
+    Of the rows whose fields `is_header` accepts, that is the highest, and then the widest.
+    """
+    csv.field_size_limit(2**31 - 1)
+    found = [
+        (delimiter, above, cells)
+        for delimiter, rows in _top_rows(content).items()
+        for above, cells in enumerate(rows)
+        if is_header(header_fields(cells, columns))
+    ]
+    if not found:
+        return None
+    delimiter, above, header = min(found, key=lambda row: (row[1], -len(row[2])))
+    given = [cell.strip().lower() for cell in header if cell.strip()]
+    twice = sorted({name for name in given if given.count(name) > 1})
+    require(not twice, f"the header repeats the column {', '.join(twice)}: rename one")
+    if above:
+        report.note("rows above the header, left out", f"rows 1 to {above}")
+    return delimiter, above, header
+
+
+def header_fields(cells: list[str], columns: Columns) -> Row:
+    return standard_names(columns.rename(dict.fromkeys(cells)))
+
+
+def _top_rows(content: str) -> dict[str, list[list[str]]]:
+    """As each delimiter would cut them."""
+    top = content[: 2**20]
+    return {
+        mark: list(islice(csv.reader(io.StringIO(top, newline=""), delimiter=mark), HEADER_WITHIN))
+        for mark in DELIMITERS
+    }
+
+
+def _refuse_headless(content: str, columns: Columns) -> NoReturn:
+    """Say what the row that is most like a header lacks."""
     guesses = []
-    for delimiter in DELIMITERS:
-        reader = csv.reader(io.StringIO(content[: 2**20], newline=""), delimiter=delimiter)
-        rows = list(islice(reader, HEADER_WITHIN))
+    for rows in _top_rows(content).values():
         for above, cells in enumerate(rows):
-            names = standard_names(columns.rename(dict.fromkeys(cells)))
-            given = [cell.strip().lower() for cell in cells if cell.strip()]
-            if not (field := lacking(names)):
-                twice = sorted({name for name in given if given.count(name) > 1})
-                require(not twice, f"the header repeats the column {', '.join(twice)}: rename one")
-                return delimiter, above, cells
+            names, given = header_fields(cells, columns), sum(bool(c.strip()) for c in cells)
             known = len(names.keys() & {"question", "context", "passages", "answers"})
-            if known or len(given) > 1:
+            if (field := lacking(names)) and (known or given > 1):
                 as_wide = sum(len(row) == len(cells) for row in rows[above:])
-                guesses.append(((known, as_wide, -above, len(given)), field, cells))
+                guesses.append(((known, as_wide, -above, given), field, cells))
     require(
         not re.match(r"(.*\n){1,3}\s*(\[\s*)?\{\s*\"", content),
         "it has text or a code fence above its JSON: remove that",
