@@ -88,6 +88,17 @@ def test_a_model_that_cannot_abstain_always_gets_the_right_passage(advqa, tiny_m
     assert unanswerable["allow"] > unanswerable["never"] == {"t0"}
 
 
+def test_an_audit_that_attacked_nothing_gives_no_score_under_attack(advqa):
+    write_examples([replace(e, question="Year?") for e in TOY], "vague.jsonl")
+    command = ["audit", "--system", STEADY, "--data", "vague.jsonl", "--adversary", "add-sent"]
+    shown = advqa(*command, "--no-track", "--out", "a").out
+    for text in (shown, Path("a/report.html").read_text()):
+        assert "No question could be attacked" in text
+        assert "worst attack" not in text
+        assert "worst of all" not in text
+    assert not Path("a/plots/scores.png").exists()
+
+
 def test_chinese_is_scored_by_characters_under_attack(caplog):
     passages = {"a": "北京大学在城北。", "b": "南京大学在江边。"}
     examples = [Example(id, "哪所大学？", t, (Answer(t[:4], 0),)) for id, t in passages.items()]

@@ -11,8 +11,11 @@ from advqa.core import Answer, InputError, bundled_sample, write_examples
 from advqa.core.predictions import read_predictions
 from advqa.reader import Reader
 from advqa.workflow import harden, load_config
-from advqa.workflow.cli import main
+from advqa.workflow.cli import endings, main
 from advqa.workflow.hardening import pipeline
+from advqa.workflow.hardening.running import run_stage
+from advqa.workflow.hardening.stages import report
+from advqa.workflow.registry.rule import Finding
 from advqa.workflow.tracking.store import connect
 
 HARDEN = ["harden", "--config", "params.yaml"]
@@ -73,7 +76,7 @@ def test_the_same_command_again_repeats_nothing(advqa, in_finished):
     weights = in_finished / "run/model/model.safetensors"
     written = weights.stat().st_mtime_ns
     result = advqa("harden", "--config", "run/config.yaml", "--out", "run")
-    assert "models:/advqa-reader/1 " in result.out
+    assert "models:/advqa-reader/1\n" in result.out
     assert weights.stat().st_mtime_ns == written
 
 
@@ -85,6 +88,37 @@ def test_a_run_shows_its_stages_and_ends_with_threats_advice_and_links(advqa, in
     assert sorted(parts, key=result.out.index) == parts
     assert (result.out + result.err).count("are cut from the training data") == 1
     assert "trial 0: reward" in (in_finished / "run/advqa.log").read_text()
+
+
+def test_the_ending_has_what_the_verdict_adds_to_the_recommendation(advqa, in_finished, tmp_path):
+    run = shutil.copytree("run", tmp_path / "run")
+    metrics, breach = json.loads((run / "metrics.json").read_text()), "It breaks the constraint."
+    metrics["verdict"] += f" {breach}"
+    (run / "metrics.json").write_text(json.dumps(metrics))
+    (run / ".state/digests.json").unlink()
+    shown = advqa("harden", "--config", "run/config.yaml", "--no-track", "--out", run).out
+    assert breach in shown
+    assert shown.count("robust F1 +") == 1
+
+
+def test_a_refusal_ends_on_no_examples_of_success(advqa, in_finished, monkeypatch):
+    again, weigh = ["harden", "--config", "run/config.yaml", "--out", "run"], report.weigh
+    monkeypatch.setattr(endings, "_examples", lambda *_: ["(right)"])  # The base model knows none.
+    assert "(right)" in advqa(*again).out
+    monkeypatch.setattr(report, "weigh", lambda *a: Finding("it", weigh(*a).change, ["no gain"]))
+    shown = advqa(*again).out
+    assert "Do not ship" in shown
+    assert "(right)" not in shown
+
+
+def test_the_reports_headline_says_where_a_model_labelled_the_test(in_finished, tmp_path):
+    run = shutil.copytree("run", tmp_path / "run", ignore=shutil.ignore_patterns("config.yaml"))
+    metrics = json.loads((run / "metrics.json").read_text())
+    metrics["data"]["test"]["model_labelled"] = 40
+    (run / "metrics.json").write_text(json.dumps(metrics))
+    run_stage(load_config("run/config.yaml"), run, "report")
+    lead = (run / "report.html").read_text().partition('class="lead"')[2].partition("</p>")[0]
+    assert "On test (model-labelled):" in lead
 
 
 def test_one_copy_of_the_weights_stays_unless_the_rivals_are_asked_for(
@@ -312,3 +346,4 @@ def test_a_test_set_without_attacks_proves_no_robustness(advqa, project):
     assert "No test question was attacked" in advqa(*HARDEN, *arguments).out
     assert "robustness is unknown" in (project / "run/metrics.json").read_text()
     assert "no test question was attacked" in advqa("promote", status=1).out
+    assert "No question of it could be attacked" in (project / "run/report.html").read_text()

@@ -9,6 +9,8 @@ from rich.console import Console
 from advqa.core import progress
 from advqa.workflow.cli import narration
 from advqa.workflow.cli.narration import narrated
+from advqa.workflow.cli.output import emit, results_only
+from advqa.workflow.reports.tables import Table
 from advqa.workflow.run_folder import RunFolder
 
 log = logging.getLogger("advqa.work")
@@ -70,3 +72,9 @@ def test_on_a_terminal_the_stage_is_in_the_display_and_no_line_of_its_own(tmp_pa
     shown = [line for line in screen.getvalue().splitlines() if "[1/2] Reading" in line]
     assert shown and all("0:00:" in line for line in shown)
     assert "skipped" not in screen.getvalue()
+
+
+def test_a_sets_name_in_a_tables_header_sends_no_control_code(capsys):
+    with results_only():
+        emit(False, None, Table("", ["run", "a\x1b[2Jb"], [["base", "1"]]))
+    assert "a [2Jb" in capsys.readouterr().out

@@ -3,16 +3,21 @@
 from dataclasses import replace
 
 import pytest
+from matplotlib.colors import to_rgba
+from matplotlib.image import imread
 
 from advqa.core import Answer, Edit, Example, Policy, apply_edits
 from advqa.core.edits import as_variant
+from advqa.evaluation import score_robustness
 from advqa.reader import Prediction, ReaderSettings
 from advqa.search import Outcome, SearchResult, Trial
 from advqa.workflow.inputs.audits import Audited
 from advqa.workflow.registry.card import as_text, write_card
 from advqa.workflow.reports.cases import fooled_groups, lost_groups
+from advqa.workflow.reports.plots import ORANGE, harden_plots
+from advqa.workflow.reports.tables import harden_tables
 from advqa.workflow.reports.threats import audit_threats, hardening_threats
-from advqa.workflow.reports.trials import best_so_far, first_round, roles
+from advqa.workflow.reports.trials import best_so_far, first_round, roles, trials_table
 from advqa.workflow.reports.wording import CLEAN, WORST
 
 REACH = {"typo": 10, "keywords": 10, "add-sent": 5}
@@ -88,3 +93,26 @@ def test_a_card_gives_coverage_as_a_share_and_users_text_as_text(tmp_path):
     write_card(tmp_path, "base", [], Policy(), ReaderSettings(), {"dev/coverage": 0.96})
     assert "`dev/coverage`: 96%" in (tmp_path / "README.md").read_text()
     assert as_text("<b>[a](b)|\n*c*") == r"&lt;b&gt;[a]\(b)\| \*c\*"
+
+
+def test_a_set_without_answerable_questions_has_blanks_for_their_scores():
+    rows = [Example(f"q{n}", "Is it?", f"Maybe, {n}.") for n in range(4)]
+    summary = score_robustness(rows, [Prediction(row.id, "") for row in rows]).summary()
+    test = {"questions": 4, "coverage": 0, "models": {"searched": summary}, "differences": {}}
+    assert harden_tables({"tests": {"test": test}})[-1].rows == [["hardened", "", "100.0", ""]]
+
+
+@pytest.mark.parametrize("attacked", [True, False])
+def test_the_plot_has_bars_under_attack_only_if_there_was_one(attacked, tmp_path):
+    rows = [row for row in BASE.examples if attacked or not row.parent_id]
+    models = {"base": score_robustness(rows, BASE.predictions.values()).summary()}
+    search = SearchResult(Policy(), {}, (), (), True, "")
+    path = harden_plots({"tests": {"test": {"models": models}}}, search, tmp_path)["scores"]
+    assert (abs(imread(path) - to_rgba(ORANGE)).max(-1) < 0.01).any() == attacked
+
+
+def test_a_trials_hyperparameters_are_given_as_they_were_tried():
+    tried = {"learning_rate": 3.25e-5, "batch_size": 128}
+    trial = Trial(0, "tune", Policy(), tried, 1, 0, Outcome(50), None, 1)
+    [row] = trials_table(SearchResult(Policy(), {}, (trial,), (), True, "")).rows
+    assert row[-1] == "learning_rate 3.25e-05, batch_size 128"

@@ -81,3 +81,7 @@ def test_harden_searches_once_and_gives_each_seed_a_run(advqa, project):
     gain = fmean(test["differences"]["searched - control"]["robust_f1"]["value"] for test in tests)
     found = table["runs"]["searched"]["sets"]["test, robust"]["f1"]["difference"]
     assert found["value"] == pytest.approx(gain)
+
+    shown = advqa(*command, "--out", "run").out
+    assert "advqa promote would" in shown
+    assert "Report: run/seed-0/report.html" in shown

@@ -10,10 +10,11 @@ from advqa.workflow.cli.output import Shown, one_line
 from advqa.workflow.config.schema import Config
 from advqa.workflow.hardening.folder import HardeningFolder
 from advqa.workflow.hardening.stages.report import answers_on, evidence_of, recommend
-from advqa.workflow.inputs.attack_sets import coverage_caveat, family_by_name
+from advqa.workflow.inputs.attack_sets import family_by_name
 from advqa.workflow.inputs.audits import Audited
 from advqa.workflow.reports.cases import Case, fooled_cases
 from advqa.workflow.reports.finding import audit_finding
+from advqa.workflow.reports.recommendation import Recommendation
 from advqa.workflow.reports.showcase import fair_cases, story
 from advqa.workflow.reports.tables import Summary
 from advqa.workflow.reports.threats import (
@@ -29,22 +30,33 @@ from advqa.workflow.tracking.tracker import Tracker
 def harden_ending(out: Path, config: Config, said: Set[str]) -> Iterator[Shown]:
     """Of a finished run. A note that is among `said` is not repeated."""
     folder = HardeningFolder(out, "harden")
-    metrics, record = folder.read("metrics.json"), folder.read("registration.json")
+    metrics, advice = folder.read("metrics.json"), advice_of(out, config)
     for name in metrics["tests"]:
         yield threat_table(name, hardening_threats(*answers_on(folder, name)))
-    evidence = evidence_of(folder)
-    advice = recommend(evidence, config, Tracker(run_id=record["run_id"] or ""))
     yield Text(f"{advice.headline}.", "bold green" if advice.finding.passed else "bold red")
-    yield from [*advice.reasons, advice.basis, *evidence.caveats]
-    test = next(iter(metrics["tests"].values()))
-    caveat = test["coverage"] and coverage_caveat(test["models"]["searched"], test["skipped"])
-    notes = [caveat, metrics["search"]["verdict"], *metrics["notes"]]
+    yield from [*advice.reasons, advice.basis]
+    # Where the base model is the one to beat, the basis has said the verdict's first sentence.
+    verdict = metrics["verdict"].split(f"{advice.finding.change}.", 1)[-1].strip()
+    notes = [verdict, metrics["search"]["verdict"], *metrics["notes"]]
     yield from (note for note in notes if note and note not in said)
-    repaired = [case for case in folder.cases() if case.repaired]
-    yield from _examples(fair_cases(repaired, family_by_name), "Base", "Hardened")
-    yield from ["", f"Model: {out / 'model'}", f"Report: {out / 'report.html'}"]
+    if not advice.reasons:
+        repaired = [case for case in folder.cases() if case.repaired]
+        yield from _examples(fair_cases(repaired, family_by_name), "Base", "Hardened")
+    yield from ["", *results_of(out)]
+
+
+def advice_of(out: Path, config: Config) -> Recommendation:
+    folder = HardeningFolder(out, "harden")
+    run_id = folder.read("registration.json")["run_id"]
+    return recommend(evidence_of(folder), config, Tracker(run_id=run_id or ""))
+
+
+def results_of(out: Path) -> Iterator[str]:
+    """Where a finished run's model and report are."""
+    record = HardeningFolder(out, "harden").read("registration.json")
+    yield from [f"Model: {out / 'model'}", f"Report: {out / 'report.html'}"]
     if record["version"]:
-        yield f"Registered: models:/{record['name']}/{record['version']} (see `advqa ui`)"
+        yield f"Registered: models:/{record['name']}/{record['version']}"
 
 
 def audit_ending(out: Path, metrics: Summary) -> Iterator[Shown]:
@@ -59,7 +71,7 @@ def audit_ending(out: Path, metrics: Summary) -> Iterator[Shown]:
         yield attack_table(threats)
     finding = audit_finding(metrics, threats)
     yield Text(f"{finding.headline}.", "bold")
-    yield finding.basis
+    yield from filter(None, [finding.basis])
     if metrics["caveat"]:
         yield Text(one_line(metrics["caveat"]), "bold")
     yield from _examples(cases, "Attacked", "Before")

@@ -80,7 +80,7 @@ def harden(
         _show_plan(config, out, as_json, search_only=False, seeds=seeds)
         return
     with narrated(verbose, as_json) as narrator:
-        from advqa.workflow.cli.endings import harden_ending
+        from advqa.workflow.cli.endings import advice_of, harden_ending, results_of
         from advqa.workflow.hardening import running
 
         if seeds:
@@ -90,6 +90,7 @@ def harden(
     if seeds:
         first, metrics = next(iter(results.items()))
         tables = [compared([out], against) for against in ("base", "control")]
+        kept = out / f"seed-{first}"
         emit(
             as_json,
             {"seeds": results, "comparisons": tables},
@@ -97,7 +98,8 @@ def harden(
             *shown(tables[1]),
             metrics["search"]["verdict"],
             *(f"Seed {seed}: {own['verdict']}" for seed, own in results.items()),
-            f"Model: {out / f'seed-{first}' / 'model'}",
+            f"Seed {first}: {advice_of(kept, config)}",
+            *results_of(kept),
             *narrator.links,
         )
         return

@@ -59,7 +59,7 @@ def _rich(table: Table) -> RichTable:
     title = Text(one_line(table.title), "bold")
     shown = RichTable(title=title, title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False)
     for name in table.header:
-        shown.add_column(Text(name), overflow="fold")
+        shown.add_column(Text(one_line(name)), overflow="fold")
     for row in table.rows:
         shown.add_row(*(Text(one_line(cell)) for cell in row))
     return shown

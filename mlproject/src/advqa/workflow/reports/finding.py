@@ -19,7 +19,10 @@ class AuditFinding:
 def audit_finding(metrics: Summary, threats: Sequence[Threat]) -> AuditFinding:
     """The last of `threats` is the hardest test."""
     if not metrics["coverage"]:
-        return AuditFinding("No question could be attacked", True, _basis(metrics))
+        clean = (
+            f"F1 is {metrics['clean_f1']:.1f} on clean questions." if metrics["labelled"] else ""
+        )
+        return AuditFinding("No question could be attacked", True, clean)
     if not metrics["labelled"]:
         headline = f"Attacks changed {metrics['changed']:,} of {metrics['questions']:,} answers"
         return AuditFinding(headline, bool(metrics["changed"]), _basis(metrics))

@@ -29,10 +29,12 @@ Bar = tuple[float, Mapping[str, float] | None]  # A value and its interval.
 
 
 def audit_plots(metrics: Mapping[str, Any], folder: Path) -> dict[str, Path]:
-    families = metrics["families"]
+    """None where no question was attacked."""
+    if not (families := metrics["families"]):
+        return {}
     if not metrics["labelled"]:
         return {"scores": _change_rates(families, folder / "scores.png")}
-    rows: dict[str, tuple[Bar, Bar]] = {
+    rows: dict[str, tuple[Bar, ...]] = {
         name: ((effect["clean_f1"], None), (effect["attacked_f1"], effect["attacked_interval"]))
         for name, effect in families.items()
     }
@@ -102,15 +104,15 @@ def _change_rates(families: Mapping[str, Any], path: Path) -> Path:
     return path
 
 
-def _clean_and_robust(summary: Mapping[str, Any]) -> tuple[Bar, Bar]:
-    clean, robust = summary["clean"], summary["robust"]
-    return (clean["f1"], clean["intervals"]["f1"]), (robust["f1"], robust["intervals"]["f1"])
+def _clean_and_robust(summary: Mapping[str, Any]) -> tuple[Bar, ...]:
+    kinds = ("clean", "robust") if summary["coverage"] else ("clean",)
+    return tuple((summary[kind]["f1"], summary[kind]["intervals"]["f1"]) for kind in kinds)
 
 
-def _bars(rows: Mapping[str, tuple[Bar, Bar]], path: Path) -> Path:
+def _bars(rows: Mapping[str, tuple[Bar, ...]], path: Path) -> Path:
     with chart(path, "F1", "", size=(8, 1.1 + 0.5 * len(rows))) as axes:
-        for side, (label, colour) in enumerate((("clean", BLUE), ("under attack", ORANGE))):
-            bars = [pair[side] for pair in rows.values()]
+        for side, bars in enumerate(zip(*rows.values(), strict=True)):
+            label, colour = (("clean", BLUE), ("under attack", ORANGE))[side]
             places = [row - 0.19 + 0.38 * side for row in range(len(rows))]
             axes.barh(places, [value for value, _ in bars], 0.36, color=colour, label=label)
             for place, (value, interval) in zip(places, bars, strict=True):

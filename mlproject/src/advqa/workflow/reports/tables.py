@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from math import nan
 from typing import Any
 
 from advqa.core.predictions import CandidateSpan
@@ -119,14 +118,16 @@ def _score_tables(metrics: Summary) -> list[Table]:
         _effect(name, effect) if effect else [name, "", "", "", "0%", ""]
         for name, effect in _by_family(metrics)
     ]
-    robust = estimate(metrics["robust"]["intervals"]["f1"])
-    rows.append(
-        ["worst of all", f"{metrics['clean_f1']:.1f}", robust, "", f"{metrics['coverage']:.0%}", ""]
-    )
+    if coverage := metrics["coverage"]:
+        robust = estimate(metrics["robust"]["intervals"]["f1"])
+        rows.append(
+            ["worst of all", f"{metrics['clean_f1']:.1f}", robust, "", f"{coverage:.0%}", ""]
+        )
     title = f"{metrics['clean']['total']:,} questions"
     tables = [Table(title, ["family, adversary", *header], rows)]
     if "HasAns_f1" in metrics["clean"]:
-        tables.append(_answerability("all", {metrics["model"]: metrics}, ["clean", "robust"]))
+        kinds = ["clean", "robust"] if coverage else ["clean"]
+        tables.append(_answerability("all", {metrics["model"]: metrics}, kinds))
     if sweep := metrics.get("sweep"):
         rows = [_effect(name, effect) for name, effect in sweep.items()]
         tables.append(Table("Number and position of distractors", ["attack", *header], rows))
@@ -216,10 +217,11 @@ def _effect(name: str, effect: Summary) -> list[str]:
 
 def _answerability(name: str, models: Summary, kinds: list[str]) -> Table:
     parts = [(kind, part) for kind in kinds for part in ("HasAns", "NoAns")]
+    cells = [(kind, f"{part}_f1", ".1f") for kind, part in parts]
+    cells += [(kind, "answered", ".0%") for kind in kinds]
     rows = [
-        [model, *(f"{summary[kind].get(f'{part}_f1', nan):.1f}" for kind, part in parts)]
-        + [f"{summary[kind].get('answered', nan):.0%}" for kind in kinds]
-        for model, summary in models.items()
+        [model, *(f"{own[kind][key]:{to}}" if key in own[kind] else "" for kind, key, to in cells)]
+        for model, own in models.items()
     ]
     header = ["model", *(f"{kind} {part}" for kind, part in parts)]
     header += [f"{kind} answered" for kind in kinds]

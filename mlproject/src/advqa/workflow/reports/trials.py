@@ -59,7 +59,8 @@ def trials_table(search: SearchResult) -> Table:
         reward = f"{outcome.reward:.2f}" if outcome else ""
         slack = f"{outcome.slack:+.2f}" if outcome and outcome.slack is not None else ""
         values = sorted(trial.policy.rates.items(), key=lambda item: -item[1])
-        tried = ", ".join(f"{k} {v:.2g}" for k, v in (*values, *trial.hyperparameters.items()))
+        tuned = [f"{k} {v:.4g}" for k, v in trial.hyperparameters.items()]
+        tried = ", ".join([*(f"{k} {v:.2g}" for k, v in values), *tuned])
         name = f"trial {trial.number}"
         rows.append(
             [name, trial.round, reward, slack, ", ".join(remarks), tried or "no adversaries"]
