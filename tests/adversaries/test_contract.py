@@ -41,10 +41,13 @@ def check(variant, parent, name):
             added = sum(s.end - s.start for s in variant.inserted if s.end <= answer.start)
             assert answer.start - added == original.start
         return
-    cursor = 0
+    cursor, changed = 0, [variant.context[span.start : span.end] for span in variant.changed]
     for piece in outside:
         found = parent.context.index(piece, cursor)
-        assert len(parent.context[cursor:found].split()) <= 2  # A word and its article.
+        lost = [
+            word for word in parent.context[cursor:found].split() if word not in "".join(changed)
+        ]
+        assert len(lost) <= 2  # A word and its article. What was moved is not lost.
         cursor = found + len(piece)
     assert cursor == len(parent.context) or not outside[-1]
 

@@ -116,6 +116,31 @@ def test_a_question_loses_the_words_that_it_shares_with_the_answers_sentence(ban
     assert not any(re.search(r"did .*(purchased|paid)|paid for(?! the)", text) for text in found)
 
 
+@pytest.mark.parametrize(
+    ("question", "clause"),
+    [
+        ("Which city did Anna move to?", "which city Anna moved to"),
+        ("Who did not sell the mill?", "who did not sell the mill"),
+        ("In 1874, what did Anna sell?", "what Anna sold, in 1874"),
+    ],
+)
+def test_every_fourth_paraphrase_admits_not_to_know(question, clause, bank, example):
+    found = bank([example(question, "It is [so].")]).attack(["perturb-question"], 8).examples
+    admitted = {v.id[-1]: v.question for v in found if v.question.startswith("I ")}
+    assert list(admitted) == ["3", "7"]
+    opening = "I (do not know|never found out|am not sure|have no idea)"
+    assert all(re.fullmatch(rf"{opening} {clause}[.,] [\w ]+\?", q) for q in admitted.values())
+
+
+@pytest.mark.parametrize(
+    "question", ["The town lies on which river?", "Who was it essential to the king to imitate?"]
+)
+def test_a_question_that_cannot_be_embedded_gets_no_admission(question, bank, example):
+    found = paraphrases(bank, example(question, "It is [so]."))
+    assert found
+    assert not any(text.startswith("I ") for text in found)
+
+
 def test_a_question_borrows_a_word_from_elsewhere_in_the_passage(bank, example):
     parent = example("Who sold the castle?", "[Anna] sold the castle. Tom kept the stronghold.")
     found = " ".join(paraphrases(bank, parent))

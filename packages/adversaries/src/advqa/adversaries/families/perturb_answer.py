@@ -1,17 +1,26 @@
-"""`perturb-answer`: synonyms in the answer's sentence (Maharana & Bansal 2020)."""
+"""`perturb-answer`: the answer's sentence in other words (Maharana & Bansal 2020)."""
 
 from advqa.adversaries.adversary import Adversary, Draft, Traits
-from advqa.adversaries.language.passages import answer_text
+from advqa.adversaries.language.passages import answer_text, question_text
 from advqa.adversaries.tools import PARSER, REWORDER, VECTORS
 
 
 def write(draft: Draft) -> None:
-    offset, text = answer_text(draft.example)
-    sentence = draft.kit[PARSER](text)
-    # Not keyed by the combination, so that all of them share the language model's work.
+    """Variant 0 has the paper's synonyms. The next ones move the answer, while ways last."""
+    from advqa.adversaries.rewordings.references import moves  # Imports spaCy.
+
+    parse, (offset, text) = draft.kit[PARSER], answer_text(draft.example)
+    sentence = parse(text)
+    # No draw is keyed by the combination, so that all of them share the language model's work.
+    if draft.number:
+        ways = moves(draft.example, sentence, offset, parse(question_text(draft.clean)))
+        draft.generator(ADVERSARY.name).shuffle(ways)
+        if draft.number <= len(ways):
+            draft.edits += ways[draft.number - 1]
+            return
     rng = draft.generator(ADVERSARY.name, draft.number)
     draft.edits += draft.kit[REWORDER].reword(draft.example, sentence, offset, draft.number, rng)
 
 
 TRAITS = Traits("rewording", ("passage",), rewords=True, needs=("english", "label", "span"))
-ADVERSARY: Adversary = Adversary("perturb-answer", "3", TRAITS, write, (PARSER, VECTORS, REWORDER))
+ADVERSARY: Adversary = Adversary("perturb-answer", "4", TRAITS, write, (PARSER, VECTORS, REWORDER))

@@ -10,6 +10,7 @@ from advqa.adversaries.language.grammar import (
     NOMINAL,
     NOUNS,
     PREPOSITIONS,
+    SUBORDINATORS,
     WH,
     inflect,
     verb_lemma,
@@ -21,6 +22,12 @@ _ASKING = (
     "can you tell me", "do you know", "could you say", "do you happen to know",
     "would you mind telling me", "may I ask",
 )  # fmt: skip
+_ADMITTING = (
+    ("I do not know", ". Can you tell me?"),
+    ("I never found out", ", so could you tell me?"),
+    ("I am not sure", ". Could you say?"),
+    ("I have no idea", ", so can you tell me?"),
+)
 _MOVABLE = words("in during after before according since at")
 _STRANDABLE = words("in to with from on for at")
 _PASSIVE = words(
@@ -41,6 +48,25 @@ def constructions(frame: Frame, changes: Mapping[int, str], rng: random.Random) 
         yield frame.write(pieces, changes, "?")
     for pieces in (*_moved_phrase(frame), *_moved_preposition(frame), *_fronted(frame)):
         yield write(doc, pieces, changes, "?")
+
+
+def admissions(frame: Frame) -> list[str]:
+    """ "I do not know which city Ann moved to. Can you tell me?".
+
+    The negation is the asker's and not the question's, which a reader that abstains may overlook.
+    """
+    doc, clause = frame.doc, _clause(frame)
+    if doc[frame.wh].lower_ not in WH or frame.role == "in place":
+        return []
+    # In "Who was it hard to beat?", what follows the verb is not all subject.
+    named = any(doc[i].tag_ in ("DT", "NNP") for i in frame.before[:1])
+    if frame.role == "complement" and (len(clause) > 9 or not named):
+        return []
+    if frame.lead and doc[0].lower_ not in PREPOSITIONS | SUBORDINATORS:
+        return []
+    # Left in front, "In 1900," would say when the asker did not know.
+    pieces: list[Piece] = [*frame.preposition, *frame.phrase, *clause, ",", *frame.lead]
+    return [frame.write([opening, *pieces], mark=closing) for opening, closing in _ADMITTING]
 
 
 def _clause(frame: Frame) -> list[Piece]:

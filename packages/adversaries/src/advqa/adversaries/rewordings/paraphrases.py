@@ -19,13 +19,14 @@ from advqa.adversaries.language.vectors import Vectors
 from advqa.adversaries.questions.analysis import analyse
 from advqa.adversaries.questions.frame import Frame, last_word, write
 from advqa.adversaries.rewordings import thesaurus
-from advqa.adversaries.rewordings.constructions import constructions
+from advqa.adversaries.rewordings.constructions import admissions, constructions
 from advqa.adversaries.rewordings.thesaurus import Site
 from advqa.adversaries.settings import AdversarySettings
 from advqa.adversaries.skip import Skip
 from advqa.core import Example
 
 DRAWS = 24
+ADMITTING = 4  # Of so many variants, the last is an admission.
 MIN_SIMILARITY = 0.9
 # The chances that a draw changes a word that the answer's sentence has, another word, the
 # wh-phrase, and the construction.
@@ -49,10 +50,19 @@ class Paraphraser:
         self._generated: dict[str, list[str]] = {}
 
     def paraphrase(self, example: Example, number: int, rng: random.Random) -> str:
-        """The `number`th of the different ones that `rng` draws, or an earlier one."""
+        """The different ones that `rng` draws, with admissions among them. Late ones repeat."""
         question = self._parse(question_text(example))
         fixed, found = fixed_pieces(question.text), {_letters(question.text): question.text}
-        for text in self._drawn(example, question, rng):
+        try:
+            frame = analyse(question)
+        except Skip:
+            frame = None
+        admitted = [t for t in (admissions(frame) if frame else ()) if all(p in t for p in fixed)]
+        turn, place = divmod(number, ADMITTING)
+        if admitted and place == ADMITTING - 1:
+            return admitted[(rng.randrange(len(admitted)) + turn) % len(admitted)]
+        number -= turn if admitted else 0
+        for text in self._drawn(example, question, frame, rng):
             if all(piece in text for piece in fixed):
                 found.setdefault(_letters(text), text)
             if len(found) > number + 1:
@@ -61,12 +71,10 @@ class Paraphraser:
             raise Skip("no other wording fits")
         return list(found.values())[1 + number % (len(found) - 1)]
 
-    def _drawn(self, example: Example, question: Doc, rng: random.Random) -> Iterator[str]:
+    def _drawn(
+        self, example: Example, question: Doc, frame: Frame | None, rng: random.Random
+    ) -> Iterator[str]:
         """A question that cannot be taken apart still gets other words."""
-        try:
-            frame = analyse(question)
-        except Skip:
-            frame = None
         sentence = answer_text(example)[1].lower() if example.answers else ""
         elsewhere = set(re.findall(r"\w+", example.context.lower())) - set(
             re.findall(r"\w+", sentence)
