@@ -13,7 +13,8 @@ from pathlib import Path
 from remembering import remembering
 from training_workload import print_table
 
-from advqa.core import Policy, read_examples, split, write_examples
+from advqa.core import Policy, split, write_examples
+from advqa.core.catalogue import load_data
 from advqa.core.example import data_digest
 from advqa.core.seeding import digest
 from advqa.core.storage import write_text
@@ -30,7 +31,7 @@ from advqa.workflow.inputs.models import load_reader
 
 def halves(args):
     """The places of the material and of the test, which share no passage."""
-    examples = [replace(example, title="") for example in read_examples(args.file)]
+    examples = [replace(example, title="") for example in load_data(args.file).examples]
     given, held_out = split(examples, (1, 1))
     folder = args.work / data_digest(examples)
     write_examples(held_out, folder / "held-out.jsonl")

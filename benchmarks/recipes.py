@@ -10,7 +10,8 @@ from pathlib import Path
 from remembering import remembering
 from threats import arguments, chosen, report
 
-from advqa.core import read_examples, sample
+from advqa.core import sample
+from advqa.core.catalogue import load_data
 from advqa.core.seeding import digest
 from advqa.reader import Reader
 from advqa.workflow.config.layers import load_config, parse_assignments, to_flat
@@ -24,7 +25,7 @@ def trained(config: Config, train: str, work: Path) -> Reader:
     config = replace(config, train=replace(config.train, keep=1.0))
     folder = work / digest(to_flat(config), train)
     if not (folder / "model").exists():
-        examples = sample(read_examples(train), config.data.train_limit, config.seed)
+        examples = sample(load_data(train).examples, config.data.train_limit, config.seed)
         recipe = Recipe(load_reader(config), examples, config)
         mixture = recipe.mixture(recipe.default)
         recipe.fit(mixture, recipe.settings(), config.seed, checkpoints=folder / "checkpoints")
@@ -43,7 +44,7 @@ def keeping(share: float, config: Config, changed: Reader) -> Reader:
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--train", required=True)
+    parser.add_argument("--train", default="squad1-train")
     parser.add_argument("--preset", default="standard")
     parser.add_argument("--keep", type=float, action="append", help="by default the recipe's")
     parser.add_argument("--work", type=Path, default=Path("runs/recipes"))

@@ -15,11 +15,12 @@ from typing import Any
 
 from remembering import remembering
 from training_workload import print_table
+from twins import HALVES
 
 from advqa.adversaries import Bank
 from advqa.core import Edit, Example, apply_edits, read_examples, sample
+from advqa.core.catalogue import load_data
 from advqa.core.edits import as_variant
-from advqa.core.seeding import generator
 from advqa.evaluation import compare, score, score_robustness
 from advqa.reader import Prediction, Reader
 
@@ -32,13 +33,13 @@ def written(name: str, squad: Mapping[str, Example]) -> Iterator[tuple[Example, 
 
 
 def distracted(example: Example, sentence: str) -> Example:
+    """At the end, as in AddSent. A distractor in front is repaired more easily."""
     end = len(example.context)
-    places = [Edit(0, 0, f"{sentence} "), Edit(end, end, f" {sentence}")]
-    return apply_edits(example, [generator(0, example.id).choice(places)])
+    return apply_edits(example, [Edit(end, end, f" {sentence}")])
 
 
 def load_threats(data: Path, half: str) -> Threats:
-    squad = {e.id: e for e in read_examples(data / f"splits/squad1-{half}.json.gz")}
+    squad = {e.id: e for e in load_data(HALVES[half]).examples}
 
     def natural(name: str) -> list[Example]:
         return list(read_examples(data / f"natural/{name}-{half}.jsonl.gz"))
@@ -48,7 +49,7 @@ def load_threats(data: Path, half: str) -> Threats:
 
     threats = {"clean": list(squad.values())}
     if half == "test":
-        threats["AddSent"] = list(read_examples(data / "addsent/addsent-half.json"))
+        threats["AddSent"] = load_data("addsent-odd").examples
     else:
         sentences = written("natural-distractors.jsonl", squad)
         threats["distractors"] = paired([distracted(e, row["sentence"]) for e, row in sentences])
@@ -86,7 +87,7 @@ def report(threats: Threats, base: Reader, models: Mapping[str, Reader]) -> None
 
 def arguments(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--data", type=Path, required=True, help="has natural/, splits/, addsent/")
+    parser.add_argument("--data", type=Path, required=True, help="the folder that has natural/")
     parser.add_argument("--rows", nargs="+", help="by default all")
     parser.add_argument("--questions", type=int, help="a sample of each row")
     return parser
@@ -99,7 +100,7 @@ def chosen(options: argparse.Namespace, half: str) -> Threats:
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--half", choices=("tune", "test"), default="tune")
+    parser.add_argument("--half", choices=HALVES, default="tune")
     parser.add_argument("base")
     parser.add_argument("models", nargs="*")
     options = parser.parse_args()
