@@ -160,6 +160,15 @@ def test_a_teacher_has_a_say_unless_that_is_turned_off():
         load_config(None, {"teacher": "t", "train.distill": 0})
 
 
+def test_material_gets_fewer_variants_than_the_preset_gives_unless_the_user_sets_rates():
+    def rates(**settings):
+        return load_config(None, settings, default_preset="standard").mixture.default
+
+    adapting = {"data.adapt": "docs"}
+    assert rates(**adapting) == pytest.approx({k: 0.3 * v for k, v in rates().items()})
+    assert rates(**adapting, mixture={"default": {"typo": 2}}) == {"typo": 2}
+
+
 def test_train_keeps_its_material_apart_from_a_test_that_only_the_settings_name(tmp_path):
     write_examples(toy_examples()[:5], file := tmp_path / "test.jsonl")
     config = load_config(None, {"data.adapt": str(file), "data.test": str(file)})

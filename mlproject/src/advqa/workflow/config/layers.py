@@ -20,6 +20,7 @@ PRESETS: dict[str, Any] = yaml.safe_load(
 )
 Flat = dict[str, Any]
 TEACHERS_SHARE = 0.8
+ATTACKED_MATERIAL = 0.3  # Multiplies a preset's rates under --adapt. docs/adapting.md says why.
 MIN_DEV = 100
 
 
@@ -36,7 +37,7 @@ def load_config(
     if preset is not None and str(preset) not in PRESETS:
         raise unknown("preset", str(preset), PRESETS)
     tree: dict[str, Any] = {}
-    for key, value in (_implied(given) | _flatten(PRESETS.get(preset or "", {})) | given).items():
+    for key, value in (_implied(given) | _preset(given) | given).items():
         *sections, name = key.split(".")
         node = tree
         for section in sections:
@@ -46,6 +47,13 @@ def load_config(
     tree["reader"] = {name: getattr(reader, name) for name in tree.get("reader", {})}
     config: Config = _validated(Config, tree)
     return config
+
+
+def _preset(given: Flat) -> Flat:
+    preset = _flatten(PRESETS.get(given["preset"] or "", {}))
+    if given.get("data.adapt") and (rates := preset.get("mixture.default")):
+        preset["mixture.default"] = {k: round(v * ATTACKED_MATERIAL, 4) for k, v in rates.items()}
+    return preset
 
 
 def _implied(given: Flat) -> Flat:
