@@ -9,7 +9,8 @@ from adversaries_validity import INSTRUCTIONS, PER_ADVERSARY, describe
 from remembering import remembering
 
 from advqa.adversaries import Bank
-from advqa.core import Example, read_examples, sample
+from advqa.core import Example, sample
+from advqa.core.catalogue import load_data
 from advqa.core.seeding import generator
 from advqa.evaluation import score
 from advqa.evaluation.victims import victim
@@ -40,7 +41,7 @@ def main() -> None:
     parser.add_argument("--sheet", type=Path, help="a folder for a judge's sheet of the worst")
     options = parser.parse_args()
     examples, reader = (
-        sample(read_examples(options.data), options.questions, 0),
+        sample(load_data(options.data).examples, options.questions, 0),
         remembering(options.model, **({"abstain": options.abstain} if options.abstain else {})),
     )
 

@@ -13,7 +13,8 @@ import json
 from pathlib import Path
 
 from advqa.adversaries import ALL_ADVERSARIES, Bank
-from advqa.core import Example, read_examples, sample
+from advqa.core import Example, sample
+from advqa.core.catalogue import load_data
 from advqa.core.seeding import generator
 
 QUESTIONS, PER_ADVERSARY, PER_SHEET = 1000, 50, 130
@@ -57,7 +58,7 @@ def describe(example: Example, parent: Example) -> str:
 
 
 def write_sheets(data: Path, folder: Path, round_number: int, earlier: list[Path]) -> None:
-    questions = sample(read_examples(data), QUESTIONS, 0)
+    questions = sample(load_data(data).examples, QUESTIONS, 0)
     keys = [json.loads((other / "key.json").read_text("utf-8")) for other in earlier]
     judged = {question_id for key in keys for _, question_id in key}
     fresh = [question for question in questions if question.id not in judged]

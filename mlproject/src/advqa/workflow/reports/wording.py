@@ -24,7 +24,7 @@ _ADVERSARIES = {
     "answer’s place is scored, so the same words count as wrong when they come from that sentence.",
     "invalidate-answer": "The answer’s sentence is replaced, so the right reply is no answer.",
     "mirror-sent": "The answer’s sentence is copied with another subject and another answer.",
-    "perturb-answer": "Words in the answer’s sentence are replaced by synonyms.",
+    "perturb-answer": "The answer’s sentence is put in other words, or split in two.",
     "perturb-question": "The question is asked in other words.",
     "typo": "The question has slips of typing.",
     "casual": "The question is typed as into a chat box.",
