@@ -14,17 +14,17 @@ quick:
   trial: {share: 0.1}
 
 standard:
-  data: {train_limit: 1200, dev_limit: 200, test_limit: 1000, target_limit: 500}
+  data: {train_limit: 1400, dev_limit: 200, test_limit: 1000, target_limit: 500}
   attack: &attack {adversaries: [add-sent, add-k-sent, disfluent+speech, keywords+typo]}
   mixture: &mixture
     default:
-      {add-sent: 0.55, add-k-sent: 0.35, add-answer-position: 0.15, mirror-sent: 0.1,
-       invalidate-answer: 0.1, perturb-question: 0.05, disfluent: 0.8, speech: 0.5,
-       keywords: 0.25, keywords+typo: 0.4, casual+typo: 0.05, add-passages: 0.04}
-    sentences: 2
+      {add-sent: 0.7, add-k-sent: 0.55, add-answer-position: 0.1, mirror-sent: 0.2,
+       invalidate-answer: 0.1, perturb-question: 0.05, disfluent: 0.7, speech: 0.4,
+       keywords: 0.2, keywords+typo: 0.35, casual+typo: 0.05, add-passages: 0.04}
+    sentences: 3
   train: &train
     {learning_rate: 1.5e-4, batch_size: 16, epochs: 1, dropout: 0, distill: 0.9, temperature: 4,
-     anchor: 2, whiten: true, keep: 0.7}
+     anchor: 2, whiten: true, keep: 0.8}
   search: &search
     {space: focused, max_rate: 6, trials: 40, initial_trials: 14, finalists: 2, repeats: 1}
   trial: {merge: true, share: 0.1}
