@@ -74,15 +74,17 @@ def report(threats: Threats, base: Reader, models: Mapping[str, Reader]) -> None
     table = []
     for name, rows in threats.items():
         clean = [row for row in rows if row.parent_id is None]
-        twin, before = score(clean, base.predict(clean), "squad").f1, scored(base, rows)
-        cells = [name, f"{len(clean):,}", f"{twin:.1f}", f"{before.f1:.1f}"]
+        twins = [score(clean, r.predict(clean), "squad").f1 for r in (base, *models.values())]
+        before = scored(base, rows)
+        cells = [name, f"{len(clean):,}", " → ".join(f"{f1:.1f}" for f1 in twins)]
+        cells.append(f"{before.f1:.1f}")
         for reader in models.values():
             after = scored(reader, rows)
-            gap = twin - before.f1
+            gap = twins[0] - before.f1
             closed = f", {(after.f1 - before.f1) / gap:.0%} of the gap" if gap > 2 else ""
             cells.append(f"{after.f1:.2f}: {compare(before, after)}{closed}")
         table.append(cells)
-    print_table(["F1", "questions", "base, clean twins", "base", *models], table)
+    print_table(["F1", "questions", "clean twins", "base", *models], table)
 
 
 def arguments(description: str | None) -> argparse.ArgumentParser:
