@@ -29,7 +29,7 @@ Bar = tuple[float, Mapping[str, float] | None]  # A value and its interval.
 
 
 def audit_plots(metrics: Mapping[str, Any], folder: Path) -> dict[str, Path]:
-    """None where no question was attacked."""
+    """Empty where no question was attacked."""
     if not (families := metrics["families"]):
         return {}
     if not metrics["labelled"]:
