@@ -1,6 +1,6 @@
 """How many generated questions are kept, and what each costs in CPU time, from an empty cache.
 
-    python benchmarks/generation.py AMAZON.json.gz --writer google/flan-t5-small --out DIR
+    python benchmarks/generation.py squadshifts-amazon --writer google/flan-t5-small --out DIR
 
 The help articles in data/help were written by a language model.
 """
@@ -25,7 +25,7 @@ from advqa.workflow.inputs.generation import account, generate
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("reviews", help="SQuADShifts Amazon; 30 of its passages are used.")
+    parser.add_argument("reviews", help="A file or a name; 30 of its passages are used.")
     parser.add_argument("--writer", nargs="+", default=[GenerationSettings.writer])
     parser.add_argument("--model", nargs="+", default=[DEFAULT_MODEL])
     parser.add_argument("--out", type=Path, help="A folder for the questions.")

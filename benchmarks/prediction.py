@@ -15,10 +15,10 @@ from statistics import median
 from typing import Any
 
 from prediction_rivals import measure, run_rivals
+from retrieved import HELP, retrieved
 from training_workload import Workload, arguments, load_workload, print_table
 
-from advqa.core import Example, sample
-from advqa.core.catalogue import load_data
+from advqa.core import Example
 from advqa.core.storage import cache_dir
 from advqa.evaluation import score
 from advqa.reader import Reader
@@ -79,21 +79,19 @@ def report(title: str, examples: list[Example], outcomes: Outcomes, trained: boo
 def main() -> None:
     parser = arguments(__doc__, questions=64)
     parser.add_argument("--singles", type=int, default=25, help="questions asked one at a time")
-    parser.add_argument("--retrieved", help="a file whose questions have several passages")
+    parser.add_argument("--retrieved", help=HELP)
     parser.add_argument("--retrieved-questions", type=int, default=10)
     parser.add_argument("--rivals", type=Path, help="the folder of the rivals' environment")
     parser.add_argument("--no-pipeline", action="store_true", help="where pip reaches no index")
     options = parser.parse_args()
     work = load_workload(options)
-    retrieved = []
-    if options.retrieved:
-        retrieved = sample(load_data(options.retrieved).examples, options.retrieved_questions, 0)
+    asked = retrieved(options.retrieved, options.retrieved_questions) if options.retrieved else []
 
     one: Outcomes = {}
     several: Outcomes = {}
     if not options.no_pipeline:
         rivals = options.rivals or cache_dir("benchmarks") / "rivals"
-        given = (work.reader, work.examples, options.singles, retrieved, work.cpu_time)
+        given = (work.reader, work.examples, options.singles, asked, work.cpu_time)
         first, *others = run_rivals(rivals, *given).items()
         one, several = dict([first]), dict(others)
     with tempfile.TemporaryDirectory() as scratch:
@@ -110,8 +108,8 @@ def main() -> None:
         } | {"advqa, int8 export": Reader.load(export)}
         for name, reader in readers.items():
             one[name] = run_advqa(work, reader, work.examples, options.singles)
-            if retrieved:
-                several[name] = run_advqa(work, reader, retrieved, 0)
+            if asked:
+                several[name] = run_advqa(work, reader, asked, 0)
         slow, quick = (start_to_answer(folder, work.examples[0]) for folder in (source, export))
 
     peak, fastest = work.peak_flops(), list(readers)[-2]
@@ -119,8 +117,8 @@ def main() -> None:
     print(f"{processor()}\n{work.describe()}")
     print(f"Matrix products reach {peak / 1e9:.0f} GFLOP/s; {fastest} uses {share:.0%} of that.")
     report("One passage", work.examples, one, bool(options.model))
-    if retrieved:
-        report("Several passages", retrieved, several, bool(options.model))
+    if asked:
+        report("Several passages", asked, several, bool(options.model))
     print(
         f"\nadvqa ask, from start to answer: torch {slow:.1f} s, int8 export {quick:.1f} s", end=""
     )

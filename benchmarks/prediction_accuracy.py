@@ -6,6 +6,7 @@ from pathlib import Path
 
 from prediction_rivals import HAYSTACK, run_rivals
 from remembering import remembering
+from retrieved import HELP, retrieved
 from training_workload import print_table
 
 from advqa.core import Example, sample
@@ -38,7 +39,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", required=True)
     parser.add_argument("--data", nargs="*", default=[], help="files or names, for int8's loss")
-    parser.add_argument("--retrieved", help="a file whose questions have several passages")
+    parser.add_argument("--retrieved", help=HELP)
     parser.add_argument("--questions", type=int, default=1000, help="a seeded sample of each set")
     parser.add_argument("--rivals", type=Path, help="the folder of the rivals' environment")
     options = parser.parse_args()
@@ -51,7 +52,7 @@ def main() -> None:
                 examples = sample(load_data(name).examples, options.questions, 0)
                 report(name, examples, {key: answer(r, examples) for key, r in readers.items()})
     if options.retrieved:
-        examples = sample(load_data(options.retrieved).examples, options.questions, 0)
+        examples = retrieved(options.retrieved, options.questions)
         joined = [Example(e.id, e.question, e.context, labelled=False) for e in examples]
         rivals = options.rivals or cache_dir("benchmarks") / "rivals"
         theirs = run_rivals(rivals, reader, [], 0, examples)[HAYSTACK]["answers"]

@@ -14,17 +14,19 @@ from pathlib import Path
 from typing import Any
 
 from remembering import remembering
+from retrieved import HELP, retrieved
 from training_workload import print_table
 from twins import HALVES
 
 from advqa.adversaries import Bank
-from advqa.core import Edit, Example, apply_edits, read_examples, sample
+from advqa.core import Edit, Example, apply_edits, sample
 from advqa.core.catalogue import load_data
 from advqa.core.edits import as_variant
 from advqa.evaluation import compare, score, score_robustness
 from advqa.reader import Prediction, Reader
 
 Threats = dict[str, list[Example]]  # Clean questions, and the variants of each.
+REAL = {"disfluent": "disflqa", "speech": "noiseqa-speech", "keyboard": "noiseqa-keyboard"}
 
 
 def written(name: str, squad: Mapping[str, Example]) -> Iterator[tuple[Example, dict[str, str]]]:
@@ -38,11 +40,9 @@ def distracted(example: Example, sentence: str) -> Example:
     return apply_edits(example, [Edit(end, end, f" {sentence}")])
 
 
-def load_threats(data: Path, half: str) -> Threats:
-    squad = {e.id: e for e in load_data(HALVES[half]).examples}
-
-    def natural(name: str) -> list[Example]:
-        return list(read_examples(data / f"natural/{name}-{half}.jsonl.gz"))
+def load_threats(half: str, several: str | None) -> Threats:
+    cut = HALVES[half]
+    squad = {e.id: e for e in load_data(f"squad1-{cut}").examples}
 
     def paired(variants: Sequence[Example]) -> list[Example]:
         return [row for e in variants for row in (squad[e.id], as_variant(e, "written"))]
@@ -53,13 +53,13 @@ def load_threats(data: Path, half: str) -> Threats:
     else:
         sentences = written("natural-distractors.jsonl", squad)
         threats["distractors"] = paired([distracted(e, row["sentence"]) for e, row in sentences])
-    threats |= {name: natural(name) for name in ("disfluent", "speech", "keyboard")}
+    threats |= {row: load_data(f"{name}-{cut}").examples for row, name in REAL.items()}
     queries = [replace(e, question=r["query"]) for e, r in written("keyword-queries.jsonl", squad)]
     asked = [squad[query.id] for query in queries]
     made = Bank(asked).attack(["keywords+typo"]).examples
     threats["keyword queries"] = paired(queries)
     threats["keywords+typo"] = [row for e in made for row in (squad[str(e.parent_id)], e)]
-    return threats | {"retrieved": paired(natural("retrieved"))}
+    return threats | {"retrieved": paired(retrieved(several or f"squad1-{cut}"))}
 
 
 def report(threats: Threats, base: Reader, models: Mapping[str, Reader]) -> None:
@@ -89,14 +89,14 @@ def report(threats: Threats, base: Reader, models: Mapping[str, Reader]) -> None
 
 def arguments(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--data", type=Path, required=True, help="the folder that has natural/")
+    parser.add_argument("--retrieved", help=f"{HELP}; by default the half itself")
     parser.add_argument("--rows", nargs="+", help="by default all")
     parser.add_argument("--questions", type=int, help="a sample of each row")
     return parser
 
 
 def chosen(options: argparse.Namespace, half: str) -> Threats:
-    threats = load_threats(options.data, half)
+    threats = load_threats(half, options.retrieved)
     return {name: sample(threats[name], options.questions) for name in options.rows or threats}
 
 

@@ -15,6 +15,7 @@ from pathlib import Path
 from statistics import fmean
 
 import torch
+from retrieved import HELP, retrieved
 from torch import nn
 from training_workload import print_table
 
@@ -54,7 +55,7 @@ def training_rows(path, count):
 def test_rows(path, count):
     """Each question, and the same as one example for each of its passages."""
     rows = []
-    for row in sample(load_data(path).examples, count, 0):
+    for row in retrieved(path, count):
         gold = row.answers[0]
         parts = [
             Example(
@@ -132,7 +133,7 @@ RANKINGS = {
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--squad", default="squad1-train", help="the questions to train on")
-    parser.add_argument("--retrieved", required=True, help="questions on several passages")
+    parser.add_argument("--retrieved", default="squad1-even", help=HELP)
     parser.add_argument("--model", default="distilbert/distilbert-base-cased-distilled-squad")
     parser.add_argument("--train-questions", type=int, default=210)
     parser.add_argument("--questions", type=int, default=200)

@@ -21,16 +21,15 @@ from advqa.evaluation.statistics import paired_difference
 from advqa.reader import Reader
 
 TWINS = {
-    "typo": "keyboard",
-    "speech": "speech",
-    "disfluent": "disfluent",
-    "add-passages": "retrieved",
+    "typo": "noiseqa-keyboard",
+    "speech": "noiseqa-speech",
+    "disfluent": "disflqa",
     "mirror-sent": "addsent",
     "casual": None,
     "keywords": None,
     "keywords+typo": None,
 }
-HALVES = {"tune": "squad1-even", "test": "squad1-odd"}
+HALVES = {"tune": "even", "test": "odd"}
 FACTOR, POINTS = 1.5, 2.0  # A loss within either of the real one predicts it.
 
 
@@ -43,20 +42,15 @@ class Twins:
     pool: list[Example]
 
 
-def load_twins(data: Path, source: str | None, half: str, questions: int) -> Twins:
+def load_twins(source: str | None, half: str, questions: int) -> Twins:
     """Of AddSent's several distractors for a question, one is drawn. It has no tune half."""
-    pool = load_data(HALVES[half]).examples
+    pool = load_data(f"squad1-{HALVES[half]}").examples
     if source is None or (source, half) == ("addsent", "tune"):
-        return Twins(load_twins(data, "speech", half, questions).clean, {}, pool)
-    name = "addsent-odd" if source == "addsent" else data / f"natural/{source}-{half}.jsonl.gz"
-    rows = load_data(name).examples
-    if source == "retrieved":
-        real, clean = {row.id: row for row in rows}, pool
-        questions = questions * 2 // 5  # Each has five passages.
-    else:
-        generator(0, "twins").shuffle(rows)
-        real = {row.parent_id: row for row in rows if row.parent_id}
-        clean = [row for row in rows if not row.parent_id]
+        return Twins(load_twins("noiseqa-speech", half, questions).clean, {}, pool)
+    rows = load_data(f"{source}-{HALVES[half]}").examples
+    generator(0, "twins").shuffle(rows)
+    real = {row.parent_id: row for row in rows if row.parent_id}
+    clean = [row for row in rows if not row.parent_id]
     return Twins(sample([row for row in clean if row.id in real], questions, 0), real, pool)
 
 
@@ -84,7 +78,6 @@ def compare(reader: Reader, twins: Twins, variants: Sequence[Example]) -> list[s
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="the folder that has natural/")
     parser.add_argument("--half", choices=HALVES, default="tune")
     parser.add_argument("--models", nargs="+", required=True)
     parser.add_argument("--adversaries", nargs="+", choices=TWINS, default=list(TWINS))
@@ -95,7 +88,7 @@ def main() -> None:
     for model in options.models:
         reader = remembering(model, abstain="never")
         for name in options.adversaries:
-            twins = load_twins(options.data, TWINS[name], options.half, options.questions)
+            twins = load_twins(TWINS[name], options.half, options.questions)
             with TemporaryDirectory() as cache:  # An edited adversary may have its old version.
                 made = Bank(twins.clean, pool=twins.pool, cache=cache).attack([name]).examples
             cells = compare(reader, twins, made)

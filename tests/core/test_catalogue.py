@@ -1,4 +1,6 @@
+import gzip
 import hashlib
+import json
 import threading
 import zipfile
 from dataclasses import replace
@@ -69,6 +71,9 @@ def test_the_checksums_are_those_of_the_published_files(shared, tmp_path, monkey
     assert fetch("squad1-dev", str(shared / "data/squad")).name == "dev-v1.1.json"
     for language in ("en", "de", "ru", "tr", "zh"):
         assert fetch(f"xquad-{language}", str(shared / "data/xquad")).exists()
+    for domain in ("amazon", "reddit"):
+        content = gzip.decompress((shared / f"data/squadshifts/{domain}.json.gz").read_bytes())
+        assert hashlib.sha256(content).hexdigest() == CATALOGUE[f"squadshifts-{domain}"].sha256
 
 
 @pytest.mark.parametrize(
@@ -80,6 +85,50 @@ def test_alternate_articles_cut_every_set_alike(shared, tmp_path, monkeypatch, n
     fetch(name, str(shared / "data/xquad"))
     expected = read_examples(shared / f"data/splits/{part}.json.gz")
     assert {e.id for e in load_data(name).examples} == {e.id for e in expected}
+
+
+@pytest.fixture
+def reworded_mirror(shared, tmp_path, monkeypatch):
+    """An empty mirror, and a cache that has SQuAD dev."""
+    monkeypatch.setenv("ADVQA_CACHE", str(tmp_path / "cache"))
+    fetch("squad1-dev", str(shared / "data/squad"))
+    (tmp_path / "mirror/Disfl-QA").mkdir(parents=True)
+    monkeypatch.setenv("ADVQA_MIRROR", str(tmp_path / "mirror"))
+    return tmp_path / "mirror"
+
+
+@pytest.mark.parametrize("name", ["noiseqa-keyboard", "noiseqa-speech", "disflqa"])
+def test_reworded_questions_follow_their_originals(shared, reworded_mirror, name):
+    """The publisher's form is rebuilt here, with the kinds of row that must be left out."""
+    kind = CATALOGUE[name].wording
+    test = read_examples(shared / f"data/natural/{kind}-test.jsonl.gz")
+    tune = read_examples(shared / f"data/natural/{kind}-tune.jsonl.gz")
+    unchanged = read_examples(shared / "data/xquad/xquad.en.json")
+    rows = {e.parent_id or e.id: replace(e, parent_id=None) for e in (*unchanged, *tune, *test)}
+    path = reworded_mirror / CATALOGUE[name].file
+    if name == "disflqa":
+        asked = {id: e.question for id, e in rows.items()} | {"unanswerable": "Who, no, why?"}
+        path.write_text(json.dumps({id: {"disfluent": text} for id, text in asked.items()}))
+    else:
+        write_examples([replace(e, id=id) for id, e in rows.items()], path)
+    lost = {e.parent_id for e in test if e.question == "#VALUE!"}
+    assert len(lost) == 5 * (name == "disflqa")
+    expected = [e for e in test if (e.parent_id or e.id) not in lost]
+
+    def contents(examples):
+        return {
+            (e.parent_id or e.id, e.adversary, e.question, e.context, e.answers) for e in examples
+        }
+
+    assert contents(load_data(f"{name}-odd").examples) == contents(expected)
+
+
+@pytest.mark.parametrize("content", ["<html>Sign in</html>", "7", '{"message": "Not Found"}'])
+def test_a_bad_file_of_wordings_is_not_kept(reworded_mirror, content):
+    (reworded_mirror / "Disfl-QA/test.json").write_text(content)
+    with pytest.raises(InputError):
+        fetch("disflqa")
+    assert [path.name for path in cached(reworded_mirror)] == ["dev-v1.1.json"]
 
 
 def test_the_bundled_sample_has_a_name_and_needs_no_download(mirror):

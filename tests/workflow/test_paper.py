@@ -3,6 +3,7 @@
 import json
 import shlex
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -19,17 +20,18 @@ ENGLISH = [
     "mlqa-en-test",
 ]
 FOREIGN = ["mlqa-de-dev", "xquad-ru", "xquad-tr"]
+PAPER, POSTER = (ROOT / "docs/paper.md").read_text("utf-8").split("## The poster's table")
+
+
+def write(name, examples):
+    """A file of a catalogue set's name is found before that set is."""
+    assert name in CATALOGUE
+    write_examples(examples, "toy.jsonl")
+    Path("toy.jsonl").rename(name)
 
 
 def write_toy_data():
-    """A file of a catalogue set's name is found before that set is."""
     toys = iter(toy_examples()[::5])  # One for each title.
-
-    def write(name, examples):
-        assert name in CATALOGUE
-        write_examples(examples, "toy.jsonl")
-        Path("toy.jsonl").rename(name)
-
     for name in ENGLISH:
         examples = [next(toys) for _ in range(4)]
         if name.startswith("squad2"):
@@ -76,13 +78,28 @@ def test_the_papers_commands_run(advqa, tiny_model, language_model, tmp_path):
     small = [f"adversaries.language_model={language_model}", "tracking.enabled=false"]
     small += ["train.steps=1", "search.trials=2", "search.hyperparameter_trials=0"]
 
-    page = (ROOT / "docs/paper.md").read_text("utf-8")
-    for line in page.splitlines():
+    for line in PAPER.splitlines():
         if line.startswith("advqa "):
             foreign = [f"translation.translator={translator}"] * ("squad1-to-" in line)
             assert advqa(*shlex.split(line)[1:], *(f"--set={s}" for s in small + foreign)).out
 
-    assert all(f"configs/paper/{path.name}" in page for path in ROOT.glob("configs/paper/*"))
+    assert all(f"configs/paper/{path.name}" in PAPER for path in ROOT.glob("configs/paper/*"))
     for run in ("to-newsqa", "to-triviaqa", "to-de", "to-ru", "to-tr"):
         first = json.loads(Path("paper", run, "search/result.json").read_text())["trials"][0]
         assert first["outcome"]["reward"] == first["outcome"]["metrics"]["dev/target_f1"]
+
+
+@pytest.mark.integration
+def test_the_posters_commands_run(advqa, tiny_model):
+    toys = iter(toy_examples()[::5])
+    small = product(("duorc", "race", "relation-extraction"), ("tune", "test"))
+    for name, part in (*small, *product(("squad", "newsqa", "nq"), ("train",))):
+        write(f"mrqa-{name}-{part}", [next(toys) for _ in range(4)])
+    Path("configs").symlink_to(ROOT / "configs")
+    Path("distilbert").mkdir()
+    Path("distilbert/distilbert-base-uncased").symlink_to(tiny_model)
+    for line in POSTER.splitlines():
+        if line.startswith("advqa "):
+            short = ["--no-track", "--seeds=1", "--set=train.steps=1"] * (" train " in line)
+            printed = advqa(*shlex.split(line)[1:], *short).out
+    assert all(word in printed for word in ("mrqa-race-test", "grla", "adva", "alum"))

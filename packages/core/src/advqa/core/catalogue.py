@@ -15,10 +15,11 @@ from advqa.core.reading import SAMPLE as SAMPLE_FILE
 from advqa.core.reading import Loaded, load, split_part
 from advqa.core.splits import split
 from advqa.core.storage import atomic, cache_dir
+from advqa.core.wordings import read_wordings, reworded
 
 log = logging.getLogger(__name__)
 SAMPLE = "sample"
-_ARTICLES = "squad1-dev"  # The set whose articles `alternate` counts.
+_ARTICLES = "squad1-dev"  # The set that `alternate` and `wording` refer to.
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class DataSet:
         half: 0 or 1 for one of two fixed halves, cut by article.
         alternate: 0 or 1 for every second article of SQuAD 1.1 dev in alphabetical order, from the
             first or from the second. Unlike `half`, this cuts all sets on those articles alike.
+        wording: Where the file only rewords questions of SQuAD 1.1 dev, the name of their variants.
     """
 
     url: str
@@ -42,8 +44,10 @@ class DataSet:
     member: str | None = None
     half: int | None = None
     alternate: int | None = None
+    wording: str | None = None
 
 
+_GITHUB = "https://raw.githubusercontent.com"
 _SQUAD = {
     "squad1-train": "3527663986b8295af4f7fcdff1ba1ff3f72d07d61a20f487cb238a6ef92fd955",
     "squad1-dev": "95aa6a52d5d6a735563366753ca50492a658031da74f301ac5238b03966972c9",
@@ -59,6 +63,30 @@ _JIA_LIANG = {
         "0x3ac9349d16ba4e7bb9b5920e3b1af393",
         "50420ac8d8b7547cd3715347c9a276802bc9466328ba0814adce4c20495e2889",
     ),
+}
+_SQUADSHIFTS = {
+    "amazon": (
+        "amazon_reviews_v1.0.json",
+        "9db7bdee84a91f0fb80b9e74f365042fbbb217cb8e0a7e73bb071245472589b6",
+    ),
+    "reddit": (
+        "reddit_v1.0.json",
+        "b4ac346dbf1816fdec80fdcf91d06a4b754fa51e47960fa8614a94f37ea42a4b",
+    ),
+}
+# We know no checksums for these, so their addresses name a commit.
+_NOISEQA = f"{_GITHUB}/noiseQA/NoiseQA/29065f85d65716ff78c852c441388fcf77008c80/Natural"
+_DISFLQA = f"{_GITHUB}/google-research-datasets/Disfl-QA/d7304742ae2a00c628501aa505bcd6974006e40c"
+_WORDINGS = {
+    f"noiseqa-{kind}": DataSet(f"{_NOISEQA}/{file}", file, "Ravichander et al. 2021", wording=kind)
+    for kind, file in (
+        ("keyboard", "xquad-keyboard-natural.json"),
+        ("speech", "xquad-asr-natural.json"),
+    )
+} | {
+    "disflqa": DataSet(
+        f"{_DISFLQA}/test.json", "Disfl-QA/test.json", "Gupta et al. 2021", wording="disfluent"
+    )
 }
 _XQUAD = {
     "de": "990b5d746746ed65ed4702ea5f35f99ffa4e2f1c390c07d003642acd937916f9",
@@ -104,7 +132,7 @@ _MRQA = {  # name: (file, train md5, dev md5)
 
 
 def _catalogue() -> dict[str, DataSet]:
-    sets = {SAMPLE: DataSet("", "", "a language model; bundled with advqa")}
+    sets = {SAMPLE: DataSet("", "", "a language model; bundled with advqa"), **_WORDINGS}
     for name, sha256 in _SQUAD.items():
         version, year = ("1.1", 2016) if name.startswith("squad1") else ("2.0", 2018)
         file = f"{name.split('-')[1]}-v{version}.json"
@@ -113,6 +141,9 @@ def _catalogue() -> dict[str, DataSet]:
     for name, (bundle, sha256) in _JIA_LIANG.items():
         url = f"https://worksheets.codalab.org/rest/bundles/{bundle}/contents/blob/"
         sets[name] = DataSet(url, f"{name}.json", "Jia & Liang 2017", sha256)
+    for name, (file, sha256) in _SQUADSHIFTS.items():
+        url = f"{_GITHUB}/modestyachts/squadshifts-website/master/datasets/{file}"
+        sets[f"squadshifts-{name}"] = DataSet(url, file, "Miller et al. 2020", sha256)
     for name, (stem, *checksums) in _MRQA.items():
         for part, md5 in zip(("train", "dev"), checksums, strict=True):
             file = f"{part}/{stem}.jsonl.gz"
@@ -121,7 +152,7 @@ def _catalogue() -> dict[str, DataSet]:
                 sets[f"mrqa-{name}-{part}"] = DataSet(url, file, "Fisch et al. 2019", md5=md5)
     for code, checksum in _XQUAD.items():
         file = f"xquad.{code}.json"
-        url = f"https://raw.githubusercontent.com/google-deepmind/xquad/master/{file}"
+        url = f"{_GITHUB}/google-deepmind/xquad/master/{file}"
         sets[f"xquad-{code}"] = DataSet(url, file, "Artetxe et al. 2020", checksum, language=code)
     for code, checksum in _MLQA_DEV.items():
         for part in ("dev", "test"):
@@ -133,12 +164,13 @@ def _catalogue() -> dict[str, DataSet]:
                 language=code,
                 member=f"MLQA_V1/{part}/{part}-context-{code}-question-{code}.json",
             )
-    # These publish no test set, or nothing else, so the paper halves them.
-    halved = ["squad1-dev", "squad2-dev", "mrqa-newsqa-dev", "mrqa-triviaqa-dev"]
-    for name in halved + [f"xquad-{code}" for code in _XQUAD]:
+    # These publish no test set, or nothing else, so the paper's and the poster's runs halve them.
+    squads = ["squad1-dev", "squad2-dev", *(f"xquad-{code}" for code in _XQUAD)]
+    others = ("newsqa", "triviaqa", "duorc", "race", "relation-extraction")
+    for name in squads + [f"mrqa-{other}-dev" for other in others]:
         for half, part in enumerate(("tune", "test")):
             sets[f"{name.removesuffix('-dev')}-{part}"] = replace(sets[name], half=half)
-    for name in ["squad1-dev", "squad2-dev", *_JIA_LIANG, *(f"xquad-{code}" for code in _XQUAD)]:
+    for name in [*squads, *_JIA_LIANG, *_WORDINGS]:
         for first, part in enumerate(("odd", "even")):
             sets[f"{name.removesuffix('-dev')}-{part}"] = replace(sets[name], alternate=first)
     return dict(sorted(sets.items()))
@@ -157,7 +189,7 @@ def fetch(name: str, mirror: str | None = None) -> Path:
     if name == SAMPLE:
         return SAMPLE_FILE
     entry, folder = CATALOGUE[name], cache_dir("data")
-    if entry.alternate is not None:
+    if entry.alternate is not None or entry.wording:
         fetch(_ARTICLES, mirror)
     path = folder / (entry.member or entry.file)
     if path.exists():
@@ -169,7 +201,8 @@ def fetch(name: str, mirror: str | None = None) -> Path:
     if not (entry.sha256 or entry.md5):
         log.warning("%s has no known checksum; it is only checked for being readable", name)
     if entry.member is None:
-        return download(url, path, sha256=entry.sha256, md5=entry.md5, check=load)
+        check = read_wordings if entry.wording else load
+        return download(url, path, sha256=entry.sha256, md5=entry.md5, check=check)
     archive = folder / entry.file
     try:
         download(url, archive)
@@ -196,11 +229,13 @@ def load_data(
     if name not in CATALOGUE:
         raise InputError(f"{name} is no file, and no name that `advqa data list` shows")
     entry = CATALOGUE[name]
-    loaded = load(fetch(name), strict=strict)
+    loaded = load(fetch(_ARTICLES if entry.wording else name), strict=strict)
     loaded.report.source = name
     if name == SAMPLE:
         loaded.report.findings.clear()  # Its empty answers are meant as they are read.
     examples = loaded.examples
+    if entry.wording:
+        examples = reworded(examples, read_wordings(fetch(name)), entry.wording)
     if entry.half is not None:
         examples = split(examples, (1, 1), seed=0)[entry.half]
     if entry.alternate is not None:
