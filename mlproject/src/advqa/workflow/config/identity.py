@@ -2,12 +2,11 @@
 
 A setting that a later release adds must default to what was done before it. A run that was begun
 without it then goes on with that default, and the keys of its journal and checkpoints stay. So
-it does with the values that its preset had. GRLA and ADVA are the one exception: their defaults
-have changed, and a run of the first release keeps the old ones.
+it does with the values that its preset had. `training.as_begun` has the one exception.
 """
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import replace
 
 from advqa.adversaries import ALL_ADVERSARIES
 from advqa.training import settings as training
@@ -62,14 +61,6 @@ _RELEASED_PRESETS: dict[str | None, Flat] = {
 }
 
 
-@dataclass(frozen=True)
-class _FirstDomainSettings(training.TrainSettings):
-    """As defaults, these values stay out of the stored keys, which therefore do not change."""
-
-    centroid_weight: float = training.FIRST_DOMAIN_SETTINGS["centroid_weight"]
-    probe: bool | None = training.FIRST_DOMAIN_SETTINGS["probe"]
-
-
 def with_own_adversaries(
     config: Config, saved: Flat, built_in: Sequence[str]
 ) -> tuple[Config, Flat]:
@@ -100,9 +91,7 @@ def as_begun(config: Config, saved: Flat) -> Config:
         then = to_flat(load_config(None, _RELEASED_PRESETS[config.preset]))
         begun |= {key: saved[key] for key in left & saved.keys() if saved[key] == then.get(key)}
     config = load_config(None, now | begun)
-    if _has_first_domains(saved):
-        return replace(config, train=_FirstDomainSettings(**asdict(config.train)))
-    return config
+    return replace(config, train=training.as_begun(config.train, saved))
 
 
 def changed_settings(saved: Flat, config: Config, free: tuple[str, ...] = ()) -> list[str]:
@@ -128,11 +117,6 @@ def deciding(config: Config, *sections: str) -> Flat:
     }
 
 
-def _has_first_domains(saved: Flat) -> bool:
-    objectives = str(saved.get("train.objective")).split("+")
-    return "train.centroid_weight" not in saved and not {"grla", "adva"}.isdisjoint(objectives)
-
-
 def _unsaid(saved: Flat) -> Flat:
     """The values that a run had for the settings which its record lacks."""
-    return to_flat(Config(train=_FirstDomainSettings()) if _has_first_domains(saved) else Config())
+    return to_flat(Config(train=training.as_begun(training.TrainSettings(), saved)))

@@ -8,7 +8,7 @@ import shutil
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -23,7 +23,7 @@ from advqa.core.seeding import digest
 from advqa.core.storage import check_format
 from advqa.reader import Reader
 from advqa.training.distributed.engines import Tensors
-from advqa.training.settings import FIRST_DOMAIN_SETTINGS, TrainSettings, deciding
+from advqa.training.settings import FIRST_DOMAIN_SETTINGS, TrainSettings, as_begun, deciding
 
 log = logging.getLogger(__name__)
 
@@ -93,22 +93,18 @@ def reader_digest(reader: Reader) -> str:
         return digest([hashlib.sha256(file.read_bytes()).hexdigest() for file in files])
 
 
-def as_begun(settings: TrainSettings, folder: Path) -> TrainSettings:
-    """A run of the first release's GRLA or ADVA goes on as that, unless the user says otherwise."""
+def resumed(settings: TrainSettings, folder: Path) -> TrainSettings:
+    """The settings to go on with from the checkpoint in `folder`, if there is one."""
     if not settings.has_discriminator or not (folder / FILE_NAME).exists():
         return settings
     with _opened(folder / FILE_NAME) as (_, header):
         saved = header["fingerprint"]
-        if "train.centroid_weight" in saved or saved["train.objective"] != settings.objective:
+        if saved["train.objective"] != settings.objective:
             return settings
-    left = {
-        name: value
-        for name, value in FIRST_DOMAIN_SETTINGS.items()
-        if getattr(settings, name) == getattr(TrainSettings(), name)
-    }
-    if left:
+    begun = as_begun(settings, saved)
+    if asdict(begun) != asdict(settings):
         log.warning("the run in %s goes on as it began, with no centroids and no probe", folder)
-    return replace(settings, **left)
+    return begun
 
 
 @contextmanager

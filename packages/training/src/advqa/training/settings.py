@@ -1,6 +1,7 @@
 """What a training run does, and the paper's hyperparameters by name."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
@@ -181,6 +182,26 @@ _FIRST_RELEASE = frozenset(
 )
 # GRLA and ADVA as the first release ran them. They alone have changed their defaults since.
 FIRST_DOMAIN_SETTINGS: dict[str, Any] = {"centroid_weight": 0.0, "probe": False}
+
+
+@dataclass(frozen=True)
+class _FirstDomainSettings(TrainSettings):
+    """As defaults, these values stay out of the stored keys, which therefore do not change."""
+
+    centroid_weight: float = FIRST_DOMAIN_SETTINGS["centroid_weight"]
+    probe: bool | None = FIRST_DOMAIN_SETTINGS["probe"]
+
+
+def as_begun(settings: TrainSettings, saved: Mapping[str, Any]) -> TrainSettings:
+    """A run of the first release's GRLA or ADVA goes on as that, unless the user says otherwise.
+
+    `saved` is the run's record, with keys such as `train.objective`.
+    """
+    objectives = str(saved.get("train.objective")).split("+")
+    if "train.centroid_weight" in saved or {"grla", "adva"}.isdisjoint(objectives):
+        return settings
+    given = {k: v for k, v in asdict(settings).items() if v != getattr(TrainSettings, k)}
+    return _FirstDomainSettings(**given)
 
 
 def deciding(settings: TrainSettings) -> dict[str, Any]:

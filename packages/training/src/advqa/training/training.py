@@ -10,7 +10,7 @@ from advqa.core.errors import require
 from advqa.core.progress import progress
 from advqa.reader import Reader
 from advqa.training.checking import check_trainable, needs_workers
-from advqa.training.checkpoints import Checkpoints, as_begun, fingerprint
+from advqa.training.checkpoints import Checkpoints, fingerprint, resumed
 from advqa.training.data.cache import WindowCache
 from advqa.training.data.plan import make_plan
 from advqa.training.distributed.cluster import join
@@ -63,7 +63,7 @@ def train(
     cache.check_reader(reader)
     store = None
     if checkpoints is not None:
-        settings = as_begun(settings, Path(checkpoints))
+        settings = resumed(settings, Path(checkpoints))
         identity = fingerprint(reader, examples, settings, seed, score is not None, teacher)
         store = Checkpoints(Path(checkpoints).absolute(), identity)
     plan = make_plan(examples, settings, seed, cache, teacher)
