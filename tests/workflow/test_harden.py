@@ -90,15 +90,35 @@ def test_a_run_shows_its_stages_and_ends_with_threats_advice_and_links(advqa, in
     assert "trial 0: reward" in (in_finished / "run/advqa.log").read_text()
 
 
-def test_the_ending_has_what_the_verdict_adds_to_the_recommendation(advqa, in_finished, tmp_path):
+@pytest.fixture
+def ending(advqa, in_finished, tmp_path):
+    """What the finished run ends with, where its metrics.json has these values; None drops one."""
     run = shutil.copytree("run", tmp_path / "run")
-    metrics, breach = json.loads((run / "metrics.json").read_text()), "It breaks the constraint."
-    metrics["verdict"] += f" {breach}"
-    (run / "metrics.json").write_text(json.dumps(metrics))
-    (run / ".state/digests.json").unlink()
-    shown = advqa("harden", "--config", "run/config.yaml", "--no-track", "--out", run).out
-    assert breach in shown
+
+    def shown(**changes):
+        metrics = json.loads((in_finished / "run/metrics.json").read_text()) | changes
+        kept = {key: value for key, value in metrics.items() if value is not None}
+        (run / "metrics.json").write_text(json.dumps(kept))
+        (run / ".state/digests.json").unlink(missing_ok=True)
+        return advqa("harden", "--config", "run/config.yaml", "--no-track", "--out", run).out
+
+    return shown
+
+
+def test_the_ending_has_what_the_verdict_adds_to_the_recommendation(ending, monkeypatch):
+    shown = ending(reservations=["It breaks the constraint."])
+    assert "It breaks the constraint." in shown
     assert shown.count("robust F1 +") == 1
+    assert "is more robust than the base" in ending(reservations=None)  # As the first release's.
+    weigh = report.weigh
+    monkeypatch.setattr(report, "weigh", lambda *a: Finding("the champion", weigh(*a).change))
+    assert "is more robust than the base" in ending()
+
+
+def test_the_ending_names_the_tests_attacks_that_were_trained_on(ending):
+    shown = ending(policy={"add-sent+typo": 0.5, "add-k-sent": 0.5})
+    assert "was trained on “A misleading sentence” too" in shown
+    assert "was trained on “" not in ending(policy={"add-sent": 0, "add-k-sent": 1})
 
 
 def test_a_refusal_ends_on_no_examples_of_success(advqa, in_finished, monkeypatch):

@@ -66,7 +66,7 @@ def test_a_significant_loss_on_any_set_is_refused(second, fault):
     after = {"test": scores(160, 120), "news": scores(*second, name="n")}
     decision = decided(after, before)
     changes = {name: Change.between(before[name], after[name]) for name in after}
-    said = verdict(changes, changes["test"], 1)
+    said = " ".join(verdict(changes, changes["test"], 1))
     assert decision.promoted == (fault is None) == ("On news" not in said)
     assert fault is None or (fault in decision.reason and fault in said)
 
@@ -81,7 +81,7 @@ def test_a_gain_by_silence_is_neither_praised_nor_promoted(right, fault):
     change = Change.between(base, shy)
     assert change.robust.is_gain
     assert change.clean.is_gain
-    assert fault in verdict({"test": change}, Change.between(base, base), 1)
+    assert fault in verdict({"test": change}, Change.between(base, base), 1)[0]
     decision = decided({"test": shy}, {"test": base})
     assert not decision.promoted
     assert fault in decision.reason
@@ -90,9 +90,9 @@ def test_a_gain_by_silence_is_neither_praised_nor_promoted(right, fault):
 def test_the_verdict_holds_the_final_model_to_the_constraint_on_dev():
     tests = {"test": Change.between(scores(160, 80), scores(160, 120))}
     held, broken = (Change.between(scores(160, 0), scores(clean, 0)) for clean in (158, 157))
-    assert "dev" not in verdict(tests, held, 1)
-    assert "breaks the clean constraint on dev" in verdict(tests, broken, 1)
-    assert "dev" not in verdict(tests, broken, None)
+    assert verdict(tests, held, 1)[1:] == []
+    assert "breaks the clean constraint on dev" in verdict(tests, broken, 1)[1]
+    assert verdict(tests, broken, None)[1:] == []
 
 
 def test_clean_f1_cannot_sink_one_tolerance_at_a_time(advqa):

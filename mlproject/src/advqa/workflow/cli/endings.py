@@ -1,6 +1,7 @@
 """How `harden` and `audit` end: the table by threat, the conclusion, and a few examples."""
 
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
+from itertools import chain
 from pathlib import Path
 
 from rich.table import Table as Grid
@@ -12,16 +13,19 @@ from advqa.workflow.hardening.folder import HardeningFolder
 from advqa.workflow.hardening.stages.report import answers_on, evidence_of, recommend
 from advqa.workflow.inputs.attack_sets import family_by_name
 from advqa.workflow.inputs.audits import Audited
+from advqa.workflow.registry.rule import OWN_BASE
 from advqa.workflow.reports.cases import Case, fooled_cases
 from advqa.workflow.reports.finding import audit_finding
 from advqa.workflow.reports.recommendation import Recommendation
 from advqa.workflow.reports.showcase import fair_cases, story
 from advqa.workflow.reports.tables import Summary
 from advqa.workflow.reports.threats import (
+    Threat,
     attack_table,
     audit_threats,
     hardening_threats,
     threat_table,
+    trained_families,
 )
 from advqa.workflow.reports.wording import threat_title
 from advqa.workflow.tracking.tracker import Tracker
@@ -31,13 +35,15 @@ def harden_ending(out: Path, config: Config, said: Set[str]) -> Iterator[Shown]:
     """Of a finished run. A note that is among `said` is not repeated."""
     folder = HardeningFolder(out, "harden")
     metrics, advice = folder.read("metrics.json"), advice_of(out, config)
-    for name in metrics["tests"]:
-        yield threat_table(name, hardening_threats(*answers_on(folder, name)))
+    tests = {name: hardening_threats(*answers_on(folder, name)) for name in metrics["tests"]}
+    yield from (threat_table(name, threats) for name, threats in tests.items())
     yield Text(f"{advice.headline}.", "bold green" if advice.finding.passed else "bold red")
     yield from [*advice.reasons, advice.basis]
-    # Where the base model is the one to beat, the basis has said the verdict's first sentence.
-    verdict = metrics["verdict"].split(f"{advice.finding.change}.", 1)[-1].strip()
-    notes = [verdict, metrics["search"]["verdict"], *metrics["notes"]]
+    verdict = [metrics["verdict"]]
+    if advice.finding.rival == OWN_BASE:  # The basis has then given the verdict's first sentence.
+        verdict = metrics.get("reservations", verdict)  # The first release stored none.
+    practice = _practice(metrics, chain(*tests.values()))
+    notes = [*verdict, practice, metrics["search"]["verdict"], *metrics["notes"]]
     yield from (note for note in notes if note and note not in said)
     if not advice.reasons:
         repaired = [case for case in folder.cases() if case.repaired]
@@ -79,6 +85,16 @@ def audit_ending(out: Path, metrics: Summary) -> Iterator[Shown]:
     if gate := metrics.get("gate"):
         yield from [f"The gate failed: {why}." for why in gate["failures"]] or ["The gate passed."]
     yield f"Report: {out / 'report.html'}"
+
+
+def _practice(metrics: Summary, threats: Iterable[Threat]) -> str:
+    """Empty where the model was trained on none of these threats."""
+    trained = trained_families(metrics)
+    titles = ", ".join(dict.fromkeys(f"“{t.title}”" for t in threats if t.family in trained))
+    return titles and (
+        f"The model was trained on {titles} too, with other questions. On attacks that people "
+        "write it may gain less."
+    )
 
 
 def _examples(cases: Sequence[tuple[str, Case]], wrong: str, right: str) -> Iterator[Shown]:

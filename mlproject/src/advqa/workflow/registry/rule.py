@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from mlflow import MlflowClient
 
 TOLERANCE = 1.0
+OWN_BASE = "its base model"
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ def contenders(name: str, candidate: Version, champions: Sequence[Version]) -> l
     ]
     bases: list[Contender] = []
     for version in versions:
-        title = f"the base model of version {version.number}" if bases else "its base model"
+        title = f"the base model of version {version.number}" if bases else OWN_BASE
         model, evidence = version.base_model, version.evidence
         if model and not any((b.model, b.scores) == (model, evidence.base) for b in bases):
             bases.append(Contender(title, model, evidence.base, False, evidence.base_threshold))

@@ -7,6 +7,7 @@ from advqa.evaluation import Scores, score_robustness
 from advqa.evaluation.robustness import RIGHT_F1
 from advqa.evaluation.scores import paired
 from advqa.evaluation.statistics import Difference
+from advqa.workflow.inputs.attack_sets import family_by_name
 from advqa.workflow.inputs.audits import Audited
 from advqa.workflow.reports.tables import Summary, Table
 from advqa.workflow.reports.wording import CLEAN, WORST, threat_title
@@ -59,6 +60,12 @@ def hardening_threats(base: Audited, hardened: Audited) -> list[Threat]:
         for name, (clean, attacked) in before.items()
     ]
     return _in_order(sorted(threats, key=lambda threat: threat.before or 0))
+
+
+def trained_families(metrics: Summary) -> set[str]:
+    """Those in the hardened model's policy, also as a part of a combination."""
+    names = (name for name, rate in metrics["policy"].items() if rate)
+    return {family_by_name(part) for name in names for part in name.split("+")}
 
 
 def threat_table(name: str, threats: Sequence[Threat]) -> Table:

@@ -56,7 +56,10 @@ def collect(
     search: SearchResult,
     tolerance: float | None,
 ) -> dict[str, Any]:
-    """The content of metrics.json. `dev` has the base and the searched model."""
+    """The content of metrics.json. `dev` has the base and the searched model.
+
+    `reservations` are the sentences of `verdict` after its first.
+    """
     summaries = {name: test.summary() for name, test in tests.items()}
     first = next(iter(summaries.values()))
     on_dev = Change.between((dev["base"].clean,) * 2, (dev["searched"].clean,) * 2)
@@ -64,8 +67,10 @@ def collect(
     caveat = first["coverage"] and coverage_caveat(first["models"]["searched"], first["skipped"])
     unsure = label_caveats({name: splits.sets[name] for name in tests})
     constraint = {"tolerance": tolerance, "held": not on_dev.costs(tolerance)}
+    sentences = list(filter(None, [*verdict(changes, on_dev, tolerance), caveat, *unsure]))
     return {
-        "verdict": " ".join(filter(None, [verdict(changes, on_dev, tolerance), caveat, *unsure])),
+        "verdict": " ".join(sentences),
+        "reservations": sentences[1:],
         "notes": [*splits.notes, _power(first)],
         "policy": search.policy.rates,
         "search": {k: getattr(search, k) for k in ("verdict", "kept_default", "hyperparameters")},
@@ -86,8 +91,8 @@ def headline(metrics: dict[str, Any]) -> dict[str, float]:
     return flat
 
 
-def verdict(tests: Mapping[str, Change], dev: Change, tolerance: float | None) -> str:
-    """The first test set decides; losses on dev and on the others are named after it."""
+def verdict(tests: Mapping[str, Change], dev: Change, tolerance: float | None) -> list[str]:
+    """A sentence on the first test set, which decides, and one for each other set with a loss."""
     (_, change), *others = tests.items()
     if change.silent:
         finding = "answers none of the answerable questions, so its scores mean nothing"
@@ -111,7 +116,7 @@ def verdict(tests: Mapping[str, Change], dev: Change, tolerance: float | None) -
     for name, other in others:
         if losses := other.losses(tolerance):
             sentences.append(f"On {name}, {' and '.join(losses)}: {other}.")
-    return " ".join(sentences)
+    return sentences
 
 
 def _power(test: dict[str, Any]) -> str:

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from advqa.search import SearchResult
-from advqa.workflow.inputs.attack_sets import family_by_name
 from advqa.workflow.inputs.audits import Audited
 from advqa.workflow.reports import tables
 from advqa.workflow.reports.cases import fooled_groups, lost_groups
@@ -13,7 +12,7 @@ from advqa.workflow.reports.confidence import confidence_tables, hardened_confid
 from advqa.workflow.reports.pages.charts import risk_charts, search_charts
 from advqa.workflow.reports.pages.rendering import render
 from advqa.workflow.reports.recommendation import Recommendation
-from advqa.workflow.reports.threats import hardening_threats, threat_table
+from advqa.workflow.reports.threats import hardening_threats, threat_table, trained_families
 from advqa.workflow.reports.trials import trials_table
 
 
@@ -28,7 +27,6 @@ def harden_report(
     """`answers` has the base and the hardened model's, on each test set and perhaps on dev."""
     sets = {name: _compared(name, *pair) for name, pair in answers.items()}
     hardened = answers[next(iter(metrics["tests"]))][1]
-    trained = (part for name, rate in metrics["policy"].items() if rate for part in name.split("+"))
     confidence = hardened_confidence(metrics)
     render(
         "harden.html",
@@ -39,7 +37,7 @@ def harden_report(
         notes=tables.notes_of(metrics),
         sets=list(sets.values()),
         tests=[sets[name] for name in metrics["tests"]],
-        trained=set(map(family_by_name, trained)),
+        trained=trained_families(metrics),
         fooled=fooled_groups(hardened.scorable, list(hardened.predictions.values())),
         tables=tables.harden_tables(metrics),
         confidence=confidence_tables(confidence),
