@@ -99,7 +99,8 @@ def test_without_labels_the_verdict_says_so_and_a_resumed_run_labels_nothing(
         advqa(*command, status=130)
     monkeypatch.setattr(pipeline, "label", None)
     metrics = advqa(*command).json
-    assert "model-labelled" in metrics["verdict"]
+    assert "model-labelled" in metrics["reservations"][-1]
+    assert metrics["verdict"].endswith(f"]. {' '.join(metrics['reservations'])}")
     assert metrics["data"]["test"]["model_labelled"] == metrics["data"]["test"]["questions"]
     sets = [read_examples(f"run/data/{name}.jsonl") for name in ("train", "dev", "test")]
     passages = [{example.context for example in part} for part in sets]
@@ -140,12 +141,15 @@ def test_train_learns_from_an_export_which_reads_each_window_once(
     assert result.json["scores"]["test/sixty/f1"] > 80
 
 
-def test_documents_alone_are_enough(advqa, project, language_model):
+def test_documents_alone_are_enough(advqa, project, tiny_model, language_model):
     lessons = tiny_writers.lessons(read_documents(tiny_writers.write_articles(project / "help")))
     writer = tiny_writers.save_writer(project / "writer", lessons)
     flags = ["--adapt", "help", "--teacher", tiny_writers.save_checker(project / "t", lessons)]
     flags += ["--set", f"generate.writer={writer}", "--set=train.steps=2", "--out", "run"]
     assert advqa("harden", *QUIET, *flags, "--dry-run").json["questions_to_write"] == 172
+    # A teacher that agrees with no question stops the run, and leaves its folder to the next.
+    refusal = advqa("harden", *QUIET, *flags, "--teacher", tiny_model, status=2).err
+    assert re.search(r"no question could be made .* × the reader gives .*--teacher NAME", refusal)
     assert "model-labelled" in advqa("harden", *QUIET, *flags).json["verdict"]
     sets = [read_examples(f"run/data/{name}.jsonl") for name in ("train", "dev", "test")]
     titles = [

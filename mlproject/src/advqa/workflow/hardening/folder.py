@@ -173,6 +173,10 @@ class HardeningFolder(RunFolder):
     def _is_ours(self) -> bool:
         return self.config_file.exists() and self.state.is_dir()
 
+    def _has_begun(self) -> bool:
+        """Before its data is stored a run has nothing to lose, and another may take its place."""
+        return super()._has_begun() and any(path.is_dir() for path in self.path.glob("[!.]*"))
+
     def _mark(self) -> None:
         """The settings and the state mark it."""
         if not self._has_begun():

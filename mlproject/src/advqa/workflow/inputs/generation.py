@@ -21,20 +21,27 @@ log = logging.getLogger(__name__)
 def generate_examples(
     passages: Sequence[Passage], config: Config, checker: Reader, count: int
 ) -> list[Example]:
-    """Up to `count` model-labelled questions, of which `checker` finds the intended answers.
+    """Up to `count` model-labelled questions, of which the teacher `checker` finds the answers.
 
     Raises:
         InputError: None is kept.
     """
-    generated = generate(passages, config, checker, count)
+    generated = generate(passages, config, checker, count, "--teacher")
     log.info("%s", " ".join(account(generated)))
     return generated.examples
 
 
 def generate(
-    passages: Sequence[Passage], config: Config, checker: Reader, count: int | None
+    passages: Sequence[Passage],
+    config: Config,
+    checker: Reader,
+    count: int | None,
+    option: str = "--model",
 ) -> Generated:
-    """Like `generate_examples`, with the counts. Without `count`, every passage is used."""
+    """Like `generate_examples`, with the counts. Without `count`, every passage is used.
+
+    `option` is that with which the user chooses `checker`.
+    """
     from advqa.reader.hardware import pick_device
 
     own, device = config.generate, str(pick_device(checker.settings.device))
@@ -43,10 +50,12 @@ def generate(
     )
     generator = Generator(recipe, checker.predict, _identity(checker), device)
     generated = generator.generate(passages, count)
+    remedy = "Give more English prose"
+    if generated.rejected:
+        remedy += f", or try another writer (--set generate.writer=NAME) or reader ({option} NAME)"
     require(
         generated.examples,
-        f"no question could be made. {' '.join(account(generated))} Give more English prose, or "
-        "try another writer or reader",
+        f"no question could be made from the documents. {' '.join(account(generated))} {remedy}",
     )
     return generated
 
