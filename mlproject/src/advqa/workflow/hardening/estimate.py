@@ -142,7 +142,7 @@ def plan(recipe: Recipe, splits: Splits, *, search_only: bool, seeds: int = 1) -
         seconds["train"] = 3 * seeds * steps * per_step + teaching
         seconds["train"] += config.fits_keep * keeping
         seconds["evaluate"] = (1 + 3 * seeds) * sum(map(answering, splits.tests))
-        seconds["evaluate"] += (1 + seeds) * answering(DEV)
+        seconds["evaluate"] += clean + seeds * answering(DEV)
     return {
         "preset": config.preset,
         "model": config.model,

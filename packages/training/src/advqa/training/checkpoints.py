@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import logging
 import os
 import shutil
 from collections import defaultdict
@@ -24,8 +23,6 @@ from advqa.core.storage import check_format
 from advqa.reader import Reader
 from advqa.training.distributed.engines import Tensors
 from advqa.training.settings import FIRST_DOMAIN_SETTINGS, TrainSettings, as_begun, deciding
-
-log = logging.getLogger(__name__)
 
 FORMAT = 1
 FILE_NAME = "checkpoint.safetensors"
@@ -94,7 +91,7 @@ def reader_digest(reader: Reader) -> str:
 
 
 def resumed(settings: TrainSettings, folder: Path) -> TrainSettings:
-    """The settings to go on with from the checkpoint in `folder`, if there is one."""
+    """`settings` itself, unless the checkpoint in `folder` goes on with others."""
     if not settings.has_discriminator or not (folder / FILE_NAME).exists():
         return settings
     with _opened(folder / FILE_NAME) as (_, header):
@@ -102,9 +99,7 @@ def resumed(settings: TrainSettings, folder: Path) -> TrainSettings:
         if saved["train.objective"] != settings.objective:
             return settings
     begun = as_begun(settings, saved)
-    if asdict(begun) != asdict(settings):
-        log.warning("the run in %s goes on as it began, with no centroids and no probe", folder)
-    return begun
+    return settings if asdict(begun) == asdict(settings) else begun
 
 
 @contextmanager

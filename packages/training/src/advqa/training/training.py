@@ -63,7 +63,11 @@ def train(
     cache.check_reader(reader)
     store = None
     if checkpoints is not None:
-        settings = resumed(settings, Path(checkpoints))
+        given, settings = settings, resumed(settings, Path(checkpoints))
+        if settings is not given:
+            _log.warning(
+                "the run in %s goes on as it began, with no centroids and no probe", checkpoints
+            )
         identity = fingerprint(reader, examples, settings, seed, score is not None, teacher)
         store = Checkpoints(Path(checkpoints).absolute(), identity)
     plan = make_plan(examples, settings, seed, cache, teacher)

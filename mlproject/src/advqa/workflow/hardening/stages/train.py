@@ -1,6 +1,7 @@
 """The train stage: the control, uniform and searched models."""
 
 import logging
+import shutil
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -13,6 +14,7 @@ from advqa.core.seeding import digest
 from advqa.evaluation import calibrate_reader
 from advqa.reader import Reader
 from advqa.search import SearchResult
+from advqa.training.checkpoints import resumed
 from advqa.training.settings import TrainSettings, deciding
 from advqa.workflow.config import identity
 from advqa.workflow.hardening.keeping import Keeper
@@ -55,6 +57,9 @@ def train_models(
         # Named by content, so a rerun finds the finished weights of a model that did not change.
         run = [recipe.weights_digest, data_digest(examples), deciding(settings), config.final_seed]
         key = digest(run, selection, recipe.restore().settings.saved(), *recipe.teacher_digests)
+        # A stage of the first release may have left another recipe's model under the same key.
+        if resumed(settings, checkpoints / key) is not settings:
+            shutil.rmtree(checkpoints / key)
         result = recipe.fit(
             examples,
             settings,
