@@ -103,12 +103,12 @@ def test_the_hyperparameters_surround_the_present_ones():
 def test_the_focused_space_holds_the_default_and_each_family_alone():
     factors = [Factor("a"), Factor("b", "x"), Factor("c", "x"), Factor("d", "y"), Factor("e", "y")]
     default = Policy.from_rates({"a": 1, "b": 2.25, "c": 0.75})
-    space = FocusedSpace(factors, 6, default)
+    space = FocusedSpace(factors, default)
     assert space.decode(space.locate(Candidate(default))).policy.rates == default.rates
     assert space.locate(Candidate(default.scaled(2))) is None
-    assert space.decode((1, 0, 0.7, 0)).policy.rates == {"b": 4.5, "c": 1.5}
-    assert space.decode((0.5, 0, 0, 1)).policy.rates == {"d": 1.5, "e": 1.5}
-    assert space.decode((1, 0, 0, 0)).policy.rates == {}
+    assert space.decode((0, 0.7, 0)).policy.rates == {"b": 3, "c": 1}
+    assert space.decode((0, 0, 1)).policy.rates == {"d": 2, "e": 2}
+    assert space.decode((0, 0, 0)).policy.rates == {}
 
 
 def test_bayes_finds_the_two_families_of_nine_that_matter(run):
@@ -117,5 +117,5 @@ def test_bayes_finds_the_two_families_of_nine_that_matter(run):
         return Outcome(sum((rates.get(name, 0) / (1 + total)) ** 0.5 for name in "cg"), error=0)
 
     settings = {"method": "bayes", "space": "focused", "trials": 24, "initial_trials": 12}
-    policy = run(objective, list("abcdefghi"), max_rate=6, finalists=0, **settings).policy
+    policy = run(objective, list("abcdefghi"), finalists=0, **settings).policy
     assert policy.rates["c"] + policy.rates["g"] > 0.9 * policy.total

@@ -26,7 +26,7 @@ standard:
     {learning_rate: 1.5e-4, batch_size: 16, epochs: 1, dropout: 0, distill: 0.9, temperature: 4,
      anchor: 2, whiten: true, keep: 0.8}
   search: &search
-    {space: focused, max_rate: 6, trials: 40, initial_trials: 14, finalists: 2, repeats: 1}
+    {space: focused, trials: 40, initial_trials: 14, finalists: 2, repeats: 1}
   trial: {merge: true, share: 0.1}
   reward: &reward {target_alone: true, by_family: true}
 

@@ -19,7 +19,7 @@ class SearchSettings:
         method: `bayes` (Gaussian process, upper confidence bound), `rl` (LSTM controller,
             REINFORCE; needs hundreds of trials) or `random`.
         space: `compact` (total rate and the share of each family of adversaries), `focused`
-            (the like, but favouring a few families, with members in the default's proportions),
+            (the default's total rate, shared so as to favour a few families),
             the paper's `bayesaugment` and `autoaugment`, or `module:name` of your own.
         trials: Short trials, the default policy's included.
         initial_trials: How many of them come before `bayes` uses its model. It keeps the last
@@ -30,7 +30,7 @@ class SearchSettings:
         final_budget: The length of a finalist's trial, in short trials.
         hyperparameter_trials: Short trials that tune the winner's learning rate, batch size,
             warm-up and weight decay, followed by finals of their own. 0 skips the stage.
-        max_rate: The largest total rate in the compact and the focused space.
+        max_rate: The largest total rate in the compact space.
         confidence: How sure the search must be that a rival beats the default.
         time_budget_minutes: Start no trial that is expected to end after this time. The clock
             runs on when a search is resumed.

@@ -57,7 +57,8 @@ class CompactSpace:
         return Candidate(Policy.from_rates(rates))
 
     def locate(self, candidate: Candidate) -> Point | None:
-        if (masses := _masses(candidate.policy, self._families, self._max_rate)) is None:
+        masses = _masses(candidate.policy, self._families)
+        if sum(masses) > self._max_rate + 1e-9:
             return None
         point = [min(sum(masses) / self._max_rate, 1.0)]
         for index in range(1, len(masses)):
@@ -67,32 +68,32 @@ class CompactSpace:
 
 
 class FocusedSpace:
-    """The total rate, and a weight for each family, whose members keep the default's proportions.
+    """The default's total rate, shared by a weight for each family.
 
     A weight is its coordinate to the power `FOCUS`, so most points favour a few families, and an
-    axis means the same whatever the others are.
+    axis means the same whatever the others are. Members keep the default's proportions.
     """
 
-    def __init__(self, factors: Sequence[Factor], max_rate: float, default: Policy | None) -> None:
+    def __init__(self, factors: Sequence[Factor], default: Policy | None) -> None:
         self._families = list(families(factors, default).values())
-        self._max_rate = max_rate
-        self.levels: Levels = (None,) * (1 + len(self._families))
+        self._total = (default.total if default else 0) or 1.0
+        self.levels: Levels = (None,) * len(self._families)
 
     def decode(self, point: Point) -> Candidate:
-        weights = [x**FOCUS for x in point[1:]]
-        unit = point[0] * self._max_rate / (sum(weights) or 1)
+        weights = [x**FOCUS for x in point]
+        unit = self._total / (sum(weights) or 1)
         rates = {
-            name: round(unit * weight * share, 6)
+            name: round(unit * weight * share, 3)
             for family, weight in zip(self._families, weights, strict=True)
             for name, share in family.items()
         }
         return Candidate(Policy.from_rates(rates))
 
     def locate(self, candidate: Candidate) -> Point | None:
-        if (masses := _masses(candidate.policy, self._families, self._max_rate)) is None:
+        masses = _masses(candidate.policy, self._families)
+        if not math.isclose(sum(masses), self._total, abs_tol=0.01):
             return None
-        weights = ((mass / (max(masses) or 1)) ** (1 / FOCUS) for mass in masses)
-        return (min(sum(masses) / self._max_rate, 1.0), *weights)
+        return tuple((mass / max(masses)) ** (1 / FOCUS) for mass in masses)
 
 
 class BayesAugmentSpace:
@@ -179,7 +180,7 @@ def policy_space(
 ) -> Space:
     match settings.space:
         case "focused":
-            return FocusedSpace(factors, settings.max_rate, default)
+            return FocusedSpace(factors, default)
         case "compact":
             return CompactSpace(factors, settings.max_rate)
         case "bayesaugment":
@@ -201,11 +202,10 @@ def describes(space: Space, point: Point | None, candidate: Candidate) -> bool:
     return located is not None and math.dist(located, point) < 1e-6
 
 
-def _masses(policy: Policy, groups: Sequence[Iterable[str]], most: float) -> list[float] | None:
-    """Each group's total rate; None where together they pass `most`."""
+def _masses(policy: Policy, groups: Sequence[Iterable[str]]) -> list[float]:
+    """Each group's total rate."""
     rates = policy.rates
-    masses = [math.fsum(rates.get(name, 0.0) for name in group) for group in groups]
-    return None if sum(masses) > most + 1e-9 else masses
+    return [math.fsum(rates.get(name, 0.0) for name in group) for group in groups]
 
 
 def _between(values: Sequence[float], coordinate: float) -> float:
