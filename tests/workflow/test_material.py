@@ -138,9 +138,9 @@ def test_a_teacher_labels_by_its_best_span_unless_it_is_sure_of_none(
 @pytest.mark.parametrize(
     ("settings", "skipped"),
     [
-        ({"preset": "standard"}, True),
+        ({"preset": "standard", "trial.needs_target": False}, True),
         ({"preset": "standard", "search.trials": 3}, False),
-        ({"preset": "standard", "trial.min_dev": 5}, False),
+        ({"preset": "standard", "trial.needs_target": False, "trial.min_dev": 5}, False),
         ({"preset": "quick"}, False),
         ({"preset": "paper"}, False),
     ],

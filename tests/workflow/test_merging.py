@@ -2,7 +2,6 @@ import json
 import pickle
 import shutil
 
-import numpy as np
 import pytest
 import torch
 from toy import toy_examples, write_project
@@ -15,11 +14,12 @@ from advqa.workflow.hardening import specialists
 from advqa.workflow.hardening.blending import Blend, Recorder, add_change
 from advqa.workflow.hardening.estimate import Costs, search_seconds
 from advqa.workflow.hardening.keeping import Keeper
+from advqa.workflow.hardening.protocol import prepare
 from advqa.workflow.hardening.recipe import Recipe
 from advqa.workflow.hardening.reward import Measurement, Reward
 from advqa.workflow.hardening.specialists import Specialist, Specialists
 from advqa.workflow.hardening.stages import train
-from advqa.workflow.hardening.stages.search import trial_objective
+from advqa.workflow.hardening.stages.search import trial_objective, why_no_search
 from advqa.workflow.tracking.store import connect
 
 TOY = toy_examples()
@@ -27,7 +27,7 @@ NOISE = ["typo", "disfluent"]
 MERGED = {
     "attack": {"adversaries": NOISE},
     "mixture": {"adversaries": NOISE, "default": {"typo": 1.5, "disfluent": 0.5}},
-    "search": {"space": "focused", "trials": 4, "finalists": 1, "max_rate": 4},
+    "search": {"space": "focused", "trials": 4, "finalists": 1},
     "trial": {"merge": True, "share": 0.3},
     "reward": {"target_alone": True, "by_family": True},
 }
@@ -74,36 +74,38 @@ def test_the_largest_harmless_share_of_a_change_is_kept(teacher, times, share):
     assert torch.allclose(head, before * (1 + times * share), atol=1e-6)
 
 
-def team(changes, gains=None):
-    """Specialists a and b, that each saw a tenth of a final training's windows."""
+def team(gains=(abs, abs)):
+    """Specialists that trained at a rate of 3. Each variant of b has five windows."""
 
     def measured(gain):
         return Measurement({"target": {e.id: gain(n) for n, e in enumerate(TOY)}}, {})
 
-    members = [
-        Specialist(name, (name,), 1, 0.1, b"", {b"": np.array([change] * 2, float)}, measured(gain))
-        for name, change, gain in zip("ab", changes, gains or [abs, abs], strict=True)
-    ]
-    return Specialists(members, {b"": np.zeros((2, 3))}, measured(lambda _: 0))
+    a = Specialist("a", ("a",), 1, 3 / 4, b"", {}, measured(gains[0]))
+    b = Specialist("b", ("b",), 5, 15 / 16, b"", {}, measured(gains[1]))
+    return Specialists([a, b], {}, measured(lambda _: 0))
 
 
-def test_returns_diminish_and_like_families_share_them():
-    unlike, like = team([(1, -1, 0), (1, 1, -2)]), team([(1, -1, 0), (3, 1, 2)])
-    both, one = Policy.from_rates({"a": 2, "b": 2}), Policy.from_rates({"a": 4})
-    assert unlike.coefficients(both) == pytest.approx([8 / 5, 8 / 5])
-    assert unlike.coefficients(one) == pytest.approx([16 / 9, 0])
-    assert sum(like.coefficients(both)) == pytest.approx(16 / 9)
-    assert like.coefficients(Policy.from_rates({"b": 1 / 9})) == pytest.approx([0, 1])
+@pytest.mark.parametrize(
+    ("rates", "coefficients"),
+    [
+        ({"a": 3}, [1, 0]),
+        ({"b": 3}, [0, 1]),
+        ({"a": 2.5, "b": 0.5}, [5 / 9, 4 / 9]),
+        ({"a": 1}, [2 / 3, 0]),
+    ],
+)
+def test_a_merge_averages_the_specialists_by_their_families_windows(rates, coefficients):
+    assert team().coefficients(Policy.from_rates(rates)) == pytest.approx(coefficients)
 
 
 def test_a_target_resembles_only_the_threats_whose_specialists_clearly_repair_it():
-    reward, changes = Reward([], TOY, load_config()), [(0, 0, 0)] * 2
+    reward = Reward([], TOY, load_config())
     lucky, steady, harmful = (lambda n: 6 + 90 * (-1) ** n), (lambda n: 2 + n % 3), (lambda n: -n)
-    said = team(changes, [lucky, steady]).resemblance(reward)
+    said = team([lucky, steady]).resemblance(reward)
     assert "resembles these threats" in said
     assert "“b” (+3.0 [" in said
     assert "“a”" not in said
-    said = team(changes, [harmful, lucky]).resemblance(reward)
+    said = team([harmful, lucky]).resemblance(reward)
     assert "resembles no threat" in said
     assert "nearest is “b”" in said
 
@@ -113,8 +115,7 @@ def test_only_the_finals_run_a_model_and_only_hyperparameters_train(project, mon
     reader, fit = objective.recipe.reader, objective.recipe.fit
     reader.model.register_forward_hook(lambda *_: calls.append("read"))
     monkeypatch.setattr(objective.recipe, "fit", lambda *a: calls.append("fit") or fit(*a))
-    # A specialist saw 0.3 * 2/3 of a training's windows, and a rate of 1/4 gives 1/5 of them.
-    policy, rewards = Policy.from_rates({"typo": 0.25}), []
+    policy, rewards = Policy.from_rates({"typo": 2}), []
     for name, work in (("explore", set()), ("final-1", {"read"}), ("tune", {"read", "fit"})):
         outcome = objective(Candidate(policy, round=name))
         assert set(calls) == work
@@ -212,3 +213,26 @@ def test_merged_trials_score_on_ray_as_they_do_here(advqa, project):
 def test_the_estimate_counts_each_training_and_reading(changes, seconds):
     costs = Costs(training=1000, reward=100, clean=10, blend=0.01)
     assert search_seconds(load_config(None, changes), costs, 4) == pytest.approx(seconds)
+
+
+@pytest.mark.parametrize(
+    ("settings", "target", "searched"),
+    [
+        ({}, [], False),
+        ({"preset": "full"}, [], False),
+        ({}, TOY[300:], True),
+        ({"search.method": "rl"}, [], True),
+        ({"reward.function": "a:b"}, [], True),
+        ({"preset": "paper"}, [], True),
+    ],
+)
+def test_a_search_needs_a_target_unless_it_is_asked_for(settings, target, searched):
+    config = load_config(None, {"preset": "standard", "trial.min_dev": 0} | settings)
+    splits = prepare(config.data, 0, train=TOY[:60], target=target or None)
+    assert (not why_no_search(config, splits)) == searched
+
+
+def test_the_search_command_needs_no_target(advqa, project):
+    search = ["search", "--config", "params.yaml", "--no-track", "--json", "--out", "search"]
+    search += ["--set", "trial.needs_target=true"]
+    assert advqa(*search, "--dry-run").json["trials"] == len(advqa(*search).json["trials"]) == 6

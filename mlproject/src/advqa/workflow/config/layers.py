@@ -63,6 +63,9 @@ def _implied(given: Flat) -> Flat:
         implied["train.distill"] = TEACHERS_SHARE
     if given["preset"] not in ("quick", "paper") and "search.trials" not in given:
         implied["trial.min_dev"] = MIN_DEV
+    asked = given.get("reward.function") or any(key.startswith("search.") for key in given)
+    if given["preset"] in ("standard", "full") and not asked:
+        implied["trial.needs_target"] = True
     return implied
 
 

@@ -115,6 +115,8 @@ class TrialSettings:
     """A smaller model that stands in during the search."""
     min_dev: int = 0
     """With fewer labelled questions behind the reward, no trial is run."""
+    needs_target: bool = False
+    """Without a target, no trial is run."""
     merge: bool = False
     """Train a specialist for each family once, and let each trial merge them rather than train."""
 

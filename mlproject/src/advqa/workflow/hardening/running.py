@@ -147,6 +147,8 @@ def _checked(
 ) -> Pipeline:
     """Meet every mistake in the settings now, rather than after an hour."""
     require(not under_launcher(), "start this command once, with --set train.processes=N")
+    if command == "search":
+        config = replace(config, trial=replace(config.trial, needs_target=False))
     folder = HardeningFolder(out, command, EXTENDING if command == "search" else ())
     config = folder.resume(described(config, reader))
     with _messages_held():

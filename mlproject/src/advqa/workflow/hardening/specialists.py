@@ -4,7 +4,6 @@ import logging
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +15,6 @@ from advqa.core.errors import InputError
 from advqa.core.example import data_digest
 from advqa.core.seeding import digest
 from advqa.core.storage import atomic
-from advqa.evaluation.statistics import Floats
 from advqa.training.settings import deciding
 from advqa.workflow.hardening.blending import Change, Reading, add_change, read, take_change
 from advqa.workflow.hardening.recipe import Recipe
@@ -27,7 +25,6 @@ from advqa.workflow.reports.wording import threat_title
 log = logging.getLogger(__name__)
 FORMAT = 1
 SIGNIFICANCE = 0.05
-MOST = 2.0  # Beyond it, a merge breaks down and its blend does not show that: docs/search.md.
 
 
 @dataclass(frozen=True)
@@ -36,7 +33,7 @@ class Specialist:
 
     Attributes:
         size: The windows that the family adds at a rate of 1, for each window of the originals.
-        seen: The windows of the family that it trained on, as a share of a final training.
+        seen: The family's share of the windows that it trained on.
         weights: Its `Change` as safetensors. All of them together could outgrow the memory.
     """
 
@@ -60,14 +57,14 @@ class Specialists:
     def coefficients(self, policy: Policy) -> list[float]:
         """How much of each specialist's change stands for a final training on the policy.
 
-        A coefficient is 1 where the family would get as many windows as its specialist had, and
-        nears `MOST` as it gets more. What similar families get counts toward those diminishing
-        returns, so that dividing a share between two that teach the same gains nothing.
+        It is the family's share of the windows, against the share that its specialist had. The
+        merge is thus an average: a sum would add up the specialists' side effects, which a longer
+        training does not.
         """
         rates = policy.rates
         added = np.array([s.size * sum(rates.get(a, 0) for a in s.adversaries) for s in self.team])
-        times = added / (1 + added.sum()) / [specialist.seen for specialist in self.team]
-        return [float(c) for c in MOST * times / (MOST - 1 + self._likeness @ times)]
+        shares = added / (1 + added.sum())
+        return [float(share) / s.seen for share, s in zip(shares, self.team, strict=True)]
 
     def resemblance(self, reward: Reward) -> str:
         """Which threats the target is like, judged by the specialists that repair it."""
@@ -98,18 +95,6 @@ class Specialists:
         for specialist, coefficient in zip(self.team, coefficients, strict=True):
             add_change(recipe.reader, _change(specialist.weights), coefficient)
 
-    @cached_property
-    def _likeness(self) -> Floats:
-        """The cosines between the specialists' changes in the logits, or 0 where negative."""
-        products = np.zeros((len(self.team), len(self.team)))
-        for key, base in self.reading.items():
-            changes = np.array([s.reading[key] - base for s in self.team]).reshape(-1, *base.shape)
-            changes -= changes.mean(-1, keepdims=True)  # A softmax ignores a shift.
-            products += np.einsum("aij,bij->ab", changes, changes)
-        norms = np.sqrt(products.diagonal()).clip(1e-12)
-        cosines: Floats = (products / np.outer(norms, norms)).clip(0)
-        return cosines
-
 
 def train_specialists(
     recipe: Recipe, families: Mapping[str, Mapping[str, float]], reward: Reward, folder: Path
@@ -134,7 +119,7 @@ def train_specialists(
         log.info("the specialist for %s (%d of %d)", family, len(team) + 1, len(families))
         path = _trained(recipe, examples, folder)
         add_change(recipe.restore(), _change(path), 1.0)
-        sizes = added / rate, share * added / (1 + added)
+        sizes = added / rate, added / (1 + added)
         team.append(Specialist(family, tuple(members), *sizes, path, *read(recipe.reader, reward)))
     for stale in set(folder.glob("*")) - {specialist.weights for specialist in team}:
         shutil.rmtree(stale) if stale.is_dir() else stale.unlink()

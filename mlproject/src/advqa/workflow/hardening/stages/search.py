@@ -31,7 +31,12 @@ TUNED = ("learning_rate", "batch_size", "warmup", "weight_decay")
 
 
 def why_no_search(config: Config, splits: Splits) -> str:
-    """Empty where the reward has labels enough to choose on. The teacher's do not count."""
+    """Empty where there is something to search for, and labels enough. A teacher's do not count."""
+    if config.trial.needs_target and not splits.target:
+        return (
+            "There is no --target to search for, so the default policy is kept. "
+            "To search on dev, set trial.needs_target=false."
+        )
     weights = reward_weights(config, bool(splits.target))
     alone = config.reward.target_alone and weights["target"] == 1
     rewarding = originals([*(() if alone else splits.sets.get(DEV, ())), *splits.target])
