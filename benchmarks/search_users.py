@@ -1,30 +1,33 @@
 """Does the search beat the default policy for a user who has a target?
 
-The standard preset searches with the user's tune files as the target. Eight good policies are then
-trained in full, and scored on the test halves. Run the same command again to resume; the times
-then lack whatever a hard kill cut short.
+The standard preset searches with the user's tune files as the target. Good policies are then
+trained, and scored on the test halves. Users share the trainings that they have in common. Run the
+same command again to resume; the times then lack whatever a hard kill cut short.
 """
 
 import argparse
 import json
-import math
 import time
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
+from retrieved import retrieved
 from scipy.stats import spearmanr
 from training_workload import print_table
 
-from advqa.core import Policy
+from advqa.core import Policy, write_examples
 from advqa.core.catalogue import CATALOGUE
+from advqa.core.example import data_digest
 from advqa.core.seeding import digest
 from advqa.core.storage import read_json, write_json
 from advqa.evaluation import score_robustness
 from advqa.evaluation.statistics import paired_difference
 from advqa.reader import Prediction
 from advqa.search import Candidate
+from advqa.training.remembering import RememberingReader
+from advqa.training.settings import deciding
 from advqa.workflow.config.layers import load_config, parse_assignments, to_flat
 from advqa.workflow.hardening.folder import HardeningFolder
 from advqa.workflow.hardening.protocol import DEV, TARGET_TEST, TRAIN
@@ -32,50 +35,46 @@ from advqa.workflow.hardening.recipe import Recipe
 from advqa.workflow.hardening.reward import without_twins
 from advqa.workflow.hardening.running import dry_run, search_policy
 from advqa.workflow.hardening.stages.search import describe, search_mixture, trial_objective
-from advqa.workflow.hardening.stages.train import fit_keep
 from advqa.workflow.inputs.attack_sets import originals
 from advqa.workflow.inputs.models import load_reader
 from advqa.workflow.inputs.null_threshold import tunable, tune_threshold
 from advqa.workflow.tracking.tracker import Tracker
 
-POLICIES = 8
-SCALED = ("train_limit", "dev_limit", "test_limit", "target_limit", "keep_questions")
-
-
-def natural(*names):
-    return {
-        "train": ["squad1-train"],
-        "dev": ["squad1-even"],
-        "target": [f"natural/{name}-tune.jsonl.gz" for name in names],
-        "test": ["squad1-odd", *(f"natural/{n}-test.jsonl.gz" for n in names)],
-    }
-
-
-# The first test file is the clean one. Without others, the target's own test half is scored.
+SQUAD = {"train": ["squad1-train"], "dev": ["squad1-even"]}
+# The first test set is the clean one. Without others, the target's own test half is scored.
 USERS = {
-    "spoken": natural("speech", "disfluent"),
-    "retrieved": natural("retrieved"),
+    "spoken": SQUAD
+    | {
+        "target": ["noiseqa-speech-even", "disflqa-even"],
+        "test": ["squad1-odd", "noiseqa-speech-odd", "disflqa-odd"],
+    },
+    "retrieved": SQUAD | {"target": ["retrieved-even"], "test": ["squad1-odd", "retrieved-odd"]},
     "abstaining": {
         "train": ["squad2-train"],
         "dev": ["squad2-even"],
-        "target": ["squadshifts/amazon.json.gz"],
+        "target": ["squadshifts-amazon"],
         "test": ["squad2-odd"],
     },
 }
 
 
+def place(name, work):
+    """The catalogue lacks the retrieved sets, so they are made here."""
+    if name in CATALOGUE:
+        return name
+    if not (path := work / f"{name}.jsonl").exists():
+        write_examples(retrieved(name.replace("retrieved", "squad1")), path)
+    return str(path)
+
+
 def settings(args):
     given = {
-        f"data.{part}": [name if name in CATALOGUE else str(args.data / name) for name in names]
+        f"data.{part}": [place(name, args.work) for name in names]
         for part, names in USERS[args.user].items()
     }
     given |= {"preset": "standard", "seed": args.seed, "tracking.enabled": False}
-    given |= {"trial.merge": True, "trial.min_dev": 0, "reward.target_alone": True}
     given |= {"model": "deepset/tinyroberta-squad2"} if args.user == "abstaining" else {}
-    given |= parse_assignments(args.set)
-    sizes = {name: getattr(load_config(None, given).data, name) for name in SCALED}
-    scaled = {f"data.{name}": math.ceil(n * args.scale) for name, n in sizes.items() if n}
-    return load_config(None, given | scaled)
+    return load_config(None, given | parse_assignments(args.set))
 
 
 def remembered(path, make):
@@ -94,8 +93,17 @@ def clock(path):
         write_json(path, before + time.monotonic() - start)
 
 
+def fit(recipe, policy, share, checkpoints):
+    """Leave `recipe.reader` trained as `harden` would, on a share of the data. Returns seconds."""
+    seed = recipe.config.final_seed
+    examples, settings = recipe.mixture(policy, share, seed), recipe.settings(share)
+    key = digest(recipe.weights_digest, data_digest(examples), deciding(settings), seed)
+    return recipe.fit(examples, settings, seed, checkpoints=checkpoints / key).seconds
+
+
 class Study:
-    def __init__(self, config, work):
+    def __init__(self, config, work, share):
+        self.share = share
         self.work, self.folder = work, HardeningFolder(work / "search", "search")
         self.plan = remembered(
             work / "plan.json", lambda: dry_run(config, self.folder.path, search_only=False)
@@ -121,7 +129,7 @@ class Study:
         recipe = Recipe(self.recipe.restore(), self.recipe.given, config)
         return search_mixture(recipe, *self.inputs, Tracker())[0].policy.rates
 
-    def policies(self):
+    def policies(self, count):
         """The four rivals, and others spread over the better half of the trials."""
         found = {"searched": self.result.policy, "default": self.recipe.default}
         random = remembered(self.work / "random.json", self.random_policy)
@@ -129,24 +137,22 @@ class Study:
         keys = {Candidate(policy).key for policy in found.values()}
         others = [t for t in self.explored if Candidate(t.policy).key not in keys]
         others.sort(key=lambda trial: -trial.outcome.reward)
-        wanted = POLICIES - len(keys)
-        spread = others[:: max(1, len(others) // (2 * wanted))][:wanted]
+        wanted = max(0, count - len(keys))
+        spread = others[:: max(1, len(others) // (2 * wanted or 1))][:wanted]
         return found | {f"trial {trial.number}": trial.policy for trial in spread}
 
     def trained(self, policy):
-        """As `harden` trains it."""
         recipe, key = self.recipe, Candidate(policy).key
 
         def make():
             estimate = self.objective(Candidate(policy, round="explore")).reward
-            run = recipe.mixture(policy), recipe.settings(), recipe.config.final_seed
-            seconds = recipe.fit(*run, checkpoints=self.work / "checkpoints" / key).seconds
-            keep = fit_keep(recipe, self.splits.clean_dev)
-            reward = self.objective.reward.value(self.objective.reward.measure(recipe.reader))
-            record = {"estimate": estimate, "reward": reward, "seconds": seconds, "keep": keep}
-            return record | self.scores(recipe.reader)
+            seconds = fit(recipe, policy, self.share, self.work.parent / "checkpoints")
+            reader = RememberingReader(recipe.reader)
+            reward = self.objective.reward.value(self.objective.reward.measure(reader))
+            record = {"estimate": estimate, "reward": reward, "seconds": seconds}
+            return record | self.scores(reader)
 
-        return remembered(self.work / f"policy-{key}.json", make)
+        return remembered(self.work / f"policy-{key}-{self.share}.json", make)
 
     def scores(self, reader):
         """Each test question's F1 and passage. A question with variants is scored on those."""
@@ -172,9 +178,9 @@ def f1(record):
     return fmean(value for value, _ in record["target"])
 
 
-def report(study):
-    base = remembered(study.work / "base.json", lambda: study.scores(study.recipe.restore()))
-    policies = study.policies()
+def report(study, count):
+    base = study.scores(RememberingReader(study.recipe.restore()))
+    policies = study.policies(count)
     records = {name: study.trained(policy) for name, policy in policies.items()}
     searched = records["searched"]
     rows = [
@@ -182,14 +188,13 @@ def report(study):
             name,
             f"{r['estimate']:.1f}",
             f"{r['reward']:.1f}",
-            f"{r['keep']:.2f}",
             f"{f1(r):.1f}",
             lead(searched, r, "target"),
             lead(r, base, "clean"),
         ]
         for name, r in records.items()
     ]
-    head = ["policy", "reward: estimated", "trained", "keep", "test F1", "searched less this"]
+    head = ["policy", "reward: estimated", "trained", "test F1", "searched less this"]
     print_table([*head, "clean F1 less the base model's"], rows)
     print(f"\nThe base model scores {f1(base):.1f} on {len(base['target']):,} test questions.")
     print(f"Searched: {describe(policies['searched'])}\n{study.result.verdict}")
@@ -198,10 +203,10 @@ def report(study):
     for name, truth in (("reward", lambda record: record["reward"]), ("test F1", f1)):
         rank = spearmanr(estimates, list(map(truth, distinct))).statistic
         print(f"Rank correlation with the trained {name}, {len(estimates)} policies: {rank:.2f}")
-    seconds = read_json(study.work / "seconds.json")
+    seconds, whole = read_json(study.work / "seconds.json"), searched["seconds"] / study.share
     print(
         f"The search took {seconds:.0f} s with its bank and start-up, "
-        f"{seconds / searched['seconds']:.1f} times the final training. --dry-run foresaw "
+        f"{seconds / whole:.1f} times a whole training. --dry-run foresaw "
         f"{study.plan['seconds']['search']:.0f} s without those, and "
         f"{study.plan['estimated_minutes']:.0f} minutes for the whole of harden."
     )
@@ -210,14 +215,15 @@ def report(study):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("user", choices=USERS)
-    parser.add_argument("--data", type=Path, required=True, help="has natural/ and squadshifts/")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--scale", type=float, default=1, help="multiplies the size of every set")
+    parser.add_argument("--share", type=float, default=1, help="of each final training")
+    parser.add_argument("--policies", type=int, default=8, help="to train; the rivals always are")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--work", type=Path, default=Path("runs/search-users"))
     args = parser.parse_args()
     config = settings(args)
-    report(Study(config, args.work / f"{args.user}-{digest(to_flat(config))}"))
+    work = args.work / f"{args.user}-{digest(to_flat(config))}"
+    report(Study(config, work, args.share), args.policies)
 
 
 if __name__ == "__main__":
