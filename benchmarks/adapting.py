@@ -1,6 +1,6 @@
 """What adapting to a domain without its labels buys, on questions that people labelled.
 
-The file is halved by passage. One half gives unlabelled questions, or its passages alone; the
+Each file is halved by passage. One half gives unlabelled questions, or its passages alone; the
 other is the test. The adapted model and the control train as in `advqa harden`, on the default
 policy. Checkpoints are kept under --work and answers in the cache, so a run resumes.
 """
@@ -29,21 +29,22 @@ from advqa.workflow.inputs.labelling import label
 from advqa.workflow.inputs.models import load_reader
 
 
-def halves(args):
+def halves(file, work, documents):
     """The places of the material and of the test, which share no passage."""
-    examples = [replace(example, title="") for example in load_data(args.file).examples]
+    examples = [replace(example, title="") for example in load_data(file).examples]
     given, held_out = split(examples, (1, 1))
-    folder = args.work / data_digest(examples)
-    write_examples(held_out, folder / "held-out.jsonl")
-    material = folder / ("documents" if args.documents else "questions.jsonl")
-    if args.documents:
+    folder = work / data_digest(examples)
+    test = folder / f"{Path(file).name.partition('.')[0]}.jsonl"
+    write_examples(held_out, test)
+    material = folder / ("documents" if documents else "questions.jsonl")
+    if documents:
         for context in {example.context for example in given}:
             write_text(material / f"{digest(context)}.txt", context)
     else:
         write_examples(
             (replace(e, answers=(), accepted=(), labelled=False) for e in given), material
         )
-    return str(material), str(folder / "held-out.jsonl")
+    return str(material), str(test)
 
 
 def trained(recipe, examples, settings, work):
@@ -59,9 +60,10 @@ def trained(recipe, examples, settings, work):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("file", help="a SQuADShifts file")
+    parser.add_argument("files", nargs="+", help="labelled sets; one model is adapted to them all")
     parser.add_argument("--questions", type=int, default=2000, help="to adapt to")
     parser.add_argument("--documents", action="store_true", help="generate them from the passages")
+    parser.add_argument("--no-control", action="store_true", help="saves half of the time")
     parser.add_argument("--train", nargs="*", default=[], help="by default the bundled sample")
     parser.add_argument("--also", nargs="*", default=[], help="more test sets, such as AddSent")
     parser.add_argument("--model", default=DEFAULT_MODEL)
@@ -72,10 +74,11 @@ def main():
     logging.basicConfig(format="%(message)s")
     logging.getLogger("advqa").setLevel(logging.INFO)
 
-    material, held_out = halves(args)
+    parts = [halves(file, args.work, args.documents) for file in args.files]
+    material, held_out = map(list, zip(*parts, strict=True))
     asked = {"model": args.model, "teacher": args.teacher, "data.train": args.train}
     asked |= {"data.adapt": material, "data.adapt_limit": args.questions}
-    asked |= {"data.test": [held_out, *args.also], **parse_assignments(args.set)}
+    asked |= {"data.test": [*held_out, *args.also], **parse_assignments(args.set)}
     config = load_config(None, asked, default_preset="standard")
     splits = prepare(config.data, config.seed)
     recipe = Recipe(load_reader(config), splits.sets[TRAIN], config)
@@ -85,23 +88,22 @@ def main():
 
     settings = recipe.settings()
     readers = {
-        "base": remembering(config.model),
         "adapted": trained(recipe, recipe.mixture(recipe.default), settings, args.work),
-        "control": trained(
-            recipe, *without_material(recipe.mixture(Policy()), settings), args.work
-        ),
+        "base": remembering(config.model),
     }
+    if not args.no_control:
+        without = without_material(recipe.mixture(Policy()), settings)
+        readers["control"] = trained(recipe, *without, args.work)
     table = []
     for test in splits.tests:
         examples = splits.sets[test]
         results = [score_robustness(examples, r.predict(examples)) for r in readers.values()]
         for kind in ["clean", "robust"] if results[0].coverage else ["clean"]:
-            base, adapted, control = (getattr(result, kind) for result in results)
-            scores = [f"{scores.f1:.1f}" for scores in (base, control, adapted)]
-            changes = [str(compare(before, adapted)) for before in (base, control)]
-            table.append([f"{test}, {kind}", f"{base.total:,}", *scores, *changes])
-    models = ["base", "control", "adapted", "adapted - base", "adapted - control"]
-    print_table([f"F1 after {settings.steps} steps", "questions", *models], table)
+            adapted, *rivals = scores = [getattr(result, kind) for result in results]
+            cells = [f"{s.f1:.1f}" for s in scores] + [str(compare(s, adapted)) for s in rivals]
+            table.append([f"{test}, {kind}", f"{adapted.total:,}", *cells])
+    leads = [f"adapted - {name}" for name in list(readers)[1:]]
+    print_table([f"F1 after {settings.steps} steps", "questions", *readers, *leads], table)
 
 
 if __name__ == "__main__":

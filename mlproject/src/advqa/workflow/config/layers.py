@@ -20,7 +20,10 @@ PRESETS: dict[str, Any] = yaml.safe_load(
 )
 Flat = dict[str, Any]
 TEACHERS_SHARE = 0.8
-ATTACKED_MATERIAL = 0.3  # Multiplies a preset's rates under --adapt. docs/adapting.md says why.
+# Under --adapt, a preset's rates are multiplied and two of its settings are capped.
+# docs/adapting.md says why.
+ATTACKED_MATERIAL = 0.3
+ADAPTING_CAPS = {"train.keep": 0.6, "mixture.sentences": 2}
 MIN_DEV = 100
 
 
@@ -53,6 +56,7 @@ def _preset(given: Flat) -> Flat:
     preset = _flatten(PRESETS.get(given["preset"] or "", {}))
     if given.get("data.adapt") and (rates := preset.get("mixture.default")):
         preset["mixture.default"] = {k: round(v * ATTACKED_MATERIAL, 4) for k, v in rates.items()}
+        preset |= {key: min(preset[key], cap) for key, cap in ADAPTING_CAPS.items()}
     return preset
 
 
