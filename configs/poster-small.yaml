@@ -8,5 +8,5 @@ data:
     [domains/test/squad.jsonl, domains/test/duorc.jsonl, domains/test/relations.jsonl,
      domains/test/reddit.jsonl]
 train:
-  {steps: 1000, batch_size: 4, learning_rate: 1.0e-4, freeze_embeddings: true, probe: true,
-   eval_every: 1000, log_every: 50}
+  {steps: 1000, batch_size: 4, learning_rate: 1.0e-4, freeze_layers: 2, centroid_weight: 8,
+   probe: true, eval_every: 1000, log_every: 50}
