@@ -169,6 +169,20 @@ def test_material_gets_fewer_variants_than_the_preset_gives_unless_the_user_sets
     assert rates(**adapting, mixture={"default": {"typo": 2}}) == {"typo": 2}
 
 
+@pytest.mark.parametrize("preset", ["quick", "standard", "full"])
+def test_an_adapted_model_keeps_less_of_its_change_unless_the_user_says_otherwise(preset):
+    adapting = {"preset": preset, "data.adapt": "docs"}
+    config = load_config(None, adapting)
+    assert (config.train.keep, config.mixture.sentences) == (0.6, 2)
+    assert load_config(None, {"preset": preset}).train.keep > 0.6
+    assert load_config(None, adapting | {"train.keep": 0.9}).train.keep == 0.9
+
+
+def test_the_papers_preset_is_not_changed_by_material():
+    config = load_config(None, {"preset": "paper", "data.adapt": "docs"})
+    assert (config.train.keep, config.mixture.sentences) == (1, None)
+
+
 def test_train_keeps_its_material_apart_from_a_test_that_only_the_settings_name(tmp_path):
     write_examples(toy_examples()[:5], file := tmp_path / "test.jsonl")
     config = load_config(None, {"data.adapt": str(file), "data.test": str(file)})

@@ -1,0 +1,71 @@
+"""Does a search that is rewarded in another language beat the control there?
+
+The standard preset searches with XQuAD's tune half as the target. The searched policy and the
+control then train on SQuAD, and answer the test half: through --translator, or else as it is.
+Run the same command again to resume.
+"""
+
+import argparse
+from pathlib import Path
+
+from search_users import SQUAD, fit
+from training_workload import print_table
+
+from advqa.core import Policy
+from advqa.core.seeding import digest
+from advqa.evaluation import compare, score
+from advqa.training.remembering import RememberingReader
+from advqa.workflow.config.layers import load_config, parse_assignments, to_flat
+from advqa.workflow.config.schema import DEFAULT_MODEL
+from advqa.workflow.hardening.folder import HardeningFolder
+from advqa.workflow.hardening.protocol import TRAIN
+from advqa.workflow.hardening.recipe import Recipe
+from advqa.workflow.hardening.running import search_policy
+from advqa.workflow.hardening.stages.search import describe
+from advqa.workflow.inputs.models import load_reader, predictor, translate_test
+
+
+def settings(args):
+    xquad = f"xquad-{args.language}"
+    data = SQUAD | {"target": f"{xquad}-even", "test": f"{xquad}-odd"}
+    given = {"preset": "standard", "model": args.model, "data": data, "tracking.enabled": False}
+    if args.translator:
+        given["translation"] = {"translator": args.translator, "language": args.language}
+    return load_config(None, given | parse_assignments(args.set))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("language", help="one of XQuAD's, such as de")
+    parser.add_argument("--model", default=DEFAULT_MODEL)
+    parser.add_argument("--translator", help="leave it out for a multilingual --model")
+    parser.add_argument("--share", type=float, default=1, help="of each final training")
+    parser.add_argument("--set", nargs="*", default=[], metavar="KEY=VALUE")
+    parser.add_argument("--work", type=Path, default=Path("runs/languages"))
+    args = parser.parse_args()
+    config = settings(args)
+    folder = HardeningFolder(args.work / digest(to_flat(config)), "search")
+    if not folder.has("search/result.json"):
+        search_policy(config, folder.path)
+    result, sets = folder.search(), folder.splits().sets
+    print(f"Searched: {describe(result.policy)}\n{result.verdict}\n")
+
+    recipe, test = Recipe(load_reader(config), sets[TRAIN], config), sets["test"]
+    translation = translate_test(config.translation, test)
+
+    def scored():
+        return score(test, predictor(RememberingReader(recipe.reader), translation)(test))
+
+    scores = {"base": scored()}
+    for name, policy in (("control", Policy()), ("searched", result.policy)):
+        fit(recipe, policy, args.share, args.work / "checkpoints")
+        scores[name] = scored()
+    rows = [
+        [name, f"{s.f1:.1f}", f"{s.exact:.1f}", str(compare(s, scores["searched"]))]
+        for name, s in scores.items()
+    ]
+    print_table([f"{len(test):,} questions", "F1", "exact match", "searched less this"], rows)
+
+
+if __name__ == "__main__":
+    main()
