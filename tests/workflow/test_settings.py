@@ -73,6 +73,10 @@ def test_the_checkouts_pipeline_is_the_one_that_init_writes():
     assert {key for stage in stages.values() for key in stage["params"]} == set(params) - {"format"}
 
 
+def test_a_new_project_spends_no_time_on_a_search_without_a_target():
+    assert load_config(TEMPLATES / "params.yaml", {"preset": "standard"}).trial.needs_target
+
+
 def test_the_mlflow_environment_has_every_dependency():
     declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     listed = yaml.safe_load((ROOT / "mlproject/python_env.yaml").read_text())["dependencies"]

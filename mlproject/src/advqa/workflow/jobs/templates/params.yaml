@@ -21,8 +21,7 @@ attack: {}
 mixture: {}
 train:
   objective: plain
-search:
-  method: bayes
+search: {} # such as {method: rl}; any key here asks for a search even without a target
 trial: {}
 reward:
   tolerance: 1.0
