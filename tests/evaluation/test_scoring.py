@@ -106,6 +106,7 @@ def test_robust_f1_is_the_worst_variant_beside_the_same_questions_clean():
     assert (result.clean.f1, result.robust.f1, result.coverage) == (50, 0, 0.5)
     one, two = (result.adversaries[name].summary() for name in ("one", "two"))
     assert (one["clean_f1"], one["attacked_f1"]) == pytest.approx((100, 200 / 3))
+    assert (one["clean_exact"], one["attacked_exact"]) == (100, 0)
     assert (one["success_rate"], two["success_rate"]) == (0, 1)
 
 

@@ -36,6 +36,8 @@ class AttackEffect:
             "coverage": self.coverage,
             "clean_f1": self.clean.f1,
             "attacked_f1": self.attacked.f1,
+            "clean_exact": self.clean.exact,
+            "attacked_exact": self.attacked.exact,
             "attacked_interval": asdict(self.attacked.interval()),
             "change": asdict(paired(self.clean, self.attacked)),
             "right_before": right,
