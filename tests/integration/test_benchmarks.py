@@ -1,0 +1,72 @@
+"""The benchmarks behind the manual's figures on other domains and languages run, on toys."""
+
+import json
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from evaluation.translation.toy_translators import PAIRS, train_transformers
+from processes import run
+from toy import toy_examples
+
+from advqa.core import Answer, Example, write_examples
+
+pytestmark = pytest.mark.integration
+ROOT = Path(__file__).parents[2]
+SMALL = ["train.steps=2", "mixture.adversaries=[keywords,typo]", "attack.adversaries=[keywords]"]
+
+
+def write_sets(folder, sets):
+    """A file of a catalogue set's name is found before that set is."""
+    for name, examples in sets.items():
+        write_examples(examples, folder / "toy.jsonl")
+        (folder / "toy.jsonl").rename(folder / name)
+
+
+def apart(*names):
+    """Eight questions for each name, on articles of its own."""
+    toys = iter(toy_examples()[::5])
+    return {name: [next(toys) for _ in range(8)] for name in names}
+
+
+def benchmark(name, *arguments, cwd):
+    """The rows of the table that it prints, by their first cells."""
+    printed = run(sys.executable, ROOT / f"benchmarks/{name}.py", *arguments, cwd=cwd).stdout
+    rows = [line.strip("| ").split(" | ") for line in printed.splitlines() if line.startswith("|")]
+    return {row[0]: row[1:] for row in rows}
+
+
+def test_one_model_is_adapted_to_two_domains_and_meets_its_control(tmp_path, tiny_model):
+    write_sets(tmp_path, apart("reviews", "posts", "labelled", "dev"))
+    models = ["--model", tiny_model, "--teacher", tiny_model, "--train", "labelled"]
+    settings = ["--set", *SMALL, "data.dev=dev", "reader.abstain=never"]
+    table = benchmark("adapting", "reviews", "posts", *models, *settings, cwd=tmp_path)
+    assert table["F1 after 2 steps"][-2:] == ["adapted - base", "adapted - control"]
+    assert table["test-reviews, clean"][0] == table["test-posts, clean"][0] == "4"
+
+
+def test_a_search_rewarded_in_german_meets_its_control(tmp_path, tiny_model):
+    german = [Example(t, t, t, (Answer(t.split()[0], 0),)) for t, _ in PAIRS[:12]]
+    sets = {"xquad-de-even": german[:8], "xquad-de-odd": german[8:]}
+    write_sets(tmp_path, sets | apart("squad1-train", "squad1-even"))
+    models = ["--model", tiny_model, "--translator", train_transformers("m2m100", tmp_path)]
+    settings = ["--set", *SMALL, "search.trials=2", "search.method=random", "trial.share=1"]
+    table = benchmark("languages", "de", *models, *settings, cwd=tmp_path)
+    assert {"4 questions", "base", "control", "searched"} <= table.keys()
+    (result,) = tmp_path.glob("runs/languages/*/search/result.json")
+    first = json.loads(result.read_text())["trials"][0]["outcome"]
+    assert "dev/target_f1" in first["metrics"]
+
+
+def test_the_small_poster_run_finds_the_data_that_its_script_writes(tmp_path, tiny_model):
+    small = [f"mrqa-{n}-{p}" for n in ("duorc", "relation-extraction") for p in ("tune", "test")]
+    sets = apart("squad1-train", "squad1-odd", "squadshifts-amazon", "squadshifts-reddit", *small)
+    write_sets(tmp_path, {name: [replace(e, title="") for e in own] for name, own in sets.items()})
+    benchmark("domains", cwd=tmp_path)
+    train = ["advqa", "train", "--config", ROOT / "configs/poster-small.yaml", "--no-track"]
+    short = ["--model", tiny_model, "--set", "train.steps=2", "--set", "train.freeze_layers=0"]
+    short += ["--set", "train.probe=false"]
+    run(*train, *short, "--objective", "grla", "--seeds", 1, "--out", "grla", cwd=tmp_path)
+    scored = json.loads((tmp_path / "grla/seed-0/evaluation.json").read_text())["sets"]
+    assert list(scored) == ["squad", "duorc", "relations", "reddit"]
