@@ -1,3 +1,4 @@
+import itertools
 import random
 from dataclasses import replace
 
@@ -131,6 +132,27 @@ def test_what_the_reader_does_not_find_is_counted(passages, taught, recipe, text
 
     made = Generator(recipe, check, reason).generate(passages)
     assert (made.examples, made.rejected) == ([], {reason: len(taught)})
+
+
+@pytest.mark.parametrize(
+    ("teaching", "null_score", "kept"),
+    [(True, -1.0, True), (True, 1.0, False), (True, None, False), (False, -1.0, False)],
+)
+def test_a_sure_teacher_gives_a_faulty_question_its_own_answer(
+    passages, recipe, monkeypatch, tmp_path, teaching, null_score, kept
+):
+    load_parser("en_core_web_md")
+    monkeypatch.setenv("ADVQA_CACHE", str(tmp_path))
+    written = itertools.cycle(["What is it?", "What is it?", "It is no question."])
+    monkeypatch.setattr(Writer, "ask", lambda _, targets, __: [next(written) for _ in targets])
+
+    def check(examples):
+        return [Prediction(e.id, e.context[:1], 0, null_score=null_score) for e in examples]
+
+    made = Generator(recipe, check, "first letter", teaching=teaching).generate(passages)
+    expected = {(p.id, "What is it?", (Answer(p.text[:1], 0),)) for p in passages if kept}
+    assert sorted((e.passage_id, e.question, e.answers) for e in made.examples) == sorted(expected)
+    assert made.rejected["is no question"] and made.rejected["repeats another"]
 
 
 def test_a_close_answer_of_the_reader_is_gold_beside_the_intended_one(passages, recipe):

@@ -26,7 +26,7 @@ def generate_examples(
     Raises:
         InputError: None is kept.
     """
-    generated = generate(passages, config, checker, count, "--teacher")
+    generated = generate(passages, config, checker, count, teacher=True)
     log.info("%s", " ".join(account(generated)))
     return generated.examples
 
@@ -36,11 +36,12 @@ def generate(
     config: Config,
     checker: Reader,
     count: int | None,
-    option: str = "--model",
+    *,
+    teacher: bool = False,
 ) -> Generated:
     """Like `generate_examples`, with the counts. Without `count`, every passage is used.
 
-    `option` is that with which the user chooses `checker`.
+    `teacher` says that `checker` is one, and may give a question an answer of its own.
     """
     from advqa.reader.hardware import pick_device
 
@@ -48,10 +49,12 @@ def generate(
     recipe = Recipe(
         own.writer, own.prompt, own.per_passage, config.adversaries.pipeline, config.seed
     )
-    generator = Generator(recipe, checker.predict, _identity(checker), device)
+    teaching = teacher and checker.settings.abstain == "allow"
+    generator = Generator(recipe, checker.predict, _identity(checker), device, teaching=teaching)
     generated = generator.generate(passages, count)
     remedy = "Give more English prose"
     if generated.rejected:
+        option = "--teacher" if teacher else "--model"
         remedy += f", or try another writer (--set generate.writer=NAME) or reader ({option} NAME)"
     require(
         generated.examples,

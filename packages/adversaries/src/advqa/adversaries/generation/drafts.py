@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence, Set
 from spacy.tokens import Doc, Token
 
 from advqa.adversaries.generation.answers import Target, pick_targets, prose, tells
-from advqa.adversaries.generation.recipe import Draft, Recipe
+from advqa.adversaries.generation.recipe import NO_QUESTION, Draft, Recipe
 from advqa.adversaries.generation.writer import Writer
 from advqa.adversaries.language.parsing import load_parser
 from advqa.core.seeding import generator
@@ -49,7 +49,7 @@ def fault(question: Doc, target: Target, excerpt: Doc, known: Set[str]) -> str:
     keep "When did the sandstones come out?" on a review of saucepans.
     """
     if not question.text.endswith("?"):
-        return "is no question"
+        return NO_QUESTION
     at = excerpt.text.rfind(" ".join(target.answer.text.split()))
     inside = range(at, at + len(target.answer.text))
     answer = _stems(word for word in excerpt if word.idx in inside)

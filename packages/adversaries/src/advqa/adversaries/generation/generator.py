@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from advqa.adversaries.generation.recipe import Draft, Recipe
+from advqa.adversaries.generation.recipe import NO_QUESTION, Draft, Recipe
 from advqa.adversaries.language.english import is_english
 from advqa.core import Answer, Example
 from advqa.core.documents import Passage
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 FORMAT = 1
 CHUNK = 32  # Passages that are written for, checked and stored at a time.
 AGREEMENT = 0.6  # The least F1 between the intended answer and the reader's.
+REPEATED = "repeats another"
 Check = Callable[[Sequence[Example]], Sequence[Prediction]]
 
 
@@ -44,10 +45,23 @@ class Generated:
 
 
 class Generator:
-    """`checker` names what is behind `check`, so that another reader's answers are not reused."""
+    """`checker` names what is behind `check`, so that another reader's answers are not reused.
 
-    def __init__(self, recipe: Recipe, check: Check, checker: str, device: str = "cpu") -> None:
+    `teaching` also keeps a faulty question, with the reader's answer, if the reader would rather
+    answer it than decline. That is for a reader that can decline, and is stronger than its student.
+    """
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        check: Check,
+        checker: str,
+        device: str = "cpu",
+        *,
+        teaching: bool = False,
+    ) -> None:
         self._recipe, self._check, self._checker, self._device = recipe, check, checker, device
+        self._teaching = teaching
         self._signature = recipe.signature()
         self._store = KeyValues(cache_dir("generated") / f"questions-v{FORMAT}.sqlite", "cache")
         self._writer: Writer | None = None
@@ -71,23 +85,34 @@ class Generator:
         keys = [digest(self._signature, passage.text) for passage in english]
         rows = self._cached(keys, english, self._write)
         asked = {p: _examples(p, own) for p, own in zip(english, rows, strict=True)}
-        sound = [e for own in asked.values() for e in own if isinstance(e, Example)]
-        keys = [digest(self._checker, example.question, example.context) for example in sound]
-        found = dict(zip(sound, self._cached(keys, sound, self._read), strict=True))
+        read = [e for own in asked.values() for e, fault in own if self._worth_reading(fault)]
+        keys = [digest("reading", self._checker, e.question, e.context) for e in read]
+        found = dict(zip(read, self._cached(keys, read, self._read), strict=True))
         for passage in chunk:
             if len(result.examples) >= wanted:
                 return
             result.passages += 1
             if not asked.get(passage):
                 result.skipped["nothing to ask for" if passage in asked else "not English"] += 1
-            for draft in asked.get(passage, ()):
+            for draft, fault in asked.get(passage, ()):
                 if len(result.examples) >= wanted:
                     return
-                outcome = draft if isinstance(draft, str) else _agreed(draft, *found[draft])
+                outcome = self._judged(draft, fault, *found[draft]) if draft in found else fault
                 if isinstance(outcome, str):
                     result.rejected[outcome] += 1
                 else:
                     result.examples.append(outcome)
+
+    def _worth_reading(self, fault: str) -> bool:
+        return not fault or (self._teaching and fault not in (NO_QUESTION, REPEATED))
+
+    def _judged(
+        self, draft: Example, fault: str, text: str, start: int | None, sure: bool
+    ) -> Example | str:
+        outcome = fault or _agreed(draft, text, start)
+        if isinstance(outcome, str) and self._teaching and sure and text and start is not None:
+            return replace(draft, answers=(Answer(text, start),))
+        return outcome
 
     def _cached(
         self, keys: list[str], items: list[Any], make: Callable[[list[Any]], Iterable[object]]
@@ -108,14 +133,14 @@ class Generator:
         self._writer = self._writer or Writer(self._recipe.writer, self._device)
         return draft_questions([p.text for p in passages], self._recipe, self._writer)
 
-    def _read(self, examples: list[Example]) -> list[tuple[str, int | None]]:
-        return [(found.text, found.start) for found in self._check(examples)]
+    def _read(self, examples: list[Example]) -> list[tuple[str, int | None, bool]]:
+        return [(p.text, p.start, (p.null_score or 0) < 0) for p in self._check(examples)]
 
 
-def _examples(passage: Passage, rows: list[list[Any]]) -> list[Example | str]:
-    """Each stored draft as an example, or as its fault."""
-    outcomes: list[Example | str] = []
-    seen = set()
+def _examples(passage: Passage, rows: list[list[Any]]) -> list[tuple[Example, str]]:
+    """Each stored draft as an example, with its fault if it has one."""
+    outcomes = []
+    seen: set[tuple[str, bool]] = set()
     for question, answer, start, fault in rows:
         example = Example(
             f"{passage.id}q{start}",
@@ -126,9 +151,10 @@ def _examples(passage: Passage, rows: list[list[Any]]) -> list[Example | str]:
             passage_id=passage.id,
             model_labelled=True,
         )
-        outcomes.append(fault or ("repeats another" if question.lower() in seen else example))
-        if not fault:
-            seen.add(question.lower())
+        wording = question.lower()
+        repeated = seen & {(wording, False), (wording, bool(fault))}  # A sound one still counts.
+        outcomes.append((example, REPEATED if repeated else fault))
+        seen.add((wording, bool(fault)))
     return outcomes
 
 
