@@ -70,3 +70,6 @@ def test_the_small_poster_run_finds_the_data_that_its_script_writes(tmp_path, ti
     run(*train, *short, "--objective", "grla", "--seeds", 1, "--out", "grla", cwd=tmp_path)
     scored = json.loads((tmp_path / "grla/seed-0/evaluation.json").read_text())["sets"]
     assert list(scored) == ["squad", "duorc", "relations", "reddit"]
+    train[3] = ROOT / "configs/probe.yaml"
+    run(*train, *short, "--objective", "adva", "--out", "probe", cwd=tmp_path)
+    assert (tmp_path / "probe/model.safetensors").exists()
