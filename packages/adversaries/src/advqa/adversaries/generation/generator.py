@@ -86,6 +86,7 @@ class Generator:
         rows = self._cached(keys, english, self._write)
         asked = {p: _examples(p, own) for p, own in zip(english, rows, strict=True)}
         read = [e for own in asked.values() for e, fault in own if self._worth_reading(fault)]
+        # The prefix passes over stored readings that lack `sure`; a new FORMAT would lose drafts.
         keys = [digest("reading", self._checker, e.question, e.context) for e in read]
         found = dict(zip(read, self._cached(keys, read, self._read), strict=True))
         for passage in chunk:
