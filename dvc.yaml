@@ -32,14 +32,16 @@ stages:
   train:
     cmd: advqa stage train --config params.yaml --out results
     deps: [results/data, results/bank, results/search, results/policy.json]
-    params: [preset, seed, model, teacher, reader, adversaries, mixture, train, reward, translation]
+    params:
+      [preset, seed, model, teacher, rivals, reader, adversaries, mixture, train, reward,
+       translation]
     outs: [results/model, results/rivals, results/training]
 
   evaluate:
     cmd: advqa stage evaluate --config params.yaml --out results
     deps:
       [results/data, results/bank, results/baseline, results/search, results/model, results/rivals]
-    params: [preset, reader, reward, translation]
+    params: [preset, rivals, reader, reward, translation]
     outs: [results/evaluation, results/metrics.json]
     metrics:
       - results/scores.json: {cache: false}

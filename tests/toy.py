@@ -38,6 +38,7 @@ def write_project(folder, model, **sections):
         "preset": "quick",
         "model": str(model),
         "teacher": None,
+        "rivals": True,
         "seed": 0,
         "generate": {},
         "data": {"train": ["data/train"], "train_limit": 60, "dev_limit": 12, "test_limit": 40},

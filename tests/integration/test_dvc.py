@@ -62,10 +62,13 @@ def test_a_changed_search_reruns_only_what_follows_and_shows_in_the_metrics(repo
     params = yaml.safe_load((tmp_path / "params.yaml").read_text())
     params["search"]["trials"] = 3
     params["mixture"]["default"] = {"add-sent": 0.1}
+    params["rivals"] = False
     (tmp_path / "params.yaml").write_text(yaml.safe_dump(params))
     assert reproduced(tmp_path) == STAGES - {"data", "bank", "baseline"}
     changes = json.loads(run("dvc", "metrics", "diff", "--json", cwd=tmp_path).stdout)
     changed = changes["results/scores.json"]
     assert any(key.startswith("test/searched/") for key in changed)
     assert not any(key.startswith("test/base/") for key in changed)
+    assert "control" not in (tmp_path / "results/scores.json").read_text()
+    assert not reproduced(tmp_path)
     assert "rewards.json" in run("dvc", "plots", "show", "--json", cwd=tmp_path).stdout

@@ -160,6 +160,23 @@ def test_one_copy_of_the_weights_stays_unless_the_rivals_are_asked_for(
     assert (advqa(*again).json, copies()) == (metrics, ["control", "model", "uniform"])
 
 
+def test_without_rivals_the_same_model_is_trained_and_nothing_else(advqa, in_finished, tmp_path):
+    run, settings = tmp_path / "run", ["--config", "run/config.yaml", "--no-track", "--out"]
+    advqa("search", *settings, run)
+    alone = ["harden", "--no-rivals", *settings, run]
+    assert "nothing to keep" in advqa(*alone, "--keep-rivals", status=2).err
+    test = advqa(*alone, "--json").json["tests"]["test"]
+    whole = json.loads((in_finished / "run/metrics.json").read_text())["tests"]["test"]
+    assert test["models"] == {name: whole["models"][name] for name in ("base", "searched")}
+    assert list(test["differences"]) == ["searched - base"]
+    assert list(json.loads((run / "training/result.json").read_text())["models"]) == ["searched"]
+    assert "The control" in (in_finished / "run/report.html").read_text()
+    assert "The control" not in (run / "report.html").read_text()
+    assert list(advqa("compare", run, "--json").json["runs"]) == ["base", "searched"]
+    assert "training the" not in advqa(*alone, "--verbose").err
+    assert "rivals was False" in advqa("harden", *settings, run, status=2).err
+
+
 @pytest.mark.parametrize("sealed", [True, False])
 def test_a_file_cut_at_a_lines_end_is_made_again(advqa, in_finished, tmp_path, sealed):
     run = shutil.copytree(in_finished / "run", tmp_path / "run")

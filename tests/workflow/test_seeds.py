@@ -85,3 +85,10 @@ def test_harden_searches_once_and_gives_each_seed_a_run(advqa, project):
     shown = advqa(*command, "--out", "run").out
     assert "advqa promote would" in shown
     assert "Report: run/seed-0/report.html" in shown
+
+
+def test_seeds_without_rivals_are_compared_with_the_base_model(advqa, project):
+    command = ["harden", "--config", "params.yaml", "--no-rivals", "--no-track", "--seeds", 1]
+    shown = advqa(*command, "--out", "run").out
+    assert "difference from base" in shown
+    assert "control" not in shown

@@ -69,6 +69,10 @@ def harden(
     track: o.Track = None,
     register: o.Register = None,
     upload_examples: o.Upload = None,
+    rivals: Annotated[
+        bool | None,
+        Option(help="Also train a control and a uniform model. They take most of the time."),
+    ] = None,
     keep_rivals: Annotated[
         bool, Option("--keep-rivals", help="Keep the control and the uniform model's weights.")
     ] = False,
@@ -89,13 +93,13 @@ def harden(
             metrics = running.harden(config, out, keep_rivals=keep_rivals)
     if seeds:
         first, metrics = next(iter(results.items()))
-        tables = [compared([out], against) for against in ("base", "control")]
+        tables = [compared([out], row) for row in ["base", *["control"] * config.rivals]]
         kept = out / f"seed-{first}"
         emit(
             as_json,
             {"seeds": results, "comparisons": tables},
-            shown(tables[0])[0],
-            *shown(tables[1]),
+            *(shown(table)[0] for table in tables),
+            *tables[-1]["notes"],
             metrics["search"]["verdict"],
             *(f"Seed {seed}: {own['verdict']}" for seed, own in results.items()),
             f"Seed {first}: {advice_of(kept, config)}",

@@ -81,6 +81,7 @@ _KEYS = {
     "adversary": "attack.adversaries",
     "variants": "attack.variants",
     "objective": "train.objective",
+    "rivals": "rivals",
     "method": "search.method",
     "trials": "search.trials",
     "time_budget": "search.time_budget_minutes",

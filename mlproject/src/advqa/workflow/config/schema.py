@@ -198,6 +198,8 @@ class Config:
     """The reader that gives the soft labels, in place of `model`, and labels `data.adapt`."""
     training_seed: int | None = None
     """Stands in for `seed` in training and its variants, but not in splits or test attacks."""
+    rivals: bool = True
+    """`harden` also trains and scores the control and the uniform model."""
 
     def __post_init__(self) -> None:
         for seed in (self.seed, self.final_seed):

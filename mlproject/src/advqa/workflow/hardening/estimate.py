@@ -15,6 +15,7 @@ from advqa.reader import Reader
 from advqa.search import planned_budget, planned_trials
 from advqa.workflow.config.schema import Config
 from advqa.workflow.hardening.blending import Blend, Recorder
+from advqa.workflow.hardening.folder import RIVALS
 from advqa.workflow.hardening.keeping import BLENDS
 from advqa.workflow.hardening.protocol import (
     DEV,
@@ -127,7 +128,7 @@ def plan(recipe: Recipe, splits: Splits, *, search_only: bool, seeds: int = 1) -
     if why_no_search(config, splits):
         trials, specialists, searching = 0, 0, 0.0
     held_out = sum(len(sets[name]) for name in [DEV, *splits.tests])
-    mixtures = 2 + specialists * config.trial.share
+    mixtures = 1 + config.rivals + specialists * config.trial.share
     variants = mixtures * len(recipe.examples) * recipe.default.total + held_out * len(attacks)
     seconds = {
         "bank": start_up + variants * per_variant,
@@ -138,10 +139,11 @@ def plan(recipe: Recipe, splits: Splits, *, search_only: bool, seeds: int = 1) -
     if not search_only:
         unread = [example for example in recipe.examples if example.domain != ADAPTED]
         teaching = teacher_per_token * tokens(unread) * bool(settings.distill)
-        keeping = (1 + 3 * seeds * (1 + BLENDS * blending)) * answering(DEV_CLEAN)
-        seconds["train"] = 3 * seeds * steps * per_step + teaching
+        models = (1 + len(RIVALS) * config.rivals) * seeds
+        keeping = (1 + models * (1 + BLENDS * blending)) * answering(DEV_CLEAN)
+        seconds["train"] = models * steps * per_step + teaching
         seconds["train"] += config.fits_keep * keeping
-        seconds["evaluate"] = (1 + 3 * seeds) * sum(map(answering, splits.tests))
+        seconds["evaluate"] = (1 + models) * sum(map(answering, splits.tests))
         seconds["evaluate"] += clean + seeds * answering(DEV)
     return {
         "preset": config.preset,

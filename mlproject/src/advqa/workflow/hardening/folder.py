@@ -25,7 +25,6 @@ FORMAT = 1
 BASE_THRESHOLD = "baseline/threshold.json"
 UNSEALED = ("policy.json", "README.md", ".tmp-")  # A user may edit the first two.
 RIVALS = ("control", "uniform")
-MODELS = ("base", *RIVALS, "searched")
 DROP_RIVALS = "drop-rivals"  # In the state. A run that began without this mark keeps its rivals.
 
 

@@ -17,7 +17,7 @@ from advqa.core.storage import atomic, write_json
 from advqa.reader import Reader
 from advqa.search import SearchResult
 from advqa.workflow.config.schema import Config
-from advqa.workflow.hardening.folder import BASE_THRESHOLD, MODELS, RIVALS, HardeningFolder
+from advqa.workflow.hardening.folder import BASE_THRESHOLD, RIVALS, HardeningFolder
 from advqa.workflow.hardening.protocol import DEV, TARGET_TEST, TRAIN, Splits, with_material
 from advqa.workflow.hardening.recipe import Recipe
 from advqa.workflow.hardening.stages.bank import attack_held_out
@@ -49,6 +49,10 @@ class Pipeline:
     def recipe(self) -> Recipe:
         base = deepcopy(self.reader) or load_reader(self.config)
         return Recipe(base, self.splits.sets[TRAIN], self.config)
+
+    @property
+    def rivals(self) -> tuple[str, ...]:
+        return RIVALS if self.config.rivals else ()
 
     def resume(self, keep_rivals: bool = False) -> None:
         """Run each stage that is not over, or one of whose files is no longer as it was made."""
@@ -123,6 +127,7 @@ class Pipeline:
             checkpoints / r["key"] for r in records.values()
         }:
             shutil.rmtree(stale)
+        (self.folder.path / "rivals").mkdir(exist_ok=True)  # DVC needs it, even if empty.
         self.folder.write("training/result.json", {"models": records})
 
     def evaluate(self) -> None:
@@ -134,7 +139,7 @@ class Pipeline:
             config, reader={k: v for k, v in config.reader.items() if k != "null_threshold"}
         )
         if not self._rivals_have_answered():
-            for rival in RIVALS:
+            for rival in self.rivals:
                 self._answer(rival, load_reader(own, str(folder.model(rival))), names)
         reader = load_reader(own, str(folder.model("searched")))
         self._answer("searched", reader, [*names, DEV])
@@ -159,7 +164,7 @@ class Pipeline:
     def _rivals_have_answered(self) -> bool:
         """Then nothing needs their weights."""
         names = self.splits.tests
-        answers = [self.folder.predictions_file(model, name) for model in RIVALS for name in names]
+        answers = [self.folder.predictions_file(m, name) for m in self.rivals for name in names]
         return self.folder.intact(*answers, *map(details_path, answers))
 
     def _compared(self, name: str, searched: Reader) -> Comparison:
@@ -168,7 +173,8 @@ class Pipeline:
             model: confidence_by_kind(attacked.examples, folder.predictions(model, name), reader)
             for model, reader in (("base", None), ("searched", searched))
         }
-        return Comparison({m: folder.scored(m, name) for m in MODELS}, attacked.skipped, confidence)
+        results = {m: folder.scored(m, name) for m in ("base", *self.rivals, "searched")}
+        return Comparison(results, attacked.skipped, confidence)
 
     def _attacked(self, name: str) -> list[Example]:
         """A set with its frozen variants, made on first use."""
@@ -217,14 +223,14 @@ STAGES = {
         "search/result.json",
     ),
     "train": Stage(
-        "Training the hardened model and two rivals",
+        "Training",
         Pipeline.train,
         ("model", "rivals", "training"),
         ("search",),
         "training/result.json",
     ),
     "evaluate": Stage(
-        "Scoring the trained models",
+        "Scoring the result",
         Pipeline.evaluate,
         ("evaluation", "scores.json", SCORED),
         ("baseline", "train"),

@@ -218,9 +218,10 @@ def with_material(splits: Splits, rows: list[Example], data: DataSettings, seed:
     whole.sets[TRAIN] = [*splits.sets[TRAIN], *rows]
     whole.origins[TRAIN] = splits.origins[TRAIN] | origins
     whole.notes.append(
-        f"The uniform and hardened models also train on {len(rows):,} model-labelled questions "
-        "from --adapt. The control has the same teacher and steps without them: control - base is "
-        "what the teacher bought, and hardened - control what your material and the attacks did."
+        f"The hardened model also trains on {len(rows):,} model-labelled questions from --adapt. "
+        "Of its rivals, if any, the control has the same teacher and steps without them: control - "
+        "base is what the teacher bought, and hardened - control what your material and the "
+        "attacks did."
     )
     whole.order()
     return whole

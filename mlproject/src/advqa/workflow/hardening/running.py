@@ -32,6 +32,7 @@ from advqa.workflow.tracking.tracker import tracked
 
 log = logging.getLogger(__name__)
 SHARED = ("data", "bank", "baseline", "search")  # The stages that no training seed changes.
+NO_RIVALS = "--keep-rivals has nothing to keep, as no rivals are trained"
 EXTENDING = (
     "trial.min_dev",
     "search.trials",
@@ -57,6 +58,7 @@ def harden(
     A `reader` stands in for `config.model`, and stays as it is. Files or lists of examples stand
     in for those of `config.data`. `keep_rivals` keeps the control and the uniform model's weights.
     """
+    require(config.rivals or not keep_rivals, NO_RIVALS)
     run = _checked(config, out, "harden", reader, train=train, dev=dev, test=test, target=target)
     with run.folder.running(run.config, _inputs(run)) as run.tracker:
         run.resume(keep_rivals)
@@ -67,6 +69,7 @@ def harden_seeds(
     config: Config, out: Path, count: int, *, keep_rivals: bool = False
 ) -> dict[int, dict[str, Any]]:
     """Each seed's metrics. The first searches; the others take its data, attacks and policy."""
+    require(config.rivals or not keep_rivals, NO_RIVALS)
     done: list[Path] = []
 
     def one(own: Config, folder: Path) -> dict[str, Any]:
@@ -149,7 +152,8 @@ def _checked(
     require(not under_launcher(), "start this command once, with --set train.processes=N")
     if command == "search":
         config = replace(config, trial=replace(config.trial, needs_target=False))
-    folder = HardeningFolder(out, command, EXTENDING if command == "search" else ())
+    untrained = () if Path(out, "training").exists() else ("rivals",)
+    folder = HardeningFolder(out, command, untrained + (EXTENDING if command == "search" else ()))
     config = folder.resume(described(config, reader))
     with _messages_held():
         splits = prepare(config.data, config.seed, testing=command != "search", **given)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from advqa.core.errors import require
 from advqa.evaluation import Scores
-from advqa.workflow.hardening.folder import MODELS, HardeningFolder
+from advqa.workflow.hardening.folder import HardeningFolder
 from advqa.workflow.inputs.generation import label_caveats
 from advqa.workflow.inputs.run_scores import RunScores
 from advqa.workflow.seeds import seed_folders
@@ -19,7 +19,7 @@ def hardening_scores(path: Path) -> dict[str, RunScores]:
     folders = [HardeningFolder(folder, "harden") for folder in seed_folders(path) or [path]]
     for folder in folders:
         require(folder.has("metrics.json"), f"{folder.path} is not finished: run harden again")
-    tests = list(folders[0].read("metrics.json")["tests"])
+    tests = folders[0].read("metrics.json")["tests"]
 
     def scores(folder: HardeningFolder, model: str) -> dict[str, Scores]:
         found = {}
@@ -37,5 +37,5 @@ def hardening_scores(path: Path) -> dict[str, RunScores]:
             caveats,
             averaged=False,
         )
-        for model in MODELS
+        for model in next(iter(tests.values()))["models"]
     }

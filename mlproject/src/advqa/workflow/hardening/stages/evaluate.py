@@ -1,4 +1,4 @@
-"""The four models' scores, their paired differences and the verdict."""
+"""The models' scores, their paired differences and the verdict."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -23,7 +23,7 @@ CONTRASTS = (
 
 @dataclass(frozen=True)
 class Comparison:
-    """The four models on one test set, and why some of its questions were not attacked.
+    """The models on one test set, and why some of its questions were not attacked.
 
     `confidence` has what `confidence_by_kind` says of some of the models.
     """
@@ -37,6 +37,7 @@ class Comparison:
 
     def summary(self) -> dict[str, Any]:
         base, models = self.results["base"], {m: r.summary() for m, r in self.results.items()}
+        contrasts = [pair for pair in CONTRASTS if set(pair) <= models.keys()]
         for model, kinds in self.confidence.items():
             models[model]["confidence"] = kinds
         return {
@@ -44,7 +45,7 @@ class Comparison:
             "coverage": base.coverage,
             "skipped": self.skipped,
             "models": models,
-            "differences": {f"{a} - {b}": self.change(a, b).summary() for a, b in CONTRASTS},
+            "differences": {f"{a} - {b}": self.change(a, b).summary() for a, b in contrasts},
             "detectable": self.change().robust.detectable,
         }
 

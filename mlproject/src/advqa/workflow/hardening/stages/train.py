@@ -48,8 +48,8 @@ def train_models(
     reward = Reward(dev, target, config)
     rule = {k.removeprefix("reward."): v for k, v in identity.deciding(config, "reward.").items()}
     selection = common.eval_every and [data_digest(dev), rule]
-    policies = {"control": Policy(), "uniform": recipe.uniform, "searched": search.policy}
-    for name, policy in policies.items():
+    rivals = {"control": Policy(), "uniform": recipe.uniform} if config.rivals else {}
+    for name, policy in (rivals | {"searched": search.policy}).items():
         log.info("training the %s model: %d steps, %s", name, common.steps, describe(policy))
         examples, settings = recipe.mixture(policy), common
         if name == "control" and any(example.domain == ADAPTED for example in examples):

@@ -4,6 +4,7 @@ format: 1
 preset: quick # quick, standard, full or paper
 model: distilbert/distilbert-base-cased-distilled-squad
 teacher: null # a stronger reader to learn from
+rivals: true # also train a control and a uniform model, to compare with
 seed: 0
 
 # Put files in these folders with `dvc add`. While data/train is empty, the bundled sample is used.
