@@ -1,4 +1,4 @@
-"""The benchmarks behind the manual's figures on other domains and languages run, on toys."""
+"""The benchmarks behind the manual's results run, on toys."""
 
 import json
 import sys
@@ -11,6 +11,7 @@ from processes import run
 from toy import toy_examples
 
 from advqa.core import Answer, Example, write_examples
+from advqa.core.edits import as_variant
 
 pytestmark = pytest.mark.integration
 ROOT = Path(__file__).parents[2]
@@ -73,3 +74,13 @@ def test_the_small_poster_run_finds_the_data_that_its_script_writes(tmp_path, ti
     train[3] = ROOT / "configs/probe.yaml"
     run(*train, *short, "--objective", "adva", "--out", "probe", cwd=tmp_path)
     assert (tmp_path / "probe/model.safetensors").exists()
+
+
+def test_a_model_that_can_abstain_is_scored_under_our_attacks_and_addsent(tmp_path, tiny_model):
+    sets = apart("squad2-train", "squad2-even", "squad2-odd", "addsent-odd")
+    longer = [replace(e, context=f"{e.context} It rained.") for e in sets["addsent-odd"]]
+    sets["addsent-odd"] += [as_variant(e, "written") for e in longer]
+    write_sets(tmp_path, sets)
+    settings = [f"--set={setting}" for setting in SMALL]
+    table = benchmark("abstaining", "--model", tiny_model, *settings, cwd=tmp_path)
+    assert table["none"][0] == table["keywords"][0] == table["AddSent"][0] == "8"
