@@ -178,6 +178,7 @@ def test_triviaqa_reads_alike_as_a_file_a_folder_and_an_archive(tmp_path):
         (sheet("question,context,answer", "$Q,one, two,two"), "row 2 has 4 cells"),
         (sheet("question,context,answer", '$Q,"open,x'), "broken quoting"),
         (sheet("question,context,answer", "$Q,,x"), "row 2 has no context"),
+        (sheet("question,context,answer", *["$Q,,x"] * 3), "3 rows in all, such as row 3, row 4"),
         (sheet("question,context,answer,accepted", "$Q,$C,1950,yes"), "accepted is 'yes'"),
         (sheet("question,context,answer,Answer"), "repeats the column answer"),
     ],

@@ -1,4 +1,6 @@
 import json
+import os
+import signal
 from urllib.request import urlopen
 
 import psutil
@@ -139,5 +141,8 @@ def test_the_ui_shows_the_store_that_the_run_went_to(champion):
         with urlopen(address, timeout=120) as response:
             (model,) = json.load(response)["registered_models"]
         assert addresses(process) == {LOOPBACK}
+        os.killpg(process.pid, signal.SIGINT)  # As a terminal sends Ctrl-C.
+        assert process.wait(60) == 0
+    assert "Traceback" not in (champion / f"server-{port}.log").read_text()
     assert model["name"] == "advqa-reader"
     assert model["aliases"] == [{"alias": "champion", "version": "1"}]

@@ -36,7 +36,7 @@ def test_luck_that_two_trials_share_is_not_noise(lead, winner):
 @pytest.mark.parametrize(
     ("default_slack", "rival_slack", "rival_reward", "winner", "words"),
     [
-        (0, -0.1, 99, None, "every rival broke the constraint"),
+        (0, -0.1, 99, None, "every challenger broke the constraint"),
         (-0.1, 0, 1, 0, "which the default misses by 0.1"),
         (-2, -1, 1, 0, "no candidate kept the constraint"),
         (-1, -2, 99, None, "no candidate kept the constraint"),
@@ -56,7 +56,9 @@ def test_a_shortfall_within_noise_does_not_cost_the_default_its_place(shortfall,
     assert decide(default, [row(40, slack=1, error=1)], 0.9, "policy").winner == winner
 
 
-@pytest.mark.parametrize(("favourite", "title"), [(0, "the method ranks first"), (1, "best rival")])
+@pytest.mark.parametrize(
+    ("favourite", "title"), [(0, "the method ranks first"), (1, "best challenger")]
+)
 def test_a_favourite_is_called_best_only_if_its_score_is(favourite, title):
     verdict = decide(row(5), [row(1), row(2)], 0.9, "policy", favourite)
     assert f"{title} scored {favourite + 1} against" in verdict.reason
@@ -64,9 +66,9 @@ def test_a_favourite_is_called_best_only_if_its_score_is(favourite, title):
 
 def test_the_verdict_says_when_a_higher_score_broke_the_constraint():
     default, weak, broken = row(50, slack=1), row(40, slack=1), row(60, slack=-1)
-    assert "the best rival scored 40" in decide(default, [weak], 0.9, "policy").reason
+    assert "the best challenger scored 40" in decide(default, [weak], 0.9, "policy").reason
     reason = decide(default, [weak, broken], 0.9, "policy").reason
-    assert "the best rival that keeps the constraint scored 40" in reason
+    assert "the best challenger that keeps the constraint scored 40" in reason
 
 
 def test_with_one_new_seed_the_short_trials_show_what_a_seed_does():

@@ -4,11 +4,12 @@ from dataclasses import replace
 import pytest
 from toy import toy_examples
 
-from advqa.core import Example, write_examples
+from advqa.core import Example, Policy, write_examples
 from advqa.evaluation import confidence_summary
 from advqa.reader import Reader
 from advqa.workflow import load_config
 from advqa.workflow.jobs.calibrating import calibrate
+from advqa.workflow.registry.card import write_card
 from advqa.workflow.reports.confidence import confidence_plots, confidence_tables
 from advqa.workflow.tracking.store import connect
 
@@ -114,3 +115,17 @@ def test_reports_show_each_set_that_has_a_confidence(labelled, tmp_path):
         [],
         {},
     )
+
+
+def test_the_copys_card_says_that_it_is_calibrated_and_declines(
+    advqa, tiny_model, labelled, tmp_path
+):
+    reader = Reader.load(tiny_model)
+    reader.save("source")
+    write_card(tmp_path / "source", "base", [], Policy(), reader.settings, {})
+    assert "is not calibrated" in (tmp_path / "source/README.md").read_text()
+    given = ["--model", "source", "--data", labelled[0], "--precision", 0.8]
+    advqa("calibrate", *given, "--out", "m", *QUIET)
+    card = (tmp_path / "m/README.md").read_text()
+    assert "is not calibrated" not in card
+    assert f"Below a confidence of {Reader.load('m').calibration.threshold:.3f}" in card

@@ -236,6 +236,7 @@ def test_promotion_needs_evidence_and_can_be_undone(advqa, in_finished):
     assert "dev metric" in advqa("register", "--metric", "test/robust_f1", status=2).err
     assert advqa("rollback", "--json").json["champion"] is None
     assert "no champion" in advqa("rollback", status=2).err
+    assert "run `advqa promote`" in advqa("serve", status=2).err
 
 
 def test_an_interrupted_run_resumes_to_the_same_result(advqa, project, monkeypatch):

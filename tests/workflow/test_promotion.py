@@ -91,7 +91,7 @@ def test_the_verdict_holds_the_final_model_to_the_constraint_on_dev():
     tests = {"test": Change.between(scores(160, 80), scores(160, 120))}
     held, broken = (Change.between(scores(160, 0), scores(clean, 0)) for clean in (158, 157))
     assert verdict(tests, held, 1)[1:] == []
-    assert "breaks the clean constraint on dev" in verdict(tests, broken, 1)[1]
+    assert "On the dev questions, its clean F1 is more than 1 lower" in verdict(tests, broken, 1)[1]
     assert verdict(tests, broken, None)[1:] == []
 
 

@@ -54,7 +54,8 @@ class RunFolder:
         config, settings = with_own_adversaries(config, settings, self._built_in())
         config = as_begun(config, settings)
         changed = changed_settings(settings, config, self.free)
-        remedy = f", or go on with `--config {self.config_file}` alone" if changed else ""
+        same = f"`--config {self.config_file} --out {self.path}`"
+        remedy = f", or go on with that run by giving {same} alone" if changed else ""
         changed = changed or [
             f"{name} has changed"
             for name, now in (inputs or {}).items()

@@ -209,4 +209,5 @@ def ui(host: Host = LOOPBACK, port: Port = UI_PORT) -> None:
     os.environ.setdefault("MLFLOW_SERVER_ENABLE_JOB_EXECUTION", "false")
     address = ("--host", host, "--port", str(port))
     stores = ("--backend-store-uri", uri, "--registry-store-uri", registry)
-    become("mlflow", "server", *stores, "--workers", "1", *address)
+    # Ctrl-C reaches the server twice, as MLflow passes it on, and a lifespan task then crashes.
+    become("mlflow", "server", *stores, "--workers", "1", "--uvicorn-opts=--lifespan=off", *address)

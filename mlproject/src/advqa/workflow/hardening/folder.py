@@ -7,10 +7,11 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from advqa.core import Policy, read_examples, write_examples
+from advqa.core import Policy, write_examples
 from advqa.core.errors import require
 from advqa.core.example import data_digest
 from advqa.core.predictions import Prediction, read_predictions
+from advqa.core.reading import load
 from advqa.core.storage import atomic, read_stored, write_json, write_text
 from advqa.evaluation import Robustness, score_robustness
 from advqa.search import Outcome, SearchResult, Trial
@@ -55,7 +56,7 @@ class HardeningFolder(RunFolder):
 
     def attacked(self, name: str) -> AttackSet:
         notes, path = self.read(f"bank/{name}.json"), self.path / f"bank/{name}.jsonl"
-        rows = read_examples(path)
+        rows = load(path).examples
         if "digest" in notes:
             whole = notes["digest"] == data_digest(rows)
         else:  # The first release stored none.

@@ -216,7 +216,7 @@ STAGES = {
         "Scoring the base model", Pipeline.baseline, ("baseline",), ("bank",), SCORED
     ),
     "search": Stage(
-        "Searching for a mixture of attacks",
+        "Choosing the mixture of attacks",
         Pipeline.search,
         ("search", "policy.json"),
         ("bank",),

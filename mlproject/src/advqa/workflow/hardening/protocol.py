@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from advqa.core import Example, bundled_sample, read_examples, sample, split, write_examples
+from advqa.core import Example, bundled_sample, sample, split, write_examples
 from advqa.core.errors import InputError, require
 from advqa.core.example import data_digest
+from advqa.core.reading import load
 from advqa.core.splits import without_overlap
 from advqa.core.storage import read_stored, write_json
 from advqa.workflow.config.schema import DataSettings
@@ -85,7 +86,7 @@ class Splits:
     def load(cls, folder: Path) -> "Splits":
         summary = read_summary(folder)
         return cls(
-            {name: read_examples(folder / f"{name}.jsonl") for name in summary["sets"]},
+            {name: load(folder / f"{name}.jsonl").examples for name in summary["sets"]},
             {name: details["origins"] for name, details in summary["sets"].items()},
             summary["notes"],
         )

@@ -47,7 +47,8 @@ class Recipe:
         if dropped := len(examples) - len(self.examples):
             log.warning(
                 "the model does not abstain, so %d unanswerable questions are not trained on, and "
-                "those in dev and test score zero; --set reader.abstain=allow teaches it to",
+                "those in dev and test score zero; to train on them, give "
+                "--set reader.abstain=allow",
                 dropped,
             )
         self.cache = WindowCache(reader)

@@ -1,7 +1,6 @@
 """`calibrate`: a copy of a model whose confidence is the probability of being right."""
 
 import logging
-import shutil
 from copy import copy
 from pathlib import Path
 from typing import Any
@@ -16,12 +15,12 @@ from advqa.workflow.config.schema import Config
 from advqa.workflow.inputs.generation import label_caveat
 from advqa.workflow.inputs.models import described, load_reader, model_location
 from advqa.workflow.inputs.sources import Data, dvc_version, joined, read_sources
+from advqa.workflow.registry.card import CARD, copy_calibrated_card
 from advqa.workflow.run_folder import RunFolder
 from advqa.workflow.tracking.tracker import tracked
 
 log = logging.getLogger(__name__)
 REPORT = "calibration-report.json"
-CARD = "README.md"
 FORMAT = 1
 
 
@@ -77,7 +76,8 @@ def calibrate(
         folder.remove(REPORT, CARD, "config.json", "model.safetensors")
         reader.save(folder.path)
         if (card := Path(model_location(config.model), CARD)).is_file():
-            shutil.copyfile(card, folder.path / CARD)
+            threshold = reader.calibration.threshold if reader.calibration else 0.0
+            copy_calibrated_card(card, folder.path, threshold)
         write_json(folder.path / REPORT, {"format": FORMAT, **result})
         for source in sources:
             digest, version = data_digest(source.examples), dvc_version(source.location)

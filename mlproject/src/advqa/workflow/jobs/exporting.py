@@ -18,9 +18,10 @@ from advqa.workflow.inputs.models import in_mlflow, load_reader, model_location
 from advqa.workflow.inputs.sources import read_one
 from advqa.workflow.jobs.fidelity import Fidelity, Limits, compare_answers
 from advqa.workflow.registry.card import add_export, copy_card
-from advqa.workflow.registry.champion import ALIAS
+from advqa.workflow.registry.champion import ALIAS, champion_of
 from advqa.workflow.registry.packaging import export, is_exported, make_readable
 from advqa.workflow.registry.versions import download_model, store_model
+from advqa.workflow.tracking.store import connect, reaching_mlflow
 from advqa.workflow.tracking.tracker import tracked
 
 
@@ -119,4 +120,8 @@ def _check_new(out: Path) -> None:
 
 
 def _champion(config: Config) -> str:
-    return f"models:/{config.tracking.name}@{ALIAS}"
+    name = config.tracking.name
+    with reaching_mlflow():
+        crowned = champion_of(connect(name), name)
+    require(crowned, f"{name} has no champion: run `advqa promote`, or name a model with --model")
+    return f"models:/{name}@{ALIAS}"

@@ -38,7 +38,8 @@ class Fidelity:
     def lines(self) -> list[str]:
         lines = [f"{self.identical:.1f}% of {self.questions} answers are the source model's"]
         if self.change:
-            lines.append(f"F1 {self.export_f1:.1f} against {self.source_f1:.1f}: {self.change}")
+            scores = f"F1 {self.export_f1:.1f} against the source's {self.source_f1:.1f}"
+            lines.append(f"{scores}: {self.change}")
         if self.agreement is not None:
             lines.append(f"Agreement on unlabelled questions: {self.agreement:.1f} F1")
         return lines

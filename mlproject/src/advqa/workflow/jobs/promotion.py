@@ -77,7 +77,8 @@ def judge(ours: Contender, rivals: Sequence[Contender], tolerance: float, versio
     if finding.change is None:
         reason = (
             f"{ours.title} and {finding.rival} were not scored on the same test data and attack "
-            "set; give --data to score both now"
+            "set; give --data with your labelled questions, to score both now on those that "
+            "neither has seen"
         )
         return Decision(False, reason, version, {})
     faults = " and ".join(finding.faults)

@@ -12,6 +12,7 @@ from advqa.reader import ReaderSettings, confidence
 
 CARD = "README.md"
 TITLE = "# Extractive question answering\n"
+SPAN = "- The answer is always a span of a passage"
 LIMITS = """\
 - Robust F1 is measured with advqa's own adversaries, so it overstates resistance to other attacks.
 - Intervals cover the sampling of test passages, not training seeds.
@@ -44,10 +45,14 @@ def write_card(
     for title, lines in sections.items():
         if lines:
             text += f"\n## {title}\n\n" + "".join(f"- {line}\n" for line in lines)
-    calibrated = (folder / confidence.FILE_NAME).exists()
-    trust = "holds for data like the calibration's" if calibrated else "is not calibrated"
-    span = f"- The answer is always a span of a passage, and its confidence {trust}.\n"
-    write_text(folder / CARD, f"{text}\n## Limits\n\n{span}{LIMITS}")
+    span = _confidence_line((folder / confidence.FILE_NAME).exists())
+    write_text(folder / CARD, f"{text}\n## Limits\n\n{span}\n{LIMITS}")
+
+
+def copy_calibrated_card(card: Path, folder: Path, threshold: float) -> None:
+    """The card, with its line on confidence brought up to date. Other text stays as it is."""
+    line = _confidence_line(True, threshold).encode()
+    (folder / CARD).write_bytes(re.sub(f"(?m)^{SPAN}.*".encode(), line, card.read_bytes()))
 
 
 def copy_card(model: str, folder: Path) -> None:
@@ -70,6 +75,12 @@ def as_text(text: str) -> str:
     """One line in which Markdown finds no markup."""
     plain = html.escape(" ".join(text.split()), quote=False)
     return re.sub(r"[\\`*_|~]|(?<=\])[(:]", r"\\\g<0>", plain)
+
+
+def _confidence_line(calibrated: bool, threshold: float = 0.0) -> str:
+    trust = "holds for data like the calibration's" if calibrated else "is not calibrated"
+    declines = f" Below a confidence of {threshold:.3f} none is given. The scores here ignore that."
+    return f"{SPAN}, and its confidence {trust}.{declines * bool(threshold)}"
 
 
 def _code(text: str) -> str:

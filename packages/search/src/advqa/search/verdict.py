@@ -56,9 +56,9 @@ def decide(
     means = [_mean(row) for row in rivals]
     best = max(range(len(rivals)), key=lambda index: standing(means[index]))
     outscored = any(mean.reward > means[best].reward for mean in means)
-    title = "best rival that keeps the constraint" if outscored else "best rival"
+    title = "best challenger" + " that keeps the constraint" * outscored
     if favourite is not None and favourite != best and means[favourite].feasible:
-        best, title = favourite, "rival that the method ranks first"
+        best, title = favourite, "challenger that the method ranks first"
     rival = means[best]
     if default is None:
         caveat = "" if rival.feasible else ", but no candidate kept the constraint"
@@ -67,7 +67,7 @@ def decide(
     shortfall = -(base.slack or 0.0)
     broken = shortfall > NormalDist().inv_cdf(confidence) * base.slack_error and not base.feasible
     if not broken and not rival.feasible:
-        return Verdict(None, f"{kept}: every rival broke the constraint.")
+        return Verdict(None, f"{kept}: every challenger broke the constraint.")
     if rival.feasible and broken:
         return Verdict(
             best,

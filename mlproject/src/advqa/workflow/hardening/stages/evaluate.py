@@ -113,7 +113,8 @@ def verdict(tests: Mapping[str, Change], dev: Change, tolerance: float | None) -
         finding = "is more robust than the base model"
     sentences = [f"The hardened model {finding}: {change}."]
     if costs := dev.costs(tolerance):
-        sentences.append(f"It breaks the clean constraint on dev, as {costs[0]}: {dev}.")
+        chance = "" if dev.losses(tolerance) else ", which may be chance and bars no promotion"
+        sentences.append(f"On the dev questions, {costs[0]}{chance}: {dev}.")
     for name, other in others:
         if losses := other.losses(tolerance):
             sentences.append(f"On {name}, {' and '.join(losses)}: {other}.")
@@ -122,7 +123,7 @@ def verdict(tests: Mapping[str, Change], dev: Change, tolerance: float | None) -
 
 def _power(test: dict[str, Any]) -> str:
     size = f"With {test['questions']:,} test questions"
-    reach = f"a change of about {test['detectable']:.1f} robust F1 can be detected"
+    reach = f"a true change of {test['detectable']:.1f} robust F1 is detected four times in five"
     if not test["detectable"]:
         reach = "no answer's score changed, so the size of a detectable change is unknown"
     return f"{size}, {reach}. The 95% intervals cover the choice of passages, not training seeds."

@@ -51,15 +51,24 @@ def sheet_records(content: str, columns: Columns, report: LoadReport) -> Iterato
     found = find_header(content, columns, report, lambda fields: not lacking(fields))
     delimiter, above, header = found or _refuse_headless(content, columns)
     rows = csv.reader(io.StringIO(content, newline=""), delimiter=delimiter, strict=True)
+    bare: list[str] = []
     try:
         for number, cells in islice(enumerate(rows, 1), above + 1, None):
             where = f"row {number}"
-            if row := _row(header, cells, where, report):
-                record = flat_record(_typed(row, columns, where), where, columns, report)
-                record.sheet = True
-                yield record
+            if not (row := _row(header, cells, where, report)):
+                continue
+            fields = standard_names(columns.rename(row))
+            if not (fields.get("context", "").strip() or has_passages(fields)):
+                bare.append(where)
+                continue
+            record = flat_record(_typed(row, fields, columns, where), where, columns, report)
+            record.sheet = True
+            yield record
     except csv.Error as error:
         raise InputError(f"line {rows.line_num} has broken quoting: {error}") from error
+    if bare:  # Merged cells are saved so, and mean the context above; a slip does not.
+        others = f" ({len(bare):,} rows in all, such as {', '.join(bare[1:10])})" * (len(bare) > 1)
+        raise InputError(f"{bare[0]} has no context{others}: give every row its own, or delete it")
 
 
 def check_some_answer_found(examples: Sequence[Example]) -> None:
@@ -146,13 +155,9 @@ def _row(header: list[str], cells: list[str], where: str, report: LoadReport) ->
     return dict(zip(header, cells + [""] * len(header), strict=False))
 
 
-def _typed(row: Row, columns: Columns, where: str) -> Row:
+def _typed(row: Row, fields: Row, columns: Columns, where: str) -> Row:
     """The row as JSON would have it: trimmed, and with lists for the cells that print one."""
-    fields = standard_names(columns.rename(row))
     context, start = fields.get("context", ""), fields.get("answer_start", "").strip()
-    require(
-        context.strip() or has_passages(fields), f"{where} has no context: repeat it in every row"
-    )
     retrieved = has_passages(fields) or "contexts" in fields
     gold = gold_field(fields) if retrieved else "answers"
     answers = NAMES.get(gold, (gold,))
