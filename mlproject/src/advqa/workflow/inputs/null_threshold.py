@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from advqa.core import Example
-from advqa.evaluation import tune_null_threshold
+from advqa.evaluation import compare, score, tune_null_threshold
 from advqa.evaluation.thresholds import with_threshold
 from advqa.reader import Prediction, Reader
 from advqa.workflow.inputs.attack_sets import originals
@@ -16,13 +16,32 @@ def tunable(reader: Reader, dev: Sequence[Example]) -> bool:
     return reader.settings.abstain == "allow" and labels >= {"answerable", "unanswerable"}
 
 
-def tune_threshold(reader: Reader, dev: Sequence[Example]) -> list[Prediction]:
-    """Set the threshold from dev's clean questions, where possible, and answer all of dev."""
+def clear_threshold(examples: Sequence[Example], predictions: Sequence[Prediction]) -> float:
+    """The best threshold if its gain over 0 is significant, and otherwise 0.
+
+    F1 is nearly flat in the threshold, so on a small set the best one lies anywhere. In another
+    domain it is far from flat, and such a threshold can silence the model.
+    """
+    best = tune_null_threshold(examples, predictions)
+    before, after = (
+        score(examples, [with_threshold(p, threshold) for p in predictions], "squad")
+        for threshold in (0.0, best)
+    )
+    return best if compare(before, after).is_gain else 0.0
+
+
+def tune_threshold(
+    reader: Reader, dev: Sequence[Example], *, exact: bool = False
+) -> list[Prediction]:
+    """Set the threshold from dev's clean questions, where possible, and answer all of dev.
+
+    `exact` takes the best threshold even where its gain may be chance.
+    """
     predictions = reader.predict(dev)
     if not tunable(reader, dev):
         return predictions
     clean = [p for e, p in zip(dev, predictions, strict=True) if e.parent_id is None]
-    threshold = tune_null_threshold(originals(dev), clean)
+    threshold = (tune_null_threshold if exact else clear_threshold)(originals(dev), clean)
     reader.settings = replace(reader.settings, null_threshold=threshold)
     predictions = [with_threshold(prediction, threshold) for prediction in predictions]
     calibration = reader.calibration

@@ -69,7 +69,7 @@ def evaluate(
         )
         _warn_of_overlap(tuning, sources)
         for model in filter(None, (reader, rival)):
-            tune_threshold(model, tuning)
+            tune_threshold(model, tuning, exact=True)
 
     claim = folder.claimed() if folder else nullcontext()
     with claim, tracked(config, "evaluate", folder.path if folder else None) as tracker:
