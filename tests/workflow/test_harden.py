@@ -9,12 +9,14 @@ from transformers import AutoModelForQuestionAnswering
 
 from advqa.core import Answer, InputError, bundled_sample, write_examples
 from advqa.core.predictions import read_predictions
+from advqa.evaluation import tune_null_threshold
 from advqa.reader import Reader
 from advqa.workflow import harden, load_config
 from advqa.workflow.cli import endings, main
 from advqa.workflow.hardening import estimate, pipeline
 from advqa.workflow.hardening.running import run_stage
 from advqa.workflow.hardening.stages import report
+from advqa.workflow.inputs import null_threshold
 from advqa.workflow.registry.rule import Finding
 from advqa.workflow.tracking.store import connect
 
@@ -276,10 +278,11 @@ def test_a_search_is_extended_with_a_target_and_the_users_own_reward(advqa, proj
     assert "dev/target_f1" in metrics
 
 
-def test_a_model_that_abstains_gets_a_tuned_threshold(advqa, tiny_model, tmp_path):
+def test_a_model_that_abstains_gets_a_tuned_threshold(advqa, tiny_model, tmp_path, monkeypatch):
+    # No gain is significant for a random model, and a threshold of 0 would prove nothing.
+    monkeypatch.setattr(null_threshold, "clear_threshold", tune_null_threshold)
     settings = ["reader.abstain=allow", "search.trials=1", "train.steps=2", "data.train_limit=30"]
     settings += ["data.test_limit=20", "mixture.adversaries=[add-sent, invalidate-answer]"]
-    settings.append("reader.null_threshold=-77")
     flags = [part for setting in settings for part in ("--set", setting)]
     result = advqa(
         "harden", "--model", tiny_model, "--no-track", "--out", "run", "--verbose", *flags
@@ -288,12 +291,12 @@ def test_a_model_that_abstains_gets_a_tuned_threshold(advqa, tiny_model, tmp_pat
     assert "NoAns" in result.out
     saved = json.loads((tmp_path / "run/model/advqa.json").read_text())
     assert saved["abstain"] == "allow"
-    assert saved["null_threshold"] != -77
+    assert saved["null_threshold"] != 0
     # The base model is treated alike: its stored answers are those of its own tuned threshold.
     tuned = json.loads((tmp_path / "run/baseline/threshold.json").read_text())["null_threshold"]
     base = read_predictions(tmp_path / "run/baseline/test.json")
     assert [bool(p.text) for p in base] == [p.null_score <= tuned for p in base]
-    assert any(p.text for p in base)
+    assert any((p.null_score <= tuned) != (p.null_score <= 0) for p in base)
 
 
 def test_harden_takes_a_reader_and_lists_and_leaves_the_reader_as_it_was(project, tiny_model):

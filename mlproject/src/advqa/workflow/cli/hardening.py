@@ -93,7 +93,8 @@ def harden(
             metrics = running.harden(config, out, keep_rivals=keep_rivals)
     if seeds:
         first, metrics = next(iter(results.items()))
-        tables = [compared([out], row) for row in ["base", *["control"] * config.rivals]]
+        rows = ("base", "control") if config.rivals else ("base",)
+        tables = [compared([out], against) for against in rows]
         kept = out / f"seed-{first}"
         emit(
             as_json,

@@ -32,7 +32,6 @@ from advqa.workflow.tracking.tracker import tracked
 
 log = logging.getLogger(__name__)
 SHARED = ("data", "bank", "baseline", "search")  # The stages that no training seed changes.
-NO_RIVALS = "--keep-rivals has nothing to keep, as no rivals are trained"
 EXTENDING = (
     "trial.min_dev",
     "search.trials",
@@ -58,8 +57,8 @@ def harden(
     A `reader` stands in for `config.model`, and stays as it is. Files or lists of examples stand
     in for those of `config.data`. `keep_rivals` keeps the control and the uniform model's weights.
     """
-    require(config.rivals or not keep_rivals, NO_RIVALS)
-    run = _checked(config, out, "harden", reader, train=train, dev=dev, test=test, target=target)
+    given = {"train": train, "dev": dev, "test": test, "target": target}
+    run = _checked(config, out, "harden", reader, keep_rivals, **given)
     with run.folder.running(run.config, _inputs(run)) as run.tracker:
         run.resume(keep_rivals)
     return run.folder.read("metrics.json")
@@ -69,11 +68,10 @@ def harden_seeds(
     config: Config, out: Path, count: int, *, keep_rivals: bool = False
 ) -> dict[int, dict[str, Any]]:
     """Each seed's metrics. The first searches; the others take its data, attacks and policy."""
-    require(config.rivals or not keep_rivals, NO_RIVALS)
     done: list[Path] = []
 
     def one(own: Config, folder: Path) -> dict[str, Any]:
-        run = _checked(own, folder, "harden")
+        run = _checked(own, folder, "harden", keep_rivals=keep_rivals)
         with run.folder.running(run.config, _inputs(run)) as run.tracker:
             name_run(run.tracker, "harden", folder)
             if done:
@@ -146,10 +144,12 @@ def _checked(
     out: str | Path,
     command: str,
     reader: Reader | None = None,
+    keep_rivals: bool = False,
     **given: Data | None,
 ) -> Pipeline:
     """Meet every mistake in the settings now, rather than after an hour."""
     require(not under_launcher(), "start this command once, with --set train.processes=N")
+    require(config.rivals or not keep_rivals, "--keep-rivals has nothing to keep without rivals")
     if command == "search":
         config = replace(config, trial=replace(config.trial, needs_target=False))
     untrained = () if Path(out, "training").exists() else ("rivals",)
