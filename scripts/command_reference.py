@@ -19,7 +19,8 @@ INTRODUCTION = f"""\
 # Commands
 
 `make reference` writes this page from the code, and `advqa COMMAND --help` prints the same text. \
-[Settings](settings.md) has the keys of `--config` and `--set`, and the exit statuses.
+[Settings](settings.md) has the keys of `--config` and `--set`, and the exit statuses. \
+`advqa --version` prints the version.
 
 Where one of {", ".join(f"`{flag}`" for flag in LISTS)} takes several values, they may follow one \
 flag, or each have a flag of their own.

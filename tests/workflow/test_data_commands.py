@@ -1,8 +1,10 @@
 import json
 import subprocess
 import sys
+import tomllib
 
 import pytest
+from processes import ROOT
 
 from advqa.core import bundled_sample, write_examples
 
@@ -61,6 +63,12 @@ def test_convert_never_overwrites_its_input(advqa):
 def test_the_catalogue_is_listed(advqa):
     names = advqa("data", "list", "--json").json
     assert {"squad2-test", "mrqa-newsqa-dev", "xquad-tr-tune", "addonesent"} <= names.keys()
+
+
+def test_the_version_is_that_of_every_package(advqa):
+    files = [ROOT / "pyproject.toml", *ROOT.glob("packages/*/pyproject.toml")]
+    [version] = {tomllib.loads(file.read_text())["project"]["version"] for file in files}
+    assert advqa("--version").out == f"advqa {version}\n"
 
 
 def test_help_imports_no_heavy_library():

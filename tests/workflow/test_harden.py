@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from dataclasses import replace
 
@@ -204,6 +205,11 @@ def test_another_runs_folder_is_never_overwritten(advqa, in_finished):
     assert "holds other files" in advqa(*HARDEN, "--out", "data", status=2).err
 
 
+def test_a_run_given_as_a_model_is_told_where_its_model_is(advqa, in_finished):
+    command = ["ask", "--model", "run", "--question", "Who?", "--context", "Ann."]
+    assert "its model is run/model" in advqa(*command, status=2).err
+
+
 def test_a_registered_model_answers_as_its_folder_does(advqa, in_finished):
     question = [
         "--question",
@@ -332,6 +338,11 @@ def test_a_dry_run_writes_nothing(advqa, project):
     plan = advqa(*HARDEN, "--out", "run", "--dry-run", "--json").json
     assert (plan["steps"], plan["trials"], plan["questions"]["train"]) == (50, 2, 60)
     assert not (project / "run").exists()
+
+
+def test_a_dry_run_names_no_method_where_nothing_is_searched(advqa, project):
+    plan = advqa(*HARDEN, "--out", "run", "--dry-run", "--set", "trial.min_dev=1000").out
+    assert re.search(r"method +no search\n.*total minutes +\d", plan, re.DOTALL)
 
 
 def test_the_estimate_has_the_base_model_read_no_attack_on_dev(advqa, project, monkeypatch):

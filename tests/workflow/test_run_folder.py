@@ -72,6 +72,15 @@ def test_other_inputs_are_refused_and_a_damaged_record_names_its_remedy(tmp_path
         folder.resume(config)
 
 
+def test_a_run_without_its_record_is_not_of_the_first_release_for_lacking_a_setting(tmp_path):
+    config = load_config(None, QUIET)
+    tree = to_tree(config)
+    del tree["rivals"]
+    (tmp_path / "config.yaml").write_text(yaml.safe_dump(tree))
+    (tmp_path / ".advqa-train").touch()
+    assert RunFolder(tmp_path, "train").resume(config) == config
+
+
 def test_a_released_run_keeps_what_its_preset_said_then(tmp_path, monkeypatch):
     settings, folder = QUIET | {"preset": "standard"}, RunFolder(tmp_path, "train")
     tree = to_tree(load_config(None, settings | {"search.trials": 10, "search.space": "compact"}))

@@ -135,8 +135,8 @@ class RunFolder:
         if not self._has_begun():
             return ALL_ADVERSARIES
         record = self._read_state("run.json", "the data and the model then go unchecked")
-        if not record and self._record()[0].keys() >= to_flat(Config()).keys():
-            return ALL_ADVERSARIES  # The record was deleted, and the settings are of this release.
+        if not record and "train.anchor" in self._record()[0]:
+            return ALL_ADVERSARIES  # The record was deleted: the first release had no such setting.
         return tuple(record.get("adversaries", ADVERSARIES))
 
     def _record(self) -> tuple[Flat, Inputs]:

@@ -5,6 +5,8 @@ import os
 import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 
@@ -21,7 +23,7 @@ from advqa.workflow.cli import (
     hardening,
 )
 from advqa.workflow.cli.narration import Printer
-from advqa.workflow.cli.output import one_line, results_only
+from advqa.workflow.cli.output import emit, one_line, results_only
 
 # These take several values, either after one flag or with the flag repeated.
 LISTS = ("--train", "--test", "--target", "--data", "--adapt", "--adversary", "--column")
@@ -35,6 +37,21 @@ app = typer.Typer(
 for group in (hardening, attacking, answering, comparing, calibrating, generating, deploying):
     app.add_typer(group.app)
 app.add_typer(data.app, name="data")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        emit(False, None, f"advqa {version('advqa')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    _: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_show_version)
+    ] = False,
+) -> None:
+    """Typer takes the options that come before any command from here."""
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -250,7 +250,8 @@ def _show_plan(
     plan = dry_run(config, out, search_only=search_only, seeds=seeds)
     sizes = {f"{name} questions": count for name, count in plan["questions"].items()}
     times = {f"{name} minutes": seconds / 60 for name, seconds in plan["seconds"].items()}
-    total = {"estimated_minutes": plan["estimated_minutes"]}
-    head = {key: value for key, value in plan.items() if key not in total}
+    total = {"total minutes": plan["estimated_minutes"]}
+    head = {key.replace("_", " "): v for key, v in plan.items() if key != "estimated_minutes"}
+    head["method"] = plan["method"] if plan["trials"] else "no search"
     head["adversaries"] = ", ".join(plan["adversaries"])
     emit(as_json, plan, *pairs(head | sizes | times | total))

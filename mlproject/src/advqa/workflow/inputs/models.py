@@ -31,6 +31,11 @@ def in_mlflow(name: str) -> bool:
 def model_location(name: str) -> str:
     """A hub name or a folder. A model in MLflow is downloaded, and its code is never run."""
     folder = download_model(name) if in_mlflow(name) else Path(name)
+    is_run = (folder / "policy.json").exists() and not (folder / "config.json").exists()
+    require(
+        not (is_run and (folder / "model").is_dir()),
+        f"{name} holds a run of harden: its model is {folder / 'model'}",
+    )
     return str(folder / WEIGHTS) if is_exported(folder, name) else name
 
 
