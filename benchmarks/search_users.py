@@ -35,6 +35,7 @@ from advqa.workflow.hardening.recipe import Recipe
 from advqa.workflow.hardening.reward import without_twins
 from advqa.workflow.hardening.running import dry_run, search_policy
 from advqa.workflow.hardening.stages.search import describe, search_mixture, trial_objective
+from advqa.workflow.hardening.stages.train import fit_keep
 from advqa.workflow.inputs.attack_sets import originals
 from advqa.workflow.inputs.models import load_reader
 from advqa.workflow.inputs.null_threshold import tunable, tune_threshold
@@ -147,6 +148,7 @@ class Study:
         def make():
             estimate = self.objective(Candidate(policy, round="explore")).reward
             seconds = fit(recipe, policy, self.share, self.work.parent / "checkpoints")
+            fit_keep(recipe, self.splits.clean_dev)
             reader = RememberingReader(recipe.reader)
             reward = self.objective.reward.value(self.objective.reward.measure(reader))
             record = {"estimate": estimate, "reward": reward, "seconds": seconds}
