@@ -1,6 +1,6 @@
 """Record what a release offers and what it writes, for tests/stored to hold later code to.
 
-    python scripts/record_release.py tests/stored/release-0.1.0
+    python scripts/record_release.py tests/stored/release-X
 
 It records whichever advqa Python imports, through the public names and commands alone. The files
 go into an archive: they hold the release's own code, which no linter or rename may touch.
@@ -27,8 +27,8 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processor
 from toy import toy_examples
 from transformers import BertConfig, BertForQuestionAnswering, PreTrainedTokenizerFast
 
-from advqa.adversaries import ADVERSARIES, Bank
-from advqa.core import bundled_sample, sample, write_examples
+from advqa.adversaries import ADVERSARIES, ALL_ADVERSARIES, Bank
+from advqa.core import bundled_sample, read_examples, sample, write_examples
 from advqa.core.storage import cache_dir
 from advqa.search import Outcome, SearchSettings, search
 from advqa.workflow.cli import main
@@ -46,15 +46,20 @@ PARAMS = {
         "checkpoint_seconds": 0,
         "freeze_layers": 0,
         "keep": 1,
+        "distill": 0,  # The base model is random, and has nothing to teach.
+        "anchor": 0,
     },
     "search": {"method": "random", "trials": 3, "finalists": 1, "repeats": 1},
 }
 HARDEN = ["harden", "--config", "params.yaml", "--preset", "quick", "--out", "run"]
 TRAIN = ["train", "--config", "params.yaml", "--data", "toy.jsonl", "--no-track", "--out"]
+MERGE = ["search", "--config", "params.yaml", "--preset", "quick", "--no-track", "--out"]
+MERGE_SETTINGS = ["--set", "trial.merge=true", "--set", "search.space=focused"]
 SEARCHES = {
     "compact": SearchSettings("random", "compact", 8),
     "bayesaugment": SearchSettings("random", "bayesaugment", 8),
     "autoaugment": SearchSettings("rl", "autoaugment", 14),
+    "focused": SearchSettings("random", "focused", 8),
     "bayes": SearchSettings("bayes", "compact", 6, 4, hyperparameter_trials=5),
 }
 
@@ -145,10 +150,32 @@ def record_training():
     advqa(*TRAIN, "trained", "--policy", "policy.json")
 
 
+def record_merging():
+    """A search whose specialists are trained, and the journal that it ends with."""
+    with interrupted("open", r"journal[^/]*\.jsonl a ", 3):
+        advqa(*MERGE, "merging", *MERGE_SETTINGS, status=130)
+    shutil.copytree("merging", "stopped-merging")
+    advqa(*MERGE, "merging", *MERGE_SETTINGS)
+    shutil.copy("merging/search/journal.jsonl", "merged.jsonl")
+    shutil.rmtree("merging")
+
+
+def record_deployment():
+    """A calibrated model, its export, their answers, and an audit to gate later models by."""
+    right, wrong = read_examples("toy.jsonl"), read_examples("originals.jsonl")
+    write_examples([*right, *wrong], "mixed.jsonl")
+    data = ["--data", "mixed.jsonl"]
+    advqa("calibrate", "--model", "trained", *data, "--no-track", "--out", "calibrated")
+    advqa("export", "--model", "calibrated", "--format", "onnx", "--out", "exported")
+    for model in ("calibrated", "exported"):
+        advqa("predict", "--model", model, *data, "--out", f"{model}.json")
+    advqa("audit", "--model", "trained", *data, "--limit", "30", "--no-track", "--out", "audit")
+
+
 def record_bank():
     examples = sample(bundled_sample(), 12)
     write_examples(examples, "originals.jsonl")
-    names = [*ADVERSARIES, "add-sent+perturb-answer"]
+    names = [*ALL_ADVERSARIES, "add-sent+perturb-answer"]
     attacks = Bank(examples, cache="bank").attack(names)
     write_examples(attacks.examples, "variants.jsonl")
     write_json("skipped.json", attacks.skipped)
@@ -209,6 +236,8 @@ def record(out):
         record_hardening()
         shutil.copy("stopped-in-report/policy.json", "policy.json")
         record_training()
+        record_merging()
+        record_deployment()
         shutil.copy(Path(scratch, "cache/bank/bank-v1.sqlite"), out / "training-bank.sqlite")
         shutil.rmtree("cache")
         shutil.rmtree("mlruns")

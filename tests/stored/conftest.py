@@ -4,8 +4,12 @@ from pathlib import Path
 import pytest
 from workflow.conftest import advqa  # noqa: F401
 
+RELEASES = sorted(Path(__file__).parent.glob("release-*"))
+first_release = pytest.mark.parametrize("release", RELEASES[:1], ids=lambda path: path.name)
+later_releases = pytest.mark.parametrize("release", RELEASES[1:], ids=lambda path: path.name)
 
-@pytest.fixture(params=sorted(Path(__file__).parent.glob("release-*")), ids=lambda path: path.name)
+
+@pytest.fixture(params=RELEASES, ids=lambda path: path.name)
 def release(request):
     """A folder that scripts/record_release.py wrote. None is ever changed or recorded again."""
     return request.param

@@ -9,10 +9,12 @@ from pathlib import Path
 import pytest
 import torch
 from safetensors.torch import load_file
+from stored.conftest import RELEASES, first_release, later_releases
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
 from advqa.adversaries import AdversarySettings, Bank
 from advqa.core import Policy, read_examples
+from advqa.core.predictions import read_predictions
 from advqa.core.storage import cache_dir
 from advqa.search import Candidate, Factor, Outcome, SearchSettings, search
 
@@ -29,6 +31,12 @@ def read(path):
 
 def trials_in(journal):
     return [json.loads(line) for line in Path(journal).read_bytes().splitlines()[1:]]
+
+
+def recorded_search(release, name):
+    if name == "focused" and release == RELEASES[0]:
+        pytest.skip("the first release had no such space")
+    return Path(f"journals/{name}.jsonl"), read(f"journals/{name}.json")
 
 
 def assert_same_training(actual, expected):
@@ -75,9 +83,9 @@ def test_a_run_stopped_in_its_search_keeps_its_trials_and_runs_to_the_end(advqa)
 
 
 @pytest.mark.usefixtures("released_bank")
-def test_a_run_stopped_in_its_final_training_takes_only_the_missing_steps(advqa, steps):
+def test_a_run_stopped_in_its_final_training_takes_only_the_missing_steps(advqa, steps, release):
     Path("stopped-in-training").rename("run")
-    advqa(*HARDEN)
+    advqa(*HARDEN, *([] if release == RELEASES[0] else ["--keep-rivals"]))
     assert 24 < len(steps) < 48  # The control was done, and the second of three models begun.
     for model in ("model", "rivals/uniform", "rivals/control"):
         assert_same_training(f"run/{model}", f"stopped-in-report/{model}")
@@ -100,6 +108,7 @@ def test_train_resumes_a_checkpoint_and_from_the_start_gives_the_same_weights(ad
     assert_same_training("anew", "trained")
 
 
+@first_release
 def test_a_run_whose_bank_was_deleted_goes_on_with_todays_variants(advqa, steps):
     Path("stopped-in-training").rename("run")
     advqa(*HARDEN)
@@ -121,6 +130,7 @@ def test_a_bank_gives_its_variants_without_parsing_anything():
     assert read_examples("found.jsonl") == read_examples("variants.jsonl")
 
 
+@first_release
 def test_a_released_bank_never_gives_its_variants_in_place_of_todays():
     examples, names = read_examples("originals.jsonl"), ["add-sent", "perturb-question"]
     anew = Bank(examples, cache="empty").attack(names)
@@ -130,18 +140,18 @@ def test_a_released_bank_never_gives_its_variants_in_place_of_todays():
     assert released.examples == [v for v in read_examples("variants.jsonl") if v.adversary in names]
 
 
-@pytest.mark.parametrize("name", ["compact", "bayesaugment", "autoaugment", "bayes"])
-def test_a_finished_journal_replays_to_the_same_choice(name):
-    journal, record = Path(f"journals/{name}.jsonl"), read(f"journals/{name}.json")
+@pytest.mark.parametrize("name", ["compact", "bayesaugment", "autoaugment", "focused", "bayes"])
+def test_a_finished_journal_replays_to_the_same_choice(release, name):
+    journal, record = recorded_search(release, name)
     before, settings = journal.read_bytes(), SearchSettings(**record["settings"])
     result = search(lambda _: 0.0, record["adversaries"], settings, journal=journal)
     assert journal.read_bytes() == before
     assert result.policy.rates == record["rates"]
 
 
-@pytest.mark.parametrize("name", ["compact", "bayesaugment", "autoaugment"])
-def test_a_journal_cut_short_goes_on_with_the_trials_of_the_unbroken_search(name):
-    journal, record = Path(f"journals/{name}.jsonl"), read(f"journals/{name}.json")
+@pytest.mark.parametrize("name", ["compact", "bayesaugment", "autoaugment", "focused"])
+def test_a_journal_cut_short_goes_on_with_the_trials_of_the_unbroken_search(release, name):
+    journal, record = recorded_search(release, name)
     unbroken = {
         Candidate(Policy.from_dict(t["policy"]), {}, t["budget"], t["seed"]).key: t["outcome"]
         for t in trials_in(journal)
@@ -155,6 +165,7 @@ def test_a_journal_cut_short_goes_on_with_the_trials_of_the_unbroken_search(name
     assert result.policy.rates == record["rates"]
 
 
+@first_release
 def test_a_journal_keeps_the_families_and_ranges_that_it_began_with():
     journal, record = Path("journals/bayes.jsonl"), read("journals/bayes.json")
     lines = journal.read_bytes().splitlines(keepends=True)
@@ -170,3 +181,31 @@ def test_a_journal_keeps_the_families_and_ranges_that_it_began_with():
     assert result.policy.rates == record["rates"]
     assert len(result.trials) == len(lines) - 1
     assert all(t.hyperparameters.get("learning_rate", 0) <= 2e-5 for t in result.trials)
+
+
+@later_releases
+@pytest.mark.usefixtures("released_bank")
+def test_a_merged_search_goes_on_without_training_its_specialists_again(advqa, steps):
+    advqa("search", "--config", "stopped-merging/config.yaml", "--out", "stopped-merging")
+    assert not steps
+    found, unbroken = map(trials_in, ["stopped-merging/search/journal.jsonl", "merged.jsonl"])
+    assert [t["policy"] for t in found] == [t["policy"] for t in unbroken]
+    rewards = [t["outcome"]["reward"] for t in unbroken]
+    assert [t["outcome"]["reward"] for t in found] == pytest.approx(rewards, abs=0.1)
+
+
+@later_releases
+@pytest.mark.parametrize("model", ["calibrated", "exported"])
+def test_a_calibrated_model_and_its_export_answer_as_they_did(advqa, model):
+    advqa("predict", "--model", model, "--data", "mixed.jsonl", "--out", "today.json")
+    now, then = (read_predictions(Path(name)) for name in ("today.json", f"{model}.json"))
+    assert [p.text for p in now] == [p.text for p in then]
+    assert [p.confidence for p in now] == pytest.approx([p.confidence for p in then], abs=1e-3)
+
+
+@later_releases
+def test_an_audit_is_still_a_baseline(advqa):
+    command = ["audit", "--config", "params.yaml", "--baseline", "audit", "--no-track", "--json"]
+    metrics = advqa(*command, "--model", "trained", "--out", "today").json
+    assert metrics["gate"]["failures"] == []
+    advqa(*command, "--model", "base", "--out", "worse", status=1)

@@ -124,6 +124,20 @@ def test_the_ending_names_the_tests_attacks_that_were_trained_on(ending):
     assert "was trained on “" not in ending(policy={"add-sent": 0, "add-k-sent": 1})
 
 
+def test_a_loss_of_clean_f1_ends_with_its_remedy(ending, monkeypatch):
+    assert "train.keep" not in ending()
+    weigh = report.weigh
+
+    def losing(*arguments):
+        change = weigh(*arguments).change
+        return Finding("it", replace(change, clean=replace(change.clean, value=-1.5)), ["a loss"])
+
+    monkeypatch.setattr(report, "weigh", losing)
+    shown = ending()
+    assert "with a train.keep below" in shown
+    assert "data.keep_questions=2000" in shown
+
+
 def test_a_refusal_ends_on_no_examples_of_success(advqa, in_finished, monkeypatch):
     again, weigh = ["harden", "--config", "run/config.yaml", "--out", "run"], report.weigh
     monkeypatch.setattr(endings, "_examples", lambda *_: ["(right)"])  # The base model knows none.

@@ -13,7 +13,7 @@ from advqa.workflow.hardening.folder import HardeningFolder
 from advqa.workflow.hardening.stages.report import answers_on, evidence_of, recommend
 from advqa.workflow.inputs.attack_sets import family_by_name
 from advqa.workflow.inputs.audits import Audited
-from advqa.workflow.registry.rule import OWN_BASE
+from advqa.workflow.registry.rule import OWN_BASE, TOLERANCE
 from advqa.workflow.reports.cases import Case, fooled_cases
 from advqa.workflow.reports.finding import audit_finding
 from advqa.workflow.reports.recommendation import Recommendation
@@ -39,6 +39,8 @@ def harden_ending(out: Path, config: Config, said: Set[str]) -> Iterator[Shown]:
     yield from (threat_table(name, threats) for name, threats in tests.items())
     yield Text(f"{advice.headline}.", "bold green" if advice.finding.passed else "bold red")
     yield from [*advice.reasons, advice.basis]
+    if (change := advice.finding.change) and change.clean.value < -TOLERANCE:
+        yield _remedy(config)
     verdict = [metrics["verdict"]]
     if advice.finding.rival == OWN_BASE:  # The basis has then given the verdict's first sentence.
         verdict = metrics.get("reservations", verdict)  # The first release stored none.
@@ -85,6 +87,16 @@ def audit_ending(out: Path, metrics: Summary) -> Iterator[Shown]:
     if gate := metrics.get("gate"):
         yield from [f"The gate failed: {why}." for why in gate["failures"]] or ["The gate passed."]
     yield f"Report: {out / 'report.html'}"
+
+
+def _remedy(config: Config) -> str:
+    """For a loss of clean F1."""
+    text = (
+        "To give up some of the gain for clean F1, run again into a new folder with a train.keep "
+        f"below {config.train.keep:g}."
+    )
+    choice = " With --set data.keep_questions=2000, harden chooses it on up to 2,000 dev questions."
+    return text + choice * (not config.fits_keep)
 
 
 def _practice(metrics: Summary, threats: Iterable[Threat]) -> str:
