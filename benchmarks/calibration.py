@@ -11,9 +11,9 @@ from remembering import remembering
 from training_workload import print_table
 
 from advqa.core import InputError, sample
+from advqa.core.sources import read_sources
 from advqa.evaluation import calibrate_reader, confidence_summary
 from advqa.workflow.config.schema import DEFAULT_MODEL
-from advqa.workflow.inputs.sources import read_sources
 
 
 def fits(reader, examples, raw, precision, args):

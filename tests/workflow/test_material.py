@@ -6,6 +6,7 @@ import pytest
 from toy import toy_examples
 
 from advqa.core import Answer, Example, InputError, write_examples
+from advqa.core.question_logs import read_questions
 from advqa.reader import Reader
 from advqa.workflow import load_config
 from advqa.workflow.config.schema import DataSettings
@@ -14,7 +15,6 @@ from advqa.workflow.hardening.stages.search import why_no_search
 from advqa.workflow.inputs import labelling
 from advqa.workflow.inputs.labelling import label
 from advqa.workflow.inputs.material import Material, read_material
-from advqa.workflow.inputs.question_logs import read_questions
 from advqa.workflow.jobs.fitting import train_model
 
 ASKED = ["When, roughly, did it open?", "Who built it?"]

@@ -6,9 +6,9 @@ from toy import toy_examples
 
 from advqa.core import InputError, bundled_sample, write_examples
 from advqa.core.edits import as_variant
+from advqa.core.sources import read_sources
 from advqa.workflow.config.schema import DataSettings
 from advqa.workflow.hardening.protocol import prepare
-from advqa.workflow.inputs.sources import read_sources
 
 
 def files(folder, **sets):

@@ -14,10 +14,10 @@ from services import first_year, like_mlflow, plain, serving
 from toy import toy_examples
 
 from advqa.core import Example, InputError
+from advqa.evaluation.systems import system as systems
+from advqa.evaluation.systems.calls import Failed
+from advqa.evaluation.systems.system import System
 from advqa.reader import Reader
-from advqa.workflow.inputs.systems import system as systems
-from advqa.workflow.inputs.systems.calls import Failed
-from advqa.workflow.inputs.systems.system import System
 
 TOY = toy_examples()[:20]
 KINDS = ["function", "coroutine", "service", "mlflow", "mlflow's path"]

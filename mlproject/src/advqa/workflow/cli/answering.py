@@ -16,9 +16,9 @@ from advqa.core.predictions import (
     read_predictions,
     write_predictions,
 )
+from advqa.core.sources import check_not_input, read_one
 from advqa.workflow.cli import options as o
 from advqa.workflow.cli.output import emit, pairs
-from advqa.workflow.inputs.sources import check_not_input, read_one
 from advqa.workflow.reports.confidence import confidence_tables, named_confidence
 from advqa.workflow.reports.tables import (
     answers_table,

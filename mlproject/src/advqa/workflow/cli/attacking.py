@@ -10,12 +10,12 @@ from typer import Option
 from advqa.core import Example, sample, write_examples
 from advqa.core.catalogue import SAMPLE
 from advqa.core.errors import InputError, require
+from advqa.core.sources import check_not_input, read_one
 from advqa.core.storage import read_stored
 from advqa.core.writing import check_writable_name
 from advqa.workflow.cli import options as o
 from advqa.workflow.cli.narration import narrated
 from advqa.workflow.cli.output import Shown, emit
-from advqa.workflow.inputs.sources import check_not_input, read_one
 from advqa.workflow.reports.confidence import confidence_tables
 from advqa.workflow.reports.tables import audit_tables, skipped_table
 

@@ -8,10 +8,10 @@ from typer import Argument, Option
 
 from advqa.core import catalogue, write_examples
 from advqa.core.example import data_digest
+from advqa.core.sources import check_not_input, data_files, read_one
 from advqa.core.writing import check_writable_name
 from advqa.workflow.cli import options as o
 from advqa.workflow.cli.output import emit, pairs
-from advqa.workflow.inputs.sources import check_not_input, data_files, read_one
 from advqa.workflow.reports.tables import Table
 
 app = typer.Typer(help="Check, convert and fetch data.", no_args_is_help=True)

@@ -11,12 +11,12 @@ from advqa.core import Example, bundled_sample, sample, split, write_examples
 from advqa.core.errors import InputError, require
 from advqa.core.example import data_digest
 from advqa.core.reading import load
+from advqa.core.sources import Data, Source, dvc_version, joined, read_sources
 from advqa.core.splits import without_overlap
 from advqa.core.storage import read_stored, write_json
 from advqa.workflow.config.schema import DataSettings
 from advqa.workflow.inputs.attack_sets import originals
 from advqa.workflow.inputs.material import Material, read_material
-from advqa.workflow.inputs.sources import Data, Source, dvc_version, joined, read_sources
 
 log = logging.getLogger(__name__)
 FORMAT = 1

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from advqa.core.errors import require, unknown
+from advqa.core.sources import Data
 from advqa.reader import Reader
 from advqa.search.factors import as_factors
 from advqa.search.spaces import policy_space
@@ -24,7 +25,6 @@ from advqa.workflow.hardening.reward import Reward
 from advqa.workflow.hardening.stages.register import publish_search
 from advqa.workflow.hardening.stages.search import factor, why_no_search
 from advqa.workflow.inputs.models import described, load_reader
-from advqa.workflow.inputs.sources import Data
 from advqa.workflow.reports.plots import search_plots
 from advqa.workflow.run_folder import Inputs
 from advqa.workflow.seeds import first_seed, name_run, run_seeds

@@ -17,13 +17,13 @@ from advqa.adversaries import (
 from advqa.adversaries.bank.worst import Victim
 from advqa.adversaries.catalogue import Choice, attack_signature, check_adversaries, find_adversary
 from advqa.adversaries.language.english import is_english
+from advqa.adversaries.variant_files import file_attacks
 from advqa.core import Answer, Example, Policy, Span
 from advqa.core.errors import require
 from advqa.core.example import data_digest, find_answers
 from advqa.evaluation import confidence_summary
 from advqa.reader import Prediction, Reader
 from advqa.workflow.config.schema import Config, is_variant_file
-from advqa.workflow.inputs.variant_files import file_attacks
 
 log = logging.getLogger(__name__)
 FAIR_COVERAGE = 0.8

@@ -11,11 +11,11 @@ from advqa.core import Example, sample
 from advqa.core.documents import PAGES, Passage, read_documents
 from advqa.core.errors import require
 from advqa.core.example import data_digest
+from advqa.core.question_logs import is_table, read_questions
 from advqa.core.seeding import digest
+from advqa.core.sources import data_files
 from advqa.core.splits import without_overlap
 from advqa.workflow.config.schema import DataSettings
-from advqa.workflow.inputs.question_logs import is_table, read_questions
-from advqa.workflow.inputs.sources import data_files
 
 Note = Callable[[str], None]
 RETRIEVED = 3  # Passages that the teacher reads for a question that came without one.

@@ -14,10 +14,13 @@ from advqa.core import Example, sample, write_examples
 from advqa.core.errors import require
 from advqa.core.example import data_digest
 from advqa.core.predictions import write_predictions
+from advqa.core.sources import check_not_input, dvc_version, read_one
 from advqa.core.storage import write_json
 from advqa.evaluation import score_robustness
 from advqa.evaluation.scoring import mostly_unspaced
 from advqa.evaluation.stability import score_stability
+from advqa.evaluation.systems.calls import Failed
+from advqa.evaluation.systems.system import System, Target
 from advqa.reader import Prediction, Reader
 from advqa.workflow.config.schema import Config
 from advqa.workflow.inputs.attack_sets import (
@@ -39,9 +42,6 @@ from advqa.workflow.inputs.audits import (
 )
 from advqa.workflow.inputs.generation import label_caveat
 from advqa.workflow.inputs.models import Predict, described, load_reader
-from advqa.workflow.inputs.sources import check_not_input, dvc_version, read_one
-from advqa.workflow.inputs.systems.calls import Failed
-from advqa.workflow.inputs.systems.system import System, Target
 from advqa.workflow.jobs.comparing_audits import DIFFERENT, compare_audits, in_common
 from advqa.workflow.jobs.gate import Gate
 from advqa.workflow.reports.cases import changed_cases, fooled_cases

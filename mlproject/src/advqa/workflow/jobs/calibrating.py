@@ -7,6 +7,7 @@ from typing import Any
 
 from advqa.core.errors import require
 from advqa.core.example import data_digest
+from advqa.core.sources import Data, dvc_version, joined, read_sources
 from advqa.core.storage import write_json
 from advqa.evaluation.calibration import calibrate_reader, check_calibration_data
 from advqa.evaluation.scoring import choose_scorer
@@ -14,7 +15,6 @@ from advqa.reader import Reader
 from advqa.workflow.config.schema import Config
 from advqa.workflow.inputs.generation import label_caveat
 from advqa.workflow.inputs.models import described, load_reader, model_location
-from advqa.workflow.inputs.sources import Data, dvc_version, joined, read_sources
 from advqa.workflow.registry.card import CARD, copy_calibrated_card
 from advqa.workflow.run_folder import RunFolder
 from advqa.workflow.tracking.tracker import tracked

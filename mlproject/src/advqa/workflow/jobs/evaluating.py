@@ -11,6 +11,7 @@ from typing import Any
 from advqa.core import Example
 from advqa.core.errors import InputError, require
 from advqa.core.predictions import write_predictions
+from advqa.core.sources import Data, Source, dvc_version, read_one, read_sources
 from advqa.core.splits import without_overlap
 from advqa.core.storage import write_json
 from advqa.evaluation import Scores, compare, score
@@ -22,7 +23,6 @@ from advqa.workflow.inputs.attack_sets import confidence_by_kind
 from advqa.workflow.inputs.generation import label_caveat
 from advqa.workflow.inputs.models import described, load_reader, predictor, translate_test
 from advqa.workflow.inputs.null_threshold import tunable, tune_threshold
-from advqa.workflow.inputs.sources import Data, Source, dvc_version, read_one, read_sources
 from advqa.workflow.jobs.comparing import FILE_NAME, FORMAT
 from advqa.workflow.reports.confidence import confidence_plots, named_confidence
 from advqa.workflow.run_folder import RunFolder

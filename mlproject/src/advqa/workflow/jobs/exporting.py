@@ -10,12 +10,12 @@ from pathlib import Path
 from advqa.core import bundled_sample
 from advqa.core.errors import InputError, require
 from advqa.core.seeding import digest
+from advqa.core.sources import read_one
 from advqa.core.storage import atomic, cache_dir
 from advqa.reader import Reader
 from advqa.reader.loading import is_onnx
 from advqa.workflow.config.schema import Config
 from advqa.workflow.inputs.models import in_mlflow, load_reader, model_location
-from advqa.workflow.inputs.sources import read_one
 from advqa.workflow.jobs.fidelity import Fidelity, Limits, compare_answers
 from advqa.workflow.registry.card import add_export, copy_card
 from advqa.workflow.registry.champion import ALIAS, champion_of

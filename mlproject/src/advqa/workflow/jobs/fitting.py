@@ -12,6 +12,7 @@ from advqa.core import Example, Policy
 from advqa.core.errors import require
 from advqa.core.example import data_digest
 from advqa.core.seeding import digest
+from advqa.core.sources import Source, dvc_version, joined, read_sources
 from advqa.core.splits import without_overlap
 from advqa.core.storage import read_stored, write_json
 from advqa.evaluation import score, score_robustness
@@ -28,7 +29,6 @@ from advqa.workflow.inputs.labelling import label
 from advqa.workflow.inputs.material import read_material
 from advqa.workflow.inputs.models import load_reader, load_teacher
 from advqa.workflow.inputs.null_threshold import tune_threshold
-from advqa.workflow.inputs.sources import Source, dvc_version, joined, read_sources
 from advqa.workflow.jobs import comparing
 from advqa.workflow.registry.card import write_card
 from advqa.workflow.registry.evidence import store_seen

@@ -7,6 +7,7 @@ from typing import Any
 
 from advqa.core import Example, sample
 from advqa.core.errors import InputError, require
+from advqa.core.sources import read_one
 from advqa.core.splits import without_fingerprints
 from advqa.evaluation import score_robustness
 from advqa.evaluation.changes import Pair
@@ -16,7 +17,6 @@ from advqa.workflow.inputs.attack_sets import attack_set, can_abstain, originals
 from advqa.workflow.inputs.generation import label_caveats
 from advqa.workflow.inputs.models import load_reader
 from advqa.workflow.inputs.null_threshold import tune_threshold
-from advqa.workflow.inputs.sources import read_one
 from advqa.workflow.registry.champion import champions, crown
 from advqa.workflow.registry.evidence import seen_by
 from advqa.workflow.registry.rule import TOLERANCE, Contender, Version, contenders, weigh

@@ -8,7 +8,7 @@ from typing import Any
 
 from advqa.core.errors import InputError
 from advqa.core.seeding import digest
-from advqa.workflow.inputs.systems.calls import CallFailed, Context, Endpoint
+from advqa.evaluation.systems.calls import CallFailed, Context, Endpoint
 
 
 def function_endpoint(function: Callable[..., Any], name: str = "") -> Endpoint:

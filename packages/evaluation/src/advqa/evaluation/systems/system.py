@@ -17,7 +17,7 @@ from advqa.core.predictions import Prediction
 from advqa.core.progress import progress
 from advqa.core.seeding import digest
 from advqa.core.user_code import load_named
-from advqa.workflow.inputs.systems.calls import (
+from advqa.evaluation.systems.calls import (
     CallFailed,
     Endpoint,
     Failed,
@@ -25,8 +25,8 @@ from advqa.workflow.inputs.systems.calls import (
     read_reply,
     timed_out,
 )
-from advqa.workflow.inputs.systems.function import function_endpoint
-from advqa.workflow.inputs.systems.service import MAX_CONNECTIONS, service_endpoint
+from advqa.evaluation.systems.function import function_endpoint
+from advqa.evaluation.systems.service import MAX_CONNECTIONS, service_endpoint
 
 log = logging.getLogger(__name__)
 FORMAT = 1

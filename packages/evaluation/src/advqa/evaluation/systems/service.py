@@ -13,7 +13,7 @@ from requests.adapters import HTTPAdapter
 
 from advqa.core.errors import InputError
 from advqa.core.seeding import digest
-from advqa.workflow.inputs.systems.calls import CallFailed, Context, Endpoint, timed_out
+from advqa.evaluation.systems.calls import CallFailed, Context, Endpoint, timed_out
 
 CONNECT_SECONDS = 5
 MAX_CONNECTIONS = 256

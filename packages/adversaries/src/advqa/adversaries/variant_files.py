@@ -13,7 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
-from advqa.adversaries import Attacks
+from advqa.adversaries.bank.attacks import Attacks
 from advqa.core import Example
 from advqa.core.edits import as_variant
 from advqa.core.errors import InputError, require
