@@ -11,20 +11,20 @@ from training_workload import print_table
 
 from advqa.adversaries import ADVERSARIES
 from advqa.core import sample
+from advqa.core.attack_set import interleaved
 from advqa.core.catalogue import load_data
 from advqa.core.seeding import digest
 from advqa.evaluation import compare, score_robustness
-from advqa.training.remembering import RememberingReader
+from advqa.evaluation.null_threshold import tune_threshold
+from advqa.hardening.recipe import Recipe
+from advqa.hardening.splits import DEV, TRAIN, prepare
+from advqa.training.logit_cache import CachedReader
 from advqa.workflow.config.layers import load_config, parse_assignments, to_flat
-from advqa.workflow.hardening.protocol import DEV, TRAIN, prepare
-from advqa.workflow.hardening.recipe import Recipe
-from advqa.workflow.inputs.attack_sets import attack_set, interleaved
-from advqa.workflow.inputs.models import load_reader
-from advqa.workflow.inputs.null_threshold import tune_threshold
+from advqa.workflow.models import load_reader
 
 
 def scored(reader, dev, tests):
-    reader = RememberingReader(reader)
+    reader = CachedReader(reader)
     tune_threshold(reader, dev)
     print(f"null threshold, from dev: {reader.settings.null_threshold:.2f}")
     return [score_robustness(rows, reader.predict(rows)) for rows in tests]
@@ -48,14 +48,16 @@ def main():
     settings = {"model": args.model, "data.train": ["squad2-train"]}
     settings |= {"data.dev": ["squad2-even"], "data.test": ["squad2-odd"]}
     settings |= {"attack.adversaries": ADVERSARIES} | parse_assignments(args.set)
-    config = load_config(None, settings, default_preset="standard")
+    config = load_config(None, {"preset": "standard"} | settings)
     sets = prepare(config.data, config.seed).sets
-    attacked = attack_set(sample(sets["test"], args.attacked, config.seed), config, abstains=True)
+    attacked = config.attacker(sample(sets["test"], args.attacked, config.seed)).attack(
+        abstains=True
+    )
     tests = interleaved(sets["test"], attacked.examples), load_data("addsent-odd").examples
     recipe = Recipe(load_reader(config), sets[TRAIN], config)
     base, base_addsent = scored(recipe.reader, sets[DEV], tests)
     examples, checkpoints = recipe.mixture(recipe.default), args.work / digest(to_flat(config))
-    trained = recipe.fit(examples, recipe.settings(), config.seed, checkpoints=checkpoints)
+    trained = recipe.fit(examples, recipe.train_settings(), config.seed, checkpoints=checkpoints)
     print(f"{trained.steps} steps took {trained.seconds / 60:.0f} minutes")
     model, addsent = scored(recipe.reader, sets[DEV], tests)
     pairs = {"none": (base.clean, model.clean)} | {

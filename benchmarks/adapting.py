@@ -10,23 +10,23 @@ import logging
 from dataclasses import replace
 from pathlib import Path
 
-from remembering import remembering
+from cached import cached_reader
 from training_workload import print_table
 
 from advqa.core import Policy, split, write_examples
 from advqa.core.catalogue import load_data
 from advqa.core.example import data_digest
+from advqa.core.identity import identify
 from advqa.core.seeding import digest
 from advqa.core.storage import write_text
 from advqa.evaluation import compare, score_robustness
-from advqa.training.settings import deciding
+from advqa.hardening.adapting.labelling import label
+from advqa.hardening.fitting import without_material
+from advqa.hardening.recipe import Recipe
+from advqa.hardening.splits import TRAIN, prepare, with_material
 from advqa.workflow.config.layers import load_config, parse_assignments
 from advqa.workflow.config.schema import DEFAULT_MODEL
-from advqa.workflow.hardening.protocol import TRAIN, prepare, with_material
-from advqa.workflow.hardening.recipe import Recipe
-from advqa.workflow.hardening.stages.train import without_material
-from advqa.workflow.inputs.labelling import label
-from advqa.workflow.inputs.models import load_reader
+from advqa.workflow.models import load_reader, load_teacher
 
 
 def halves(file, work, documents):
@@ -48,14 +48,14 @@ def halves(file, work, documents):
 
 
 def trained(recipe, examples, settings, work):
-    seed, base = recipe.config.final_seed, [recipe.weights_digest, *recipe.teacher_digests]
+    seed, base = recipe.config.final_seed, recipe.inputs()
     folder = work / digest(
-        base, recipe.config.reader, data_digest(examples), deciding(settings), seed
+        base, recipe.config.reader, data_digest(examples), identify({"train": settings}), seed
     )
     if not (folder / "model/config.json").exists():
         recipe.fit(examples, settings, seed, checkpoints=folder / "checkpoints")
         recipe.reader.save(folder / "model")
-    return remembering(folder / "model")
+    return cached_reader(folder / "model")
 
 
 def main():
@@ -79,17 +79,16 @@ def main():
     asked = {"model": args.model, "teacher": args.teacher, "data.train": args.train}
     asked |= {"data.adapt": material, "data.adapt_limit": args.questions}
     asked |= {"data.test": [*held_out, *args.also], **parse_assignments(args.set)}
-    config = load_config(None, asked, default_preset="standard")
+    config = load_config(None, {"preset": "standard"} | asked)
     splits = prepare(config.data, config.seed)
-    recipe = Recipe(load_reader(config), splits.sets[TRAIN], config)
-    rows = label(splits.material, recipe.teacher, config, splits.note)
-    labelled, splits = splits.sets[TRAIN], with_material(splits, rows, config.data, config.seed)
-    recipe.extend(splits.sets[TRAIN][len(labelled) :])
+    rows = label(splits.material, teacher := load_teacher(config), config, splits.note)
+    splits = with_material(splits, rows, config.data, config.seed)
+    recipe = Recipe(load_reader(config), splits.sets[TRAIN], config, teacher)
 
-    settings = recipe.settings()
+    settings = recipe.train_settings()
     readers = {
         "adapted": trained(recipe, recipe.mixture(recipe.default), settings, args.work),
-        "base": remembering(config.model),
+        "base": cached_reader(config.model),
     }
     if not args.no_control:
         without = without_material(recipe.mixture(Policy()), settings)

@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import fmean
 
 from adversaries_validity import INSTRUCTIONS, PER_ADVERSARY, describe
-from remembering import remembering
+from cached import cached_reader
 
 from advqa.adversaries import Bank
 from advqa.core import Example, sample
@@ -42,7 +42,7 @@ def main() -> None:
     options = parser.parse_args()
     examples, reader = (
         sample(load_data(options.data).examples, options.questions, 0),
-        remembering(options.model, **({"abstain": options.abstain} if options.abstain else {})),
+        cached_reader(options.model, **({"abstain": options.abstain} if options.abstain else {})),
     )
 
     def f1(rows: list[Example]) -> dict[str, float]:

@@ -7,7 +7,7 @@ and the highest.
 import argparse
 from statistics import fmean
 
-from remembering import remembering
+from cached import cached_reader
 from training_workload import print_table
 
 from advqa.core import InputError, sample
@@ -54,7 +54,7 @@ def main():
     parser.add_argument("--draws", type=int, default=20)
     parser.add_argument("--precision", type=float, nargs="+", default=[0.9, 0.95])
     args = parser.parse_args()
-    reader = remembering(args.model)
+    reader = cached_reader(args.model)
     reader.calibration = None
     tunes, tests = (read_sources(files, limit=args.limit) for files in (args.tune, args.test))
     raw = {s.location: {p.id: p for p in reader.predict(s.examples)} for s in [*tunes, *tests]}

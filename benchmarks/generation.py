@@ -17,10 +17,10 @@ from advqa.adversaries.language.parsing import load_parser
 from advqa.core import write_examples
 from advqa.core.catalogue import load_data
 from advqa.core.documents import Passage, read_documents
+from advqa.hardening.adapting.generation import account, generate
+from advqa.hardening.settings import GenerationSettings
 from advqa.reader import Reader
-from advqa.workflow.config.generation import GenerationSettings
 from advqa.workflow.config.schema import DEFAULT_MODEL, Config
-from advqa.workflow.inputs.generation import account, generate
 
 
 def main() -> None:

@@ -14,15 +14,16 @@ from training_workload import print_table
 from advqa.core import Policy
 from advqa.core.seeding import digest
 from advqa.evaluation import compare, score
-from advqa.training.remembering import RememberingReader
+from advqa.evaluation.translation.translate_test import predictor, translation_for
+from advqa.hardening.folder import HardeningFolder
+from advqa.hardening.recipe import Recipe
+from advqa.hardening.searching import describe
+from advqa.hardening.splits import TRAIN, Splits
+from advqa.training.logit_cache import CachedReader
 from advqa.workflow.config.layers import load_config, parse_assignments, to_flat
 from advqa.workflow.config.schema import DEFAULT_MODEL
-from advqa.workflow.hardening.folder import HardeningFolder
-from advqa.workflow.hardening.protocol import TRAIN
-from advqa.workflow.hardening.recipe import Recipe
 from advqa.workflow.hardening.running import search_policy
-from advqa.workflow.hardening.stages.search import describe
-from advqa.workflow.inputs.models import load_reader, predictor, translate_test
+from advqa.workflow.models import load_reader
 
 
 def settings(args):
@@ -44,17 +45,17 @@ def main():
     parser.add_argument("--work", type=Path, default=Path("runs/languages"))
     args = parser.parse_args()
     config = settings(args)
-    folder = HardeningFolder(args.work / digest(to_flat(config)), "search")
+    folder = HardeningFolder(args.work / digest(to_flat(config)))
     if not folder.has("search/result.json"):
         search_policy(config, folder.path)
-    result, sets = folder.search(), folder.splits().sets
+    result, sets = folder.search(), Splits.load(folder.path / "data").sets
     print(f"Searched: {describe(result.policy)}\n{result.verdict}\n")
 
     recipe, test = Recipe(load_reader(config), sets[TRAIN], config), sets["test"]
-    translation = translate_test(config.translation, test)
+    translation = translation_for(config.translation, test)
 
     def scored():
-        return score(test, predictor(RememberingReader(recipe.reader), translation)(test))
+        return score(test, predictor(CachedReader(recipe.reader), translation)(test))
 
     scores = {"base": scored()}
     for name, policy in (("control", Policy()), ("searched", result.policy)):

@@ -4,8 +4,8 @@ import argparse
 import tempfile
 from pathlib import Path
 
+from cached import cached_reader
 from prediction_rivals import HAYSTACK, run_rivals
-from remembering import remembering
 from retrieved import HELP, retrieved
 from training_workload import print_table
 
@@ -43,11 +43,11 @@ def main() -> None:
     parser.add_argument("--questions", type=int, default=1000, help="a seeded sample of each set")
     parser.add_argument("--rivals", type=Path, help="the folder of the rivals' environment")
     options = parser.parse_args()
-    reader = remembering(options.model, abstain="never")
+    reader = cached_reader(options.model, abstain="never")
     if options.data:
         with tempfile.TemporaryDirectory() as folder:
             export_onnx(reader, folder, int8=True)
-            readers = {"torch fp32": reader, "int8 export": remembering(folder)}
+            readers = {"torch fp32": reader, "int8 export": cached_reader(folder)}
             for name in options.data:
                 examples = sample(load_data(name).examples, options.questions, 0)
                 report(name, examples, {key: answer(r, examples) for key, r in readers.items()})

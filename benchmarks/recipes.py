@@ -7,17 +7,17 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from remembering import remembering
+from cached import cached_reader
 from threats import arguments, chosen, report
 
 from advqa.core import sample
 from advqa.core.catalogue import load_data
 from advqa.core.seeding import digest
+from advqa.hardening.recipe import Recipe
 from advqa.reader import Reader
 from advqa.workflow.config.layers import load_config, parse_assignments, to_flat
 from advqa.workflow.config.schema import Config
-from advqa.workflow.hardening.recipe import Recipe
-from advqa.workflow.inputs.models import load_reader
+from advqa.workflow.models import load_reader
 
 
 def trained(config: Config, train: str, work: Path) -> Reader:
@@ -28,7 +28,9 @@ def trained(config: Config, train: str, work: Path) -> Reader:
         examples = sample(load_data(train).examples, config.data.train_limit, config.seed)
         recipe = Recipe(load_reader(config), examples, config)
         mixture = recipe.mixture(recipe.default)
-        recipe.fit(mixture, recipe.settings(), config.seed, checkpoints=folder / "checkpoints")
+        recipe.fit(
+            mixture, recipe.train_settings(), config.seed, checkpoints=folder / "checkpoints"
+        )
         recipe.reader.save(folder / "model")
     return Reader.load(folder / "model")
 
@@ -39,7 +41,7 @@ def keeping(share: float, config: Config, changed: Reader) -> Reader:
         weights.lerp_(whole[name], share)
     with tempfile.TemporaryDirectory() as folder:
         reader.save(folder)
-        return remembering(folder)
+        return cached_reader(folder)
 
 
 def main() -> None:
@@ -51,13 +53,13 @@ def main() -> None:
     parser.add_argument("recipes", nargs="*", default=[""], help="each as 'key=value key=value'")
     args, models = parser.parse_args(), {}
     for text in args.recipes:
-        config = load_config(None, parse_assignments(text.split()), default_preset=args.preset)
+        config = load_config(None, {"preset": args.preset} | parse_assignments(text.split()))
         changed = trained(config, args.train, args.work)
         for share in args.keep or [config.train.keep]:
             models[f"`{text or args.preset}`, keeping {share:.0%}"] = keeping(
                 share, config, changed
             )
-    report(chosen(args, "tune"), remembering(config.model), models)
+    report(chosen(args, "tune"), cached_reader(config.model), models)
 
 
 if __name__ == "__main__":

@@ -18,28 +18,27 @@ from scipy.stats import spearmanr
 from training_workload import print_table
 
 from advqa.core import Policy, write_examples
+from advqa.core.attack_set import originals
 from advqa.core.catalogue import CATALOGUE
 from advqa.core.example import data_digest
+from advqa.core.identity import identify
 from advqa.core.seeding import digest
 from advqa.core.storage import read_json, write_json
 from advqa.evaluation import score_robustness
+from advqa.evaluation.null_threshold import tunable, tune_threshold
 from advqa.evaluation.statistics import paired_difference
+from advqa.hardening.fitting import fit_keep
+from advqa.hardening.folder import HardeningFolder
+from advqa.hardening.recipe import Recipe
+from advqa.hardening.reward import without_twins
+from advqa.hardening.searching import describe, search_mixture, trial_objective
+from advqa.hardening.splits import DEV, TARGET_TEST, TRAIN, Splits
 from advqa.reader import Prediction
 from advqa.search import Candidate
-from advqa.training.remembering import RememberingReader
-from advqa.training.settings import deciding
+from advqa.training.logit_cache import CachedReader
 from advqa.workflow.config.layers import load_config, parse_assignments, to_flat
-from advqa.workflow.hardening.folder import HardeningFolder
-from advqa.workflow.hardening.protocol import DEV, TARGET_TEST, TRAIN
-from advqa.workflow.hardening.recipe import Recipe
-from advqa.workflow.hardening.reward import without_twins
 from advqa.workflow.hardening.running import dry_run, search_policy
-from advqa.workflow.hardening.stages.search import describe, search_mixture, trial_objective
-from advqa.workflow.hardening.stages.train import fit_keep
-from advqa.workflow.inputs.attack_sets import originals
-from advqa.workflow.inputs.models import load_reader
-from advqa.workflow.inputs.null_threshold import tunable, tune_threshold
-from advqa.workflow.tracking.tracker import Tracker
+from advqa.workflow.models import load_reader
 
 SQUAD = {"train": ["squad1-train"], "dev": ["squad1-even"]}
 # The first test set is the clean one. Without others, the target's own test half is scored.
@@ -97,24 +96,24 @@ def clock(path):
 def fit(recipe, policy, share, checkpoints):
     """Leave `recipe.reader` trained as `harden` would, on a share of the data. Returns seconds."""
     seed = recipe.config.final_seed
-    examples, settings = recipe.mixture(policy, share, seed), recipe.settings(share)
-    key = digest(recipe.weights_digest, data_digest(examples), deciding(settings), seed)
+    examples, settings = recipe.mixture(policy, share, seed), recipe.train_settings(share)
+    key = digest(recipe.weights_digest, data_digest(examples), identify({"train": settings}), seed)
     return recipe.fit(examples, settings, seed, checkpoints=checkpoints / key).seconds
 
 
 class Study:
     def __init__(self, config, work, share):
         self.share = share
-        self.work, self.folder = work, HardeningFolder(work / "search", "search")
+        self.work, self.folder = work, HardeningFolder(work / "search")
         self.plan = remembered(
-            work / "plan.json", lambda: dry_run(config, self.folder.path, search_only=False)
+            work / "plan.json", lambda: dict(dry_run(config, self.folder.path, search_only=False))
         )
         if not self.folder.has("search/result.json"):
             with clock(work / "seconds.json"):
                 search_policy(config, self.folder.path)
-        self.splits, self.result = self.folder.splits(), self.folder.search()
+        self.splits, self.result = Splits.load(self.folder.path / "data"), self.folder.search()
         self.recipe = Recipe(load_reader(config), self.splits.sets[TRAIN], config)
-        self.inputs = self.folder.attacked(DEV).examples, self.splits.target, self.folder.state
+        self.inputs = self.folder.attacks(DEV).examples, self.splits.target, self.folder.state
         self.objective = trial_objective(self.recipe, *self.inputs)
         self.explored = [t for t in self.result.trials if t.round == "explore" and t.outcome]
         self.clean, *others = (name for name in self.splits.tests if name != TARGET_TEST)
@@ -128,7 +127,7 @@ class Study:
         config = self.recipe.config
         config = replace(config, search=replace(config.search, method="random", trials=count))
         recipe = Recipe(self.recipe.restore(), self.recipe.given, config)
-        return search_mixture(recipe, *self.inputs, Tracker())[0].policy.rates
+        return search_mixture(recipe, *self.inputs)[0].policy.rates
 
     def policies(self, count):
         """The four rivals, and others spread over the better half of the trials."""
@@ -149,7 +148,7 @@ class Study:
             estimate = self.objective(Candidate(policy, round="explore")).reward
             seconds = fit(recipe, policy, self.share, self.work.parent / "checkpoints")
             fit_keep(recipe, self.splits.clean_dev)
-            reader = RememberingReader(recipe.reader)
+            reader = CachedReader(recipe.reader)
             reward = self.objective.reward.value(self.objective.reward.measure(reader))
             record = {"estimate": estimate, "reward": reward, "seconds": seconds}
             return record | self.scores(reader)
@@ -181,7 +180,7 @@ def f1(record):
 
 
 def report(study, count):
-    base = study.scores(RememberingReader(study.recipe.restore()))
+    base = study.scores(CachedReader(study.recipe.restore()))
     policies = study.policies(count)
     records = {name: study.trained(policy) for name, policy in policies.items()}
     searched = records["searched"]

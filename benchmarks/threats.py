@@ -13,7 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from remembering import remembering
+from cached import cached_reader
 from retrieved import HELP, retrieved
 from training_workload import print_table
 from twins import HALVES
@@ -106,8 +106,8 @@ def main() -> None:
     parser.add_argument("base")
     parser.add_argument("models", nargs="*")
     options = parser.parse_args()
-    models = {name: remembering(name) for name in options.models}
-    report(chosen(options, options.half), remembering(options.base), models)
+    models = {name: cached_reader(name) for name in options.models}
+    report(chosen(options, options.half), cached_reader(options.base), models)
 
 
 if __name__ == "__main__":

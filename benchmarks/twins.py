@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from remembering import remembering
+from cached import cached_reader
 
 from advqa.adversaries import Bank
 from advqa.core import Example, sample
@@ -86,7 +86,7 @@ def main() -> None:
     print("| model | adversary | questions | clean F1 | loss | real loss | difference | near |")
     print("|---" * 8 + "|")
     for model in options.models:
-        reader = remembering(model, abstain="never")
+        reader = cached_reader(model, abstain="never")
         for name in options.adversaries:
             twins = load_twins(TWINS[name], options.half, options.questions)
             with TemporaryDirectory() as cache:  # An edited adversary may have its old version.

@@ -22,7 +22,7 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
 import torch
 import yaml
-from stored.surface import describe
+from stored.surface import documented
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 from toy import toy_examples
 from transformers import BertConfig, BertForQuestionAnswering, PreTrainedTokenizerFast
@@ -198,12 +198,9 @@ def write_json(path, value):
 
 
 def write_surface(path):
-    """One line for each name, so that two releases compare well."""
-    sections = (
-        f'"{kind}": {{\n' + ",\n".join(f' "{n}": {json.dumps(p)}' for n, p in items.items()) + "\n}"
-        for kind, items in describe().items()
-    )
-    path.write_text("{" + ",\n".join(sections) + "}\n")
+    root = Path(__file__).parents[1]
+    manual = "".join(p.read_text("utf-8") for p in [root / "README.md", *root.glob("docs/*.md")])
+    path.write_text("\n".join(documented(manual)) + "\n", "utf-8")
 
 
 def archive(path):
@@ -223,7 +220,7 @@ def archive(path):
 
 def record(out):
     out.mkdir(parents=True)
-    write_surface(out / "surface.json")
+    write_surface(out / "documented.txt")
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
         os.environ["MLFLOW_TRACKING_URI"] = f"sqlite:///{scratch}/mlflow.db"
         os.environ.pop("MLFLOW_REGISTRY_URI", None)
@@ -238,7 +235,6 @@ def record(out):
         record_training()
         record_merging()
         record_deployment()
-        shutil.copy(Path(scratch, "cache/bank/bank-v1.sqlite"), out / "training-bank.sqlite")
         shutil.rmtree("cache")
         shutil.rmtree("mlruns")
         Path("mlflow.db").unlink()

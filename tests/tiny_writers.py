@@ -7,7 +7,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers, processors
 from advqa.adversaries.generation.answers import pick_targets, prose, tells
 from advqa.adversaries.language.parsing import load_parser
 from advqa.core.seeding import generator
-from advqa.workflow.config.generation import PROMPT
+from advqa.hardening.settings import PROMPT
 
 ARTICLES = {
     "refunds.md": "# Refunds\n\nParcels are inspected in Leeds. Transfers take five days because "

@@ -127,7 +127,7 @@ def test_a_worse_model_is_refused_with_a_list_of_what_it_broke(config, opened, t
         path.write_bytes(contents[1])
     changes = {
         "search/result.json": {"trials": [], "front": []},
-        "metrics.json": {"notes": [HOSTILE]},
+        "data/summary.json": {"notes": [HOSTILE]},
     }
     for name, change in changes.items():
         (run / name).write_text(json.dumps(json.loads((run / name).read_text()) | change))

@@ -1,142 +1,58 @@
-"""What a program can rely on in the advqa that is installed, and how a later one breaks that."""
+"""The names that a program can use in the advqa that is installed, and which a manual shows."""
 
 import inspect
-from dataclasses import asdict
-from functools import cached_property
+import re
+from dataclasses import fields, is_dataclass
 from importlib import import_module
 from pathlib import Path
 
 import typer.main
 import yaml
 
-MODULES = (
-    "advqa.adversaries",
-    "advqa.core",
-    "advqa.core.errors",
-    "advqa.core.example",
-    "advqa.evaluation",
-    "advqa.evaluation.translation",
-    "advqa.reader",
-    "advqa.search",
-    "advqa.training",
-    "advqa.workflow",
-)
-OPAQUE = "..."
 
+def surface():
+    """Such as `advqa.core.sample limit`, `advqa audit --out`, `mlflow main out`, `setting seed`."""
+    from advqa.workflow import cli
 
-def describe():
-    """`{kind: {name: parameters}}`. A parameter is a word such as `seed=0`, as in a signature."""
-    from advqa.reader import ReaderSettings
-    from advqa.workflow import cli, load_config
-
-    names = {"advqa.workflow.cli.main": parameters(cli.main)}
-    for module in map(import_module, MODULES):
-        for name in getattr(module, "__all__", None) or _defined_in(module):
-            names |= _members(f"{module.__name__}.{name}", getattr(module, name))
-    settings = asdict(load_config()) | {"reader": asdict(ReaderSettings())}
     project = Path(cli.__file__).parents[4] / "MLproject"
-    steps = yaml.safe_load(project.read_bytes())["entry_points"]
-    return {
-        "names": names,
-        "commands": dict(_commands("advqa", typer.main.get_command(cli.app))),
-        "mlflow steps": {name: _step(step["parameters"]) for name, step in steps.items()},
-        "settings": {"params.yaml": ["*", *_settings(settings)]},
-    }
+    table = (project.parents[1] / "docs/python.md").read_text("utf-8")
+    for module in map(import_module, re.findall(r"^\| \[?`(advqa[\w.]+)`", table, re.MULTILINE)):
+        for name in module.__all__:
+            yield from _members(f"{module.__name__}.{name}", getattr(module, name))
+    yield from _flags("advqa", typer.main.get_command(cli.app))
+    for name, step in yaml.safe_load(project.read_bytes())["entry_points"].items():
+        yield from (f"mlflow {name} {parameter}" for parameter in step["parameters"])
+    yield from _settings()
 
 
-def breaks(released, today):
-    """One sentence for each thing that a program written against `released` can no longer do."""
-    for name, before in released.items():
-        if name not in today:
-            yield f"{name} is gone"
-        elif (before is None) != (today[name] is None):
-            yield f"{name} changed between a value and something to call"
-        elif before is not None:
-            yield from (f"{name}: {fault}" for fault in _unbound(before, today[name]))
-
-
-def parameters(function, bound=False):
-    """Those after `*` are given by name only."""
-    words, star = [], False
-    for p in list(inspect.signature(function).parameters.values())[bound:]:
-        if p.kind is p.KEYWORD_ONLY and not star:
-            words.append("*")
-        star |= p.kind in (p.KEYWORD_ONLY, p.VAR_POSITIONAL)
-        prefix = {p.VAR_POSITIONAL: "*", p.VAR_KEYWORD: "**"}.get(p.kind, "")
-        words.append(prefix + p.name + ("" if p.default is p.empty else f"={_shown(p.default)}"))
-    return words
-
-
-def _unbound(before, now):
-    was, found = (dict(word.partition("=")[::2] for word in words) for words in (before, now))
-    old, new = _positional(was), _positional(found)
-    if new[: len(old)] != old:
-        yield f"the positions were {old} and are {new}"
-    for name, default in was.items():
-        if name not in found and name != "*":
-            yield f"{name} is gone"
-        elif default and found[name] != default and not (default == OPAQUE and found[name]):
-            yield f"the default of {name} was {default} and is {found[name] or 'gone'}"
-    for name, default in found.items():
-        if name not in was and not default and not name.startswith("*"):
-            yield f"{name} is new and required"
-
-
-def _positional(names):
-    names = list(names)
-    return names[: next((i for i, name in enumerate(names) if name[0] == "*"), None)]
-
-
-def _shown(value):
-    plain = isinstance(value, str | int | float | tuple | list | dict | None)
-    return repr(value) if plain else OPAQUE
-
-
-def _defined_in(module):
-    own = (n for n, v in vars(module).items() if getattr(v, "__module__", "") == module.__name__)
-    return [name for name in own if not name.startswith("_")]
+def documented(manual):
+    """The part of the surface whose last word the manual's code shows."""
+    shown = set(re.findall(r"[\w-]+", " ".join(re.findall(r"```.*?```|`.*?`", manual, re.DOTALL))))
+    return sorted({name for name in surface() if re.split(r"[ .]", name)[-1] in shown})
 
 
 def _members(name, value):
-    if not callable(value):
-        return {name: None}
-    if not inspect.isclass(value):
-        return {name: parameters(value)}
-    built = not issubclass(value, BaseException) and not getattr(value, "_is_protocol", False)
-    members = {name: parameters(value) if built else None}
-    for attribute in (a for a in dir(value) if not a.startswith("_")):
-        member = inspect.getattr_static(value, attribute)
-        if isinstance(member, property | cached_property):
-            members[f"{name}.{attribute}"] = None
-        elif inspect.isfunction(member) or isinstance(member, classmethod | staticmethod):
-            bound = inspect.isfunction(member)
-            members[f"{name}.{attribute}"] = parameters(getattr(value, attribute), bound)
-    return members
+    yield name
+    if inspect.isclass(value):
+        own = [
+            *dir(value),
+            *(field.name for field in (fields(value) if is_dataclass(value) else ())),
+        ]
+        yield from (f"{name}.{member}" for member in own if not member.startswith("_"))
+    elif callable(value):
+        yield from (f"{name} {parameter}" for parameter in inspect.signature(value).parameters)
 
 
-def _commands(name, command):
-    """A flag that takes a value is `--flag VALUE`."""
-    arguments, flags = [], []
-    for p in command.params:
-        default = "" if p.required else f"={_shown(p.default)}"
-        if p.param_type_name == "argument":
-            arguments.append(p.name + default)
-        else:
-            value = "" if p.is_flag else " VALUE"
-            flags += [flag + value + default for flag in p.opts + p.secondary_opts]
-    yield name, [*arguments, "*", *flags]
+def _flags(name, command):
+    options = (p for p in command.params if p.param_type_name != "argument")
+    yield from (f"{name} {flag}" for p in options for flag in p.opts + p.secondary_opts)
     for word, child in getattr(command, "commands", {}).items():
-        yield from _commands(f"{name} {word}", child)
+        yield from _flags(f"{name} {word}", child)
 
 
-def _step(declared):
-    optional = {n for n, p in declared.items() if isinstance(p, dict) and "default" in p}
-    return ["*", *(name + f"={OPAQUE}" * (name in optional) for name in declared)]
+def _settings():
+    from advqa.reader import ReaderSettings
+    from advqa.workflow.config.layers import load_config, to_flat
 
-
-def _settings(tree, prefix=""):
-    for key, value in tree.items():
-        if isinstance(value, dict) and value:
-            yield from _settings(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}={value!r}"
+    yield from (f"setting {key}" for key in to_flat(load_config()))
+    yield from (f"setting reader.{field.name}" for field in fields(ReaderSettings))

@@ -16,7 +16,7 @@ from advqa.reader import Reader
 from advqa.search import Outcome, SearchSettings, search
 from advqa.training import TrainSettings, train
 from advqa.workflow.config.layers import load_config, to_tree
-from advqa.workflow.inputs.models import model_location
+from advqa.workflow.models import model_location
 
 MILL = Example(
     "mill",

@@ -1,22 +1,18 @@
 """What a release's own code wrote opens whole, and is neither refused nor made again."""
 
 import json
-import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 import torch
 from safetensors.torch import load_file
-from stored.conftest import RELEASES, first_release, later_releases
+from stored.conftest import RELEASES, later_releases
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
-from advqa.adversaries import AdversarySettings, Bank
-from advqa.core import Policy, read_examples
+from advqa.adversaries import Bank
+from advqa.core import Policy, read_examples, write_examples
 from advqa.core.predictions import read_predictions
-from advqa.core.storage import cache_dir
-from advqa.search import Candidate, Factor, Outcome, SearchSettings, search
+from advqa.search import Candidate, Outcome, SearchSettings, search
 
 pytestmark = pytest.mark.usefixtures("files")
 HARDEN = ["harden", "--config", "params.yaml", "--preset", "quick", "--no-track", "--out", "run"]
@@ -51,16 +47,6 @@ def assert_same_training(actual, expected):
 
 
 @pytest.fixture
-def released_bank(release, tmp_path, monkeypatch):
-    """The user's cache, with the variants that the release's own code made for these runs."""
-    cache = tmp_path / "cache"
-    (cache / "bank").mkdir(parents=True)
-    (cache / "spacy").symlink_to(cache_dir("spacy"))
-    shutil.copy(release / "training-bank.sqlite", cache / "bank/bank-v1.sqlite")
-    monkeypatch.setenv("ADVQA_CACHE", str(cache))
-
-
-@pytest.fixture
 def steps():
     """Has an item for each step that an optimizer takes."""
     taken = []
@@ -82,13 +68,14 @@ def test_a_run_stopped_in_its_search_keeps_its_trials_and_runs_to_the_end(advqa)
     assert Path("run/report.html").exists()
 
 
-@pytest.mark.usefixtures("released_bank")
 def test_a_run_stopped_in_its_final_training_takes_only_the_missing_steps(advqa, steps, release):
     Path("stopped-in-training").rename("run")
-    advqa(*HARDEN, *([] if release == RELEASES[0] else ["--keep-rivals"]))
+    advqa(*HARDEN, "--keep-rivals")
     assert 24 < len(steps) < 48  # The control was done, and the second of three models begun.
-    for model in ("model", "rivals/uniform", "rivals/control"):
-        assert_same_training(f"run/{model}", f"stopped-in-report/{model}")
+    assert_same_training("run/rivals/control", "stopped-in-report/rivals/control")
+    if release != RELEASES[0]:  # The adversaries of 0.1 wrote other variants.
+        for model in ("model", "rivals/uniform"):
+            assert_same_training(f"run/{model}", f"stopped-in-report/{model}")
 
 
 def test_a_run_stopped_before_its_report_trains_nothing_and_keeps_its_scores(advqa, steps):
@@ -99,45 +86,28 @@ def test_a_run_stopped_before_its_report_trains_nothing_and_keeps_its_scores(adv
     assert Path("run/report.html").exists()
 
 
-@pytest.mark.usefixtures("released_bank")
-def test_train_resumes_a_checkpoint_and_from_the_start_gives_the_same_weights(advqa, steps):
+def test_train_resumes_a_checkpoint_and_from_the_start_gives_the_same_weights(
+    advqa, steps, release
+):
     advqa(*TRAIN, "--no-track", "--out", "stopped-train")
     assert len(steps) == 24 - 19
-    assert_same_training("stopped-train", "trained")
-    advqa(*TRAIN, "--no-track", "--out", "anew", "--set", "adversaries.as_released=true")
-    assert_same_training("anew", "trained")
+    if release != RELEASES[0]:
+        assert_same_training("stopped-train", "trained")
+        advqa(*TRAIN, "--no-track", "--out", "anew")
+        assert_same_training("anew", "trained")
 
 
-@first_release
-def test_a_run_whose_bank_was_deleted_goes_on_with_todays_variants(advqa, steps):
+def test_a_released_run_refuses_other_data_and_other_settings(advqa):
     Path("stopped-in-training").rename("run")
-    advqa(*HARDEN)
-    assert len(steps) == 48  # The control has no variants, and is kept.
-    assert_same_training("run/rivals/control", "stopped-in-report/rivals/control")
+    assert "seed was 0" in advqa(*HARDEN, "--seed", 1, status=2).err
+    assert "train.steps was 24" in advqa(*HARDEN, "--set", "train.steps=9", status=2).err
+    write_examples(read_examples("toy.jsonl")[:-20], "toy.jsonl")
+    assert "data has changed" in advqa(*HARDEN, status=2).err
 
 
-def test_a_bank_gives_its_variants_without_parsing_anything():
-    code = (
-        "import sys; sys.modules['spacy'] = None\n"
-        "from advqa.adversaries import AdversarySettings, Bank\n"
-        "from advqa.core import read_examples, write_examples\n"
-        "examples = read_examples('originals.jsonl')\n"
-        "settings = AdversarySettings(as_released=True)\n"
-        "attacks = Bank(examples, settings, cache='bank').attack(sys.argv[1:])\n"
-        "write_examples(attacks.examples, 'found.jsonl')"
-    )
-    subprocess.run([sys.executable, "-c", code, *read("skipped.json")], check=True)
-    assert read_examples("found.jsonl") == read_examples("variants.jsonl")
-
-
-@first_release
-def test_a_released_bank_never_gives_its_variants_in_place_of_todays():
+def test_a_released_bank_never_gives_other_variants_than_todays():
     examples, names = read_examples("originals.jsonl"), ["add-sent", "perturb-question"]
-    anew = Bank(examples, cache="empty").attack(names)
-    assert Bank(examples, cache="bank").attack(names) == anew
-    released = Bank(examples, AdversarySettings(as_released=True), cache="bank").attack(names)
-    assert anew != released
-    assert released.examples == [v for v in read_examples("variants.jsonl") if v.adversary in names]
+    assert Bank(examples, cache="bank").attack(names) == Bank(examples, cache="new").attack(names)
 
 
 @pytest.mark.parametrize("name", ["compact", "bayesaugment", "autoaugment", "focused", "bayes"])
@@ -165,31 +135,13 @@ def test_a_journal_cut_short_goes_on_with_the_trials_of_the_unbroken_search(rele
     assert result.policy.rates == record["rates"]
 
 
-@first_release
-def test_a_journal_keeps_the_families_and_ranges_that_it_began_with():
-    journal, record = Path("journals/bayes.jsonl"), read("journals/bayes.json")
-    lines = journal.read_bytes().splitlines(keepends=True)
-    kept = [trial["round"] for trial in trials_in(journal)].index("tune") + 2
-    journal.write_bytes(b"".join(lines[: 1 + kept]))
-    result = search(
-        lambda _: 0.0,
-        [Factor(name, "one family") for name in record["adversaries"]],
-        SearchSettings(**record["settings"]),
-        journal=journal,
-        hyperparameters={"learning_rate": 1e-3},
-    )
-    assert result.policy.rates == record["rates"]
-    assert len(result.trials) == len(lines) - 1
-    assert all(t.hyperparameters.get("learning_rate", 0) <= 2e-5 for t in result.trials)
-
-
 @later_releases
-@pytest.mark.usefixtures("released_bank")
-def test_a_merged_search_goes_on_without_training_its_specialists_again(advqa, steps):
+def test_a_merged_search_keeps_its_trials_and_ends_as_an_unbroken_one(advqa):
+    finished = trials_in(*Path("stopped-merging/.state").glob("journal-*.jsonl"))
     advqa("search", "--config", "stopped-merging/config.yaml", "--out", "stopped-merging")
-    assert not steps
     found, unbroken = map(trials_in, ["stopped-merging/search/journal.jsonl", "merged.jsonl"])
     assert [t["policy"] for t in found] == [t["policy"] for t in unbroken]
+    assert found[: len(finished)] == finished != []
     rewards = [t["outcome"]["reward"] for t in unbroken]
     assert [t["outcome"]["reward"] for t in found] == pytest.approx(rewards, abs=0.1)
 

@@ -1,38 +1,14 @@
-"""A program written against a release keeps working."""
+"""A program that follows a release's manual keeps working."""
 
-import json
+from pathlib import Path
 
-import pytest
-from stored.surface import breaks, describe, parameters
+from stored.surface import surface
 
-
-@pytest.fixture(scope="module")
-def today():
-    return describe()
+# CHANGELOG.md has the upgrade step for each.
+REMOVED = {"setting adversaries.as_released", "advqa.adversaries.AdversarySettings.as_released"}
 
 
-@pytest.mark.parametrize("kind", ["names", "commands", "mlflow steps", "settings"])
-def test_old_calls_still_bind_and_keep_their_defaults(release, today, kind):
-    released = json.loads((release / "surface.json").read_bytes())[kind]
-    assert released
-    assert list(breaks(released, today[kind])) == []
-
-
-@pytest.mark.parametrize(
-    ("later", "fault"),
-    [
-        (lambda a, b=1, new=0, *, c=2, newer=0: 0, None),
-        (lambda a=0, b=1, c=2: 0, None),
-        (lambda a, new=0, b=1, *, c=2: 0, "the positions were"),
-        (lambda a, *, b=1, c=2: 0, "the positions were"),
-        (lambda a, b=1: 0, "c is gone"),
-        (lambda a, b=1, *, c=3: 0, "the default of c was 2 and is 3"),
-        (lambda a, b, *, c=2: 0, "the default of b was 1 and is gone"),
-        (lambda a, b=1, *, c=2, new: 0, "new is new and required"),
-    ],
-)
-def test_a_change_that_fails_an_old_call_is_found(later, fault):
-    released = {"f": parameters(lambda a, b=1, *, c=2: 0)}
-    found = list(breaks(released, {"f": parameters(later)}))
-    assert [fault in sentence for sentence in found] == [True] * bool(fault)
-    assert list(breaks(released, {})) == ["f is gone"]
+def test_every_name_that_a_manual_has_shown_is_still_there():
+    files = Path(__file__).parent.glob("release-*/documented.txt")
+    shown = {line for file in files for line in file.read_text("utf-8").splitlines()}
+    assert shown - set(surface()) == REMOVED

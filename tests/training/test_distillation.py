@@ -11,7 +11,7 @@ from advqa.reader import Reader
 from advqa.reader.exporting import export_onnx
 from advqa.training import TrainSettings, WindowCache, train
 from advqa.training.data.plan import make_plan
-from advqa.training.remembering import RememberingReader
+from advqa.training.logit_cache import CachedReader
 
 PARENT = Example("p", "?", "a b 7 c d", (Answer("7", 4),))  # [CLS] ? [SEP] a b 7 c d [SEP]
 
@@ -130,12 +130,12 @@ def test_a_remembering_reader_reads_a_window_once_for_each_set_of_weights(
 ):
     examples = toy_examples(40)
     expected = [p.text for p in load(steady_model).predict(examples)]
-    first = RememberingReader(load(steady_model)).predict(examples)
+    first = CachedReader(load(steady_model)).predict(examples)
     assert [p.text for p in first] == expected
-    later = RememberingReader(load(steady_model))
+    later = CachedReader(load(steady_model))
     monkeypatch.setattr(later.backend, "logits", None)
     assert later.predict(examples) == first
-    assert RememberingReader(load(tiny_model)).predict(examples) != first
+    assert CachedReader(load(tiny_model)).predict(examples) != first
 
 
 def test_a_teacher_that_would_have_no_say_is_refused(reader, tiny_model):

@@ -1,4 +1,4 @@
-import re
+import json
 import resource
 import signal
 import subprocess
@@ -9,14 +9,12 @@ from pathlib import Path
 import pytest
 import torch
 from safetensors import safe_open
-from safetensors.torch import save
+from safetensors.torch import load_file, save, save_file
 from training.toys import load, toy_examples, weights
 
 from advqa.core import InputError
-from advqa.core.seeding import digest
 from advqa.training import TrainSettings, train
 from advqa.training.distributed import engines
-from advqa.training.settings import deciding
 
 SETTINGS = TrainSettings(
     "adva+alum",
@@ -134,24 +132,20 @@ def test_a_domain_objective_of_the_first_release_ends_as_it_began(tiny_model, tm
     run(expected, None, settings=first, count=80)
     with pytest.raises(Interrupted):
         run(load(tiny_model), tmp_path, 3, first, count=80)
-    with safe_open(tmp_path / "checkpoint.safetensors", "pt") as file:
-        assert not re.search("centroid|probe", str([file.metadata(), file.keys()]))
-
+    with safe_open(path := tmp_path / "checkpoint.safetensors", "pt") as file:
+        header = json.loads(file.metadata()["advqa"])
+    for name in ("centroid_weight", "probe", "anchor", "whiten"):
+        del header["fingerprint"][f"train.{name}"]
+    save_file(load_file(path), path, {"advqa": json.dumps(header)})
     with pytest.raises(InputError, match="centroid_weight"):
-        run(load(tiny_model), tmp_path, settings=replace(SETTINGS, centroid_weight=1), count=80)
-    with pytest.raises(Interrupted):
-        run(load(tiny_model), tmp_path, 5, count=80)
-    assert run(resumed, tmp_path, count=80)[1] == [5, 6]
+        run(load(tiny_model), tmp_path, count=80)
+    assert run(resumed, tmp_path, settings=first, count=80)[1] == [4, 5, 6]
     assert torch.equal(weights(resumed), weights(expected))
 
 
 def test_a_run_with_centroids_is_not_resumed_without_them(tiny_model, halfway):
     with pytest.raises(InputError, match="centroid_weight"):
         run(load(tiny_model), halfway, settings=replace(SETTINGS, centroid_weight=0, probe=False))
-
-
-def test_the_default_settings_keep_the_digest_that_stored_runs_have():
-    assert digest(deciding(TrainSettings())) == "0d7cf13cce914a0b"
 
 
 def test_another_starting_model_is_refused(steady_model, halfway):

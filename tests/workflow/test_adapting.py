@@ -15,17 +15,17 @@ from toy import toy_examples, write_articles, write_project
 
 from advqa.core import read_examples, write_examples
 from advqa.core.documents import read_documents
+from advqa.hardening import fitting, pipeline
+from advqa.hardening.adapting.labelling import ADAPTED
+from advqa.hardening.recipe import Recipe
+from advqa.hardening.trials import TrialObjective
 from advqa.reader import Reader
 from advqa.reader.backends.onnx import OnnxBackend
 from advqa.reader.exporting import export_onnx
-from advqa.training.remembering import RememberingReader
+from advqa.training.logit_cache import CachedReader
 from advqa.workflow import load_config
 from advqa.workflow.config.schema import DEFAULT_MODEL, DEFAULT_TEACHER
-from advqa.workflow.hardening import pipeline
-from advqa.workflow.hardening.recipe import Recipe
-from advqa.workflow.hardening.trials import TrialObjective
-from advqa.workflow.inputs.labelling import ADAPTED
-from advqa.workflow.inputs.models import load_reader
+from advqa.workflow.models import load_reader, load_teacher
 
 TOY = toy_examples()
 QUIET = ["--config", "params.yaml", "--no-track", "--json"]
@@ -45,13 +45,13 @@ def project(advqa, tmp_path, tiny_model):
 @pytest.fixture
 def taught(monkeypatch):
     """The tokens of each window that a teacher was asked for, whether it was cached or not."""
-    asked, real = [], RememberingReader.logits
+    asked, real = [], CachedReader.logits
 
     def logits(self, windows):
         asked.extend(tuple(window.input_ids) for window in windows)
         return real(self, windows)
 
-    monkeypatch.setattr(RememberingReader, "logits", logits)
+    monkeypatch.setattr(CachedReader, "logits", logits)
     return asked
 
 
@@ -95,7 +95,7 @@ def test_without_labels_the_verdict_says_so_and_a_resumed_run_labels_nothing(
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(pipeline, "write_card", interrupt)
+        patch.setattr(fitting, "fit_keep", interrupt)
         advqa(*command, status=130)
     monkeypatch.setattr(pipeline, "label", None)
     metrics = advqa(*command).json
@@ -171,10 +171,11 @@ def test_a_teacher_changes_what_is_learned_from_labels(advqa, project, teacher):
 def test_a_trial_takes_its_teacher_to_a_worker(project, teacher):
     copy = shutil.copytree(teacher, project / "teacher")
     config = load_config("params.yaml", {"teacher": str(copy)})
-    recipe = Recipe(load_reader(config), TOY[:4], config)
+    recipe = Recipe(load_reader(config), TOY[:4], config, load_teacher(config))
     sent = pickle.dumps(TrialObjective(recipe, TOY[4:8], []))
     shutil.rmtree(copy)
-    assert pickle.loads(sent).recipe.teacher_digests == recipe.teacher_digests != []
+    assert pickle.loads(sent).recipe.inputs() == recipe.inputs()
+    assert recipe.inputs()["the teacher"]
 
 
 @pytest.mark.integration

@@ -13,7 +13,6 @@ from toy import toy_examples
 from advqa.adversaries import ALL_ADVERSARIES
 from advqa.core import Answer, Edit, Example, InputError, apply_edits, read_examples, write_examples
 from advqa.workflow import Gate, audit, load_config
-from advqa.workflow.inputs.attack_sets import coverage_caveat
 from advqa.workflow.tracking.store import connect
 
 TOY = toy_examples()[:40]
@@ -69,12 +68,6 @@ def test_the_default_is_every_built_in_that_applies(advqa, language_model):
     retrieved = {t for e in read_examples("a/attacks.jsonl") if e.passages for t in e.passage_texts}
     assert len(retrieved) > 4
     assert "Passage 2, added" in Path("a/report.html").read_text()
-
-
-def test_attacks_that_reach_everything_do_not_hide_that_no_sentence_was_written():
-    shares = {"add-sent": 0.3, "add-passages": 1, "keywords+typo": 1}
-    summary = {"coverage": 1, "adversaries": {n: {"coverage": s} for n, s in shares.items()}}
-    assert "more than 30%" in coverage_caveat(summary, [])
 
 
 def test_a_model_that_cannot_abstain_always_gets_the_right_passage(advqa, tiny_model):

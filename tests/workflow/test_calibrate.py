@@ -10,7 +10,8 @@ from advqa.reader import Reader
 from advqa.workflow import load_config
 from advqa.workflow.jobs.calibrating import calibrate
 from advqa.workflow.registry.card import write_card
-from advqa.workflow.reports.confidence import confidence_plots, confidence_tables
+from advqa.workflow.reports.confidence import confidence_tables
+from advqa.workflow.reports.plots import confidence_plots
 from advqa.workflow.tracking.store import connect
 
 QUIET = ("--no-track", "--set", "reader.abstain=never", "--set", "reader.precision=fp32")
@@ -110,10 +111,10 @@ def test_reports_show_each_set_that_has_a_confidence(labelled, tmp_path):
         ("_$x^", "120 of 125", ""),
     ]
     assert declining.rows == [["_$x^", "0.500", "0.0%", "", "90.0%"]]
-    assert confidence_plots(sets, tmp_path)["risk-coverage"].read_bytes().startswith(b"\x89PNG")
+    assert confidence_plots(sets, tmp_path)[0].read_bytes().startswith(b"\x89PNG")
     assert (confidence_tables({"none": None}), confidence_plots({"none": None}, tmp_path)) == (
         [],
-        {},
+        [],
     )
 
 

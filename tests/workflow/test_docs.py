@@ -110,7 +110,7 @@ def test_every_setting_is_in_the_manual():
 def test_the_table_of_public_names_is_each_packages_own():
     text = (ROOT / "docs" / "python.md").read_text("utf-8")
     rows = re.findall(r"^\| \[?`(advqa[\w.]+)`.*? \| (.*)", text, re.MULTILINE)
-    assert len(rows) == 8
+    assert len(rows) == 9
     for package, names in rows:
         module = importlib.import_module(package)
         assert sorted(re.findall(r"`(\w+)`", names)) == sorted(module.__all__)

@@ -5,8 +5,8 @@ import pytest
 from tiny import save_tiny_model
 
 from advqa.core import Answer, Example, bundled_sample, write_examples
+from advqa.evaluation.fidelity import Limits, compare_answers
 from advqa.reader import Prediction, Reader, exporting
-from advqa.workflow.jobs.fidelity import Limits, compare_answers
 
 LIMITS = Limits(tolerance=1.0, agreement=90.0)
 ONNX = ["export", "--format", "onnx", "--out", "fast", "--set", "reader.abstain=never", "--json"]

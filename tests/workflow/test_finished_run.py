@@ -8,11 +8,10 @@ import pytest
 from toy import write_project
 from transformers import AutoModelForQuestionAnswering
 
-from advqa.workflow import load_config
+from advqa.core import Policy
+from advqa.workflow import harden, load_config
 from advqa.workflow.cli import endings, main
-from advqa.workflow.hardening.running import run_stage
-from advqa.workflow.hardening.stages import report
-from advqa.workflow.registry.rule import Finding
+from advqa.workflow.reports.pages.harden import harden_report
 from advqa.workflow.tracking.store import connect
 
 HARDEN = ["harden", "--config", "params.yaml"]
@@ -82,69 +81,106 @@ def test_a_run_shows_its_stages_and_ends_with_threats_advice_and_links(advqa, in
     assert "trial 0: reward" in (in_finished / "run/advqa.log").read_text()
 
 
-@pytest.fixture
-def ending(advqa, in_finished, tmp_path):
-    """What the finished run ends with, where its metrics.json has these values; None drops one."""
-    run = shutil.copytree("run", tmp_path / "run")
-
-    def shown(**changes):
-        metrics = json.loads((in_finished / "run/metrics.json").read_text()) | changes
-        kept = {key: value for key, value in metrics.items() if value is not None}
-        (run / "metrics.json").write_text(json.dumps(kept))
-        (run / ".state/digests.json").unlink(missing_ok=True)
-        return advqa("harden", "--config", "run/config.yaml", "--no-track", "--out", run).out
-
-    return shown
+@pytest.fixture(scope="module")
+def result(finished):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(finished)
+        return harden(load_config("run/config.yaml"), finished / "run")
 
 
-def test_the_ending_has_what_the_verdict_adds_to_the_recommendation(ending, monkeypatch):
-    shown = ending(reservations=["It breaks the constraint."])
-    assert "It breaks the constraint." in shown
-    assert shown.count("robust F1 +") == 1
-    assert "is more robust than the base" in ending(reservations=None)  # As the first release's.
-    weigh = report.weigh
-    monkeypatch.setattr(report, "weigh", lambda *a: Finding("the champion", weigh(*a).change))
-    assert "is more robust than the base" in ending()
+def ending(result, **changes):
+    shown = endings.harden_ending(replace(result, **changes), load_config(), set())
+    return "\n".join(map(str, shown))
 
 
-def test_the_ending_names_the_tests_attacks_that_were_trained_on(ending):
-    shown = ending(policy={"add-sent+typo": 0.5, "add-k-sent": 0.5})
-    assert "was trained on “A misleading sentence” too" in shown
-    assert "was trained on “" not in ending(policy={"add-sent": 0, "add-k-sent": 1})
+def swapped(result):
+    """The audits of a hardening that made the model worse."""
+    return {
+        name: its | {"base": its["searched"], "searched": its["base"]} if name != "dev" else its
+        for name, its in result.audits.items()
+    }
 
 
-def test_a_loss_of_clean_f1_ends_with_its_remedy(ending, monkeypatch):
-    assert "train.keep" not in ending()
-    weigh = report.weigh
-
-    def losing(*arguments):
-        change = weigh(*arguments).change
-        return Finding("it", replace(change, clean=replace(change.clean, value=-1.5)), ["a loss"])
-
-    monkeypatch.setattr(report, "weigh", losing)
-    shown = ending()
-    assert "with a train.keep below" in shown
-    assert "data.keep_questions=2000" in shown
+def test_the_result_has_named_fields_and_the_subscripts_of_its_file(result, finished):
+    assert json.loads(json.dumps(dict(result))) == json.loads(
+        (finished / "run/metrics.json").read_text()
+    )
+    assert (result.decision.passed, result.model) == (True, finished / "run/model")
 
 
-def test_a_refusal_ends_on_no_examples_of_success(advqa, in_finished, monkeypatch):
-    again, weigh = ["harden", "--config", "run/config.yaml", "--out", "run"], report.weigh
-    monkeypatch.setattr(endings, "_examples", lambda *_: ["(right)"])  # The base model knows none.
-    assert "(right)" in advqa(*again).out
-    monkeypatch.setattr(report, "weigh", lambda *a: Finding("it", weigh(*a).change, ["no gain"]))
-    shown = advqa(*again).out
+def test_the_ending_gives_the_verdict_only_where_the_recommendation_is_against_another(result):
+    assert ending(result).count("robust F1 +") == 1
+    shown = ending(result, champions={"the champion": result.scorecards("searched")})
+    assert "is more robust than the base" in shown
     assert "Do not ship" in shown
+
+
+def test_the_ending_names_the_tests_attacks_that_were_trained_on(result):
+    def trained_on(rates):
+        return ending(result, search=replace(result.search, policy=Policy.from_rates(rates)))
+
+    assert "was trained on “A misleading sentence” too" in trained_on({"add-sent+typo": 0.5})
+    assert "was trained on “" not in trained_on({"add-sent": 0, "add-k-sent": 1})
+
+
+def test_a_worse_model_is_called_so_and_ends_with_a_remedy_and_no_example(result, monkeypatch):
+    monkeypatch.setattr(endings, "_examples", lambda *_: ["(right)"])  # The base model knows none.
+    assert "(right)" in ending(result)
+    assert "train.keep" not in ending(result)
+    shown = ending(result, audits=swapped(result))
+    assert "Do not ship" in shown
+    assert "Its robust F1 is significantly lower" in shown
+    assert "with a train.keep below" in shown
     assert "(right)" not in shown
 
 
-def test_the_reports_headline_says_where_a_model_labelled_the_test(in_finished, tmp_path):
-    run = shutil.copytree("run", tmp_path / "run", ignore=shutil.ignore_patterns("config.yaml"))
-    metrics = json.loads((run / "metrics.json").read_text())
-    metrics["data"]["test"]["model_labelled"] = 40
-    (run / "metrics.json").write_text(json.dumps(metrics))
-    run_stage(load_config("run/config.yaml"), run, "report")
-    lead = (run / "report.html").read_text().partition('class="lead"')[2].partition("</p>")[0]
+def test_the_verdict_and_the_recommendation_have_one_tolerance(result):
+    audits = dict(result.audits)
+    base, hardened = (audits["test"][model] for model in ("base", "searched"))
+    clean = [e for e in base.examples if not e.parent_id]
+    perfect = {e.id: replace(base.predictions[e.id], text=e.gold_texts[0]) for e in clean}
+    slip = {e.id: replace(perfect[e.id], text="no") for e in clean[:2]}
+    audits["test"] = {
+        "base": replace(base, predictions={**base.predictions, **perfect}),
+        "searched": replace(hardened, predictions={**hardened.predictions, **perfect, **slip}),
+    }
+    for tolerance, shipped in ((1, False), (10, True)):
+        judged = replace(result, audits=audits, tolerance=tolerance)
+        assert judged.decision.passed == shipped == ("but lost over" not in judged.verdict)
+
+
+def test_the_reports_headline_says_where_a_model_labelled_the_test(result, tmp_path):
+    attacks = result.audits["test"]["base"].attacks
+    attacks = replace(attacks, examples=[replace(e, model_labelled=True) for e in attacks.examples])
+    test = {
+        model: replace(audit, attacks=attacks) for model, audit in result.audits["test"].items()
+    }
+    harden_report(tmp_path / "r.html", "m", replace(result, audits={**result.audits, "test": test}))
+    lead = (tmp_path / "r.html").read_text().partition('class="lead"')[2].partition("</p>")[0]
     assert "On test (model-labelled):" in lead
+
+
+@pytest.mark.parametrize("name", ["bank/test.jsonl", "baseline/test.json", "search/result.json"])
+def test_a_file_cut_at_a_lines_end_is_refused_with_a_remedy_that_works(
+    advqa, in_finished, tmp_path, name
+):
+    run = shutil.copytree(in_finished / "run", tmp_path / "run")
+    again = ["harden", "--config", "run/config.yaml", "--no-track", "--verbose", "--out", run]
+    whole = {name: (run / name).read_text() for name in [name, "metrics.json"]}
+    (run / name).write_text("".join(whole[name].splitlines(keepends=True)[:-3]))
+    assert f"Delete {run / name}" in advqa(*again, status=2).err
+    (run / name).unlink()
+    assert "training the searched" not in advqa(*again).err
+    assert {name: (run / name).read_text() for name in whole} == whole
+
+
+def test_a_policy_edited_after_the_training_is_not_reported_as_trained(
+    advqa, in_finished, tmp_path
+):
+    run = shutil.copytree(in_finished / "run", tmp_path / "run")
+    Policy.from_rates({"typo": 1}).save(run / "policy.json")
+    again = ["harden", "--config", "run/config.yaml", "--no-track", "--out", run]
+    assert "not trained on the policy" in advqa(*again, status=2).err
 
 
 def test_one_copy_of_the_weights_stays_unless_the_rivals_are_asked_for(
@@ -160,7 +196,7 @@ def test_one_copy_of_the_weights_stays_unless_the_rivals_are_asked_for(
     assert copies() == ["model"]
     search = ["search", "--config", "run/config.yaml", "--out", run]
     assert "holds a run of harden" in advqa(*search, status=2).err
-    (run / "evaluation/control/test.json").write_text("{}")
+    (run / "evaluation/control/test.json").unlink()
     assert (advqa(*again).json, copies()) == (metrics, ["model"])
     advqa(*again, "--keep-rivals")
     assert (advqa(*again).json, copies()) == (metrics, ["control", "model", "uniform"])
@@ -181,26 +217,6 @@ def test_without_rivals_the_same_model_is_trained_and_nothing_else(advqa, in_fin
     assert list(advqa("compare", run, "--json").json["runs"]) == ["base", "searched"]
     assert "training the" not in advqa(*alone, "--verbose").err
     assert "rivals was False" in advqa("harden", *settings, run, status=2).err
-
-
-@pytest.mark.parametrize("sealed", [True, False])
-def test_a_file_cut_at_a_lines_end_is_made_again(advqa, in_finished, tmp_path, sealed):
-    run = shutil.copytree(in_finished / "run", tmp_path / "run")
-    cut = ["bank/test.jsonl", *["data/dev.jsonl", "baseline/test.json", "config.yaml"] * sealed]
-    whole = {name: (run / name).read_text() for name in [*cut, "metrics.json"]}
-    for name in cut:
-        (run / name).write_text("".join(whole[name].splitlines(keepends=True)[:-3]))
-    (run / "metrics.json").unlink()
-    if not sealed:
-        (run / ".state/digests.json").unlink()
-    said = advqa(
-        "harden", "--config", "run/config.yaml", "--no-track", "--verbose", "--out", run
-    ).err
-    assert "test.jsonl" in said
-    assert "made again" in said
-    assert "training the" not in said
-    whole.pop("config.yaml", None)
-    assert {name: (run / name).read_text() for name in whole} == whole
 
 
 def test_another_runs_folder_is_never_overwritten(advqa, in_finished):
@@ -230,7 +246,7 @@ def test_a_registered_model_answers_as_its_folder_does(advqa, in_finished):
 def test_promotion_needs_evidence_and_can_be_undone(advqa, in_finished):
     assert advqa("promote", "--version", 1, "--json").json["promoted"]
     advqa(*HARDEN, "--out", "worse", "--set", "train.learning_rate=1e-7")
-    assert "not significantly higher" in advqa("promote", status=1).out
+    assert "robust F1 is significantly lower" in advqa("promote", status=1).out
     rescored = advqa("promote", "--data", "run/bank/test.jsonl", "--json", status=1).json
     assert rescored["differences"]["robust_f1"]["high"] < 0
     assert connect().get_registered_model("advqa-reader").aliases == {"champion": 1}

@@ -7,11 +7,11 @@ from tiny_writers import lessons, save_checker, save_writer, write_articles
 
 from advqa.core import bundled_sample, read_examples, write_examples
 from advqa.core.documents import read_documents
+from advqa.hardening.adapting.generation import generate_examples
+from advqa.hardening.adapting.labelling import label
+from advqa.hardening.adapting.material import Material
 from advqa.reader import Reader
 from advqa.workflow import load_config
-from advqa.workflow.inputs.generation import generate_examples
-from advqa.workflow.inputs.labelling import label
-from advqa.workflow.inputs.material import Material
 
 
 @pytest.fixture(scope="module")

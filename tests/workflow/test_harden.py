@@ -10,11 +10,11 @@ from toy import toy_examples, write_project
 
 from advqa.core import Answer, InputError, bundled_sample, write_examples
 from advqa.core.predictions import read_predictions
-from advqa.evaluation import tune_null_threshold
+from advqa.evaluation import null_threshold, tune_null_threshold
+from advqa.hardening import estimate, fitting
 from advqa.reader import Reader
 from advqa.workflow import harden, load_config
-from advqa.workflow.hardening import estimate, pipeline
-from advqa.workflow.inputs import null_threshold
+from advqa.workflow.hardening import running
 
 HARDEN = ["harden", "--config", "params.yaml"]
 
@@ -31,14 +31,15 @@ def test_an_interrupted_run_resumes_to_the_same_result(advqa, project, monkeypat
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(pipeline, "write_card", interrupt)
+        patch.setattr(fitting, "fit_keep", interrupt)
         advqa(*HARDEN, "--no-track", "--out", "broken", status=130)
-    checkpoints = set(project.glob("broken/.state/checkpoints/*"))
+    checkpoint = project / "broken/.state/checkpoints/control/checkpoint.safetensors"
+    written = checkpoint.stat().st_mtime_ns
     operational = ["--set", "train.checkpoint_seconds=77", "--set", "train.log_every=3"]
     with monkeypatch.context() as patch:
-        patch.setattr(pipeline, "write_card", interrupt)
+        patch.setattr(fitting, "fit_keep", interrupt)
         advqa(*HARDEN, *operational, "--no-track", "--out", "broken", status=130)
-    assert set(project.glob("broken/.state/checkpoints/*")) == checkpoints != set()
+    assert checkpoint.stat().st_mtime_ns == written
     resumed = advqa(*HARDEN, "--no-track", "--json", "--verbose", "--out", "broken")
     assert "trial 0" not in resumed.err
     assert resumed.json == whole
@@ -59,6 +60,8 @@ def test_a_search_is_extended_with_a_target_and_the_users_own_reward(advqa, proj
     metrics = second["trials"][2]["outcome"]["metrics"]
     assert metrics["dev/custom"] == 128
     assert "dev/target_f1" in metrics
+    (project / "own_reward.py").write_text("def size(reader): return 7")
+    assert "your reward, objective or space has changed" in advqa(*search, status=2).err
 
 
 def test_a_model_that_abstains_gets_a_tuned_threshold(advqa, tiny_model, tmp_path, monkeypatch):
@@ -172,3 +175,19 @@ def test_a_test_set_without_attacks_proves_no_robustness(advqa, project):
     assert "robustness is unknown" in (project / "run/metrics.json").read_text()
     assert "no test question was attacked" in advqa("promote", status=1).out
     assert "No question of it could be attacked" in (project / "run/report.html").read_text()
+
+
+def test_the_call_without_settings_runs_the_recipe_of_the_command_without_flags(advqa, monkeypatch):
+    asked = []
+
+    def record(config, *_, **__):
+        asked.append(config)
+        raise InputError("enough")
+
+    monkeypatch.setattr(running, "_checked", record)
+    for flags, data in (([], {}), (["--train", "a.json"], {"train": "a.json"})):
+        advqa("harden", "--out", "run", *flags, status=2)
+        with pytest.raises(InputError, match="enough"):
+            harden(load_config(), "run", **data)
+        assert replace(asked[-1], data=replace(asked[-1].data, train=tuple(flags[1:]))) == asked[-2]
+    assert [config.preset for config in asked] == ["quick", "quick", "standard", "standard"]

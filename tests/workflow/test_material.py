@@ -7,14 +7,14 @@ from toy import toy_examples
 
 from advqa.core import Answer, Example, InputError, write_examples
 from advqa.core.question_logs import read_questions
+from advqa.hardening.adapting import labelling
+from advqa.hardening.adapting.labelling import label
+from advqa.hardening.adapting.material import Material, read_material
+from advqa.hardening.searching import why_no_search
+from advqa.hardening.settings import DataSettings
+from advqa.hardening.splits import prepare
 from advqa.reader import Reader
 from advqa.workflow import load_config
-from advqa.workflow.config.schema import DataSettings
-from advqa.workflow.hardening.protocol import prepare
-from advqa.workflow.hardening.stages.search import why_no_search
-from advqa.workflow.inputs import labelling
-from advqa.workflow.inputs.labelling import label
-from advqa.workflow.inputs.material import Material, read_material
 from advqa.workflow.jobs.fitting import train_model
 
 ASKED = ["When, roughly, did it open?", "Who built it?"]

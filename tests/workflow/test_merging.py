@@ -7,19 +7,18 @@ import torch
 from toy import toy_examples, write_project
 
 from advqa.core import InputError, Policy, write_examples
+from advqa.hardening import fitting, specialists
+from advqa.hardening.blending import Blend, Recorder, add_change
+from advqa.hardening.estimate import Costs, search_seconds
+from advqa.hardening.keeping import Keeper
+from advqa.hardening.recipe import Recipe
+from advqa.hardening.reward import Measurement, Reward
+from advqa.hardening.searching import trial_objective, why_no_search
+from advqa.hardening.specialists import Specialist, Specialists
+from advqa.hardening.splits import prepare
 from advqa.reader import Reader
 from advqa.search import Candidate
 from advqa.workflow import load_config
-from advqa.workflow.hardening import specialists
-from advqa.workflow.hardening.blending import Blend, Recorder, add_change
-from advqa.workflow.hardening.estimate import Costs, search_seconds
-from advqa.workflow.hardening.keeping import Keeper
-from advqa.workflow.hardening.protocol import prepare
-from advqa.workflow.hardening.recipe import Recipe
-from advqa.workflow.hardening.reward import Measurement, Reward
-from advqa.workflow.hardening.specialists import Specialist, Specialists
-from advqa.workflow.hardening.stages import train
-from advqa.workflow.hardening.stages.search import trial_objective, why_no_search
 from advqa.workflow.tracking.store import connect
 
 TOY = toy_examples()
@@ -70,7 +69,7 @@ def test_the_largest_harmless_share_of_a_change_is_kept(teacher, times, share):
     head = recipe.reader.model.qa_outputs.weight
     before = head.detach().clone()
     add_change(recipe.reader, {"qa_outputs.weight": before}, times)
-    assert Keeper(TOY[:20], config, smooth=False).shrink(recipe) == share
+    assert Keeper(TOY[:20], 1, smooth=False).shrink(recipe) == share
     assert torch.allclose(head, before * (1 + times * share), atol=1e-6)
 
 
@@ -99,7 +98,7 @@ def test_a_merge_averages_the_specialists_by_their_families_windows(rates, coeff
 
 
 def test_a_target_resembles_only_the_threats_whose_specialists_clearly_repair_it():
-    reward = Reward([], TOY, load_config())
+    reward = Reward([], TOY, load_config().reward)
     lucky, steady, harmful = (lambda n: 6 + 90 * (-1) ** n), (lambda n: 2 + n % 3), (lambda n: -n)
     said = team([lucky, steady]).resemblance(reward)
     assert "resembles these threats" in said
@@ -158,7 +157,7 @@ def test_harden_resumes_among_the_specialists_and_records_every_choice(advqa, pr
     write_examples(TOY[300:], "b.jsonl")
     harden = ["harden", "--config", "params.yaml", "--target", "a.jsonl", "b.jsonl", "--out", "run"]
     harden += ["--set", "data.keep_questions=20", "--no-register", "--json"]
-    trained, sizes, take_change, fit_keep = [], [], specialists.take_change, train.fit_keep
+    trained, sizes, take_change, fit_keep = [], [], specialists.take_change, fitting.fit_keep
 
     def interrupt_the_second(recipe):
         trained.append(None)
@@ -168,7 +167,7 @@ def test_harden_resumes_among_the_specialists_and_records_every_choice(advqa, pr
 
     monkeypatch.setattr(specialists, "take_change", interrupt_the_second)
     monkeypatch.setattr(
-        train, "fit_keep", lambda recipe, dev: sizes.append(len(dev)) or fit_keep(recipe, dev)
+        fitting, "fit_keep", lambda recipe, dev: sizes.append(len(dev)) or fit_keep(recipe, dev)
     )
     assert advqa(*harden, "--dry-run").json["specialists"] == 2
     advqa(*harden, status=130)

@@ -14,10 +14,10 @@ from advqa.core import (
     read_examples,
     write_examples,
 )
-from advqa.reader import Reader
+from advqa.evaluation import Audit
+from advqa.reader import Prediction, Reader
 from advqa.workflow import Gate, audit, evaluate, load_config
 from advqa.workflow.cli import main
-from advqa.workflow.inputs.attack_sets import coverage_caveat
 from advqa.workflow.jobs import fitting
 
 QUIET = ["--no-track", "--json"]
@@ -101,11 +101,14 @@ def test_ask_takes_several_passages_and_lists_distinct_answers(advqa, learned):
 def test_a_recipe_holds_over_a_settings_file(advqa, tmp_path, monkeypatch):
     (tmp_path / "own.yaml").write_text("train: {learning_rate: 0.001, epochs: 9, keep: 0.5}")
     seen = []
-    monkeypatch.setattr(
-        fitting, "train_model", lambda c, *_, **__: seen.append(c) or {"scores": {}}
-    )
+
+    def record(config, *_, **__):
+        seen.append(config)
+        raise InputError("enough")
+
+    monkeypatch.setattr(fitting, "train_model", record)
     recipe = ["--recipe", "paper-squad1", "--config", tmp_path / "own.yaml"]
-    advqa("train", "--data", "toy.jsonl", "--out", "m", *recipe, *QUIET)
+    advqa("train", "--data", "toy.jsonl", "--out", "m", *recipe, *QUIET, status=2)
     assert (seen[0].train.learning_rate, seen[0].train.epochs, seen[0].train.keep) == (3e-5, 2, 0.5)
 
 
@@ -176,9 +179,16 @@ def test_a_model_that_never_answers_fails_the_gate(advqa, learned):
     result = advqa("audit", "--model", learned, *arguments, "--out", "a", *QUIET, status=1).json
     assert result["robust_f1"] > 80
     assert result["gate"]["failures"] == ["the model answered no answerable question"]
-    for kind in ("clean", "robust"):
-        result[kind] |= {"answered": 0.2, "HasAns_f1": 20}
-    assert Gate(40).failures(result) == ["answerable F1 20.00 is under 40"]
+    audited = Audit.load(Path("a"))
+    right = {
+        e.id: Prediction(e.id, e.gold_texts[0])
+        for e in audited.examples
+        if toy[0].id in (e.id, e.parent_id)
+    }
+    decision = Gate(40).decide(
+        replace(audited, predictions=audited.predictions | right), None, None
+    )
+    assert decision.reasons == ("answerable F1 20.00 is under 40",)
 
 
 def test_the_headline_says_where_few_questions_could_be_attacked(advqa, learned, tmp_path):
@@ -188,8 +198,6 @@ def test_the_headline_says_where_few_questions_could_be_attacked(advqa, learned,
     assert "Only 25% of the questions" in advqa(*audit, "--data", "sloppy.jsonl").out
     assert "robust F1 is too high" in (tmp_path / "a/report.html").read_text()
     assert "too high" not in advqa(*audit, "--data", "toy.jsonl").out
-    reached = {"add-sent": {"coverage": 0.3}, "perturb-question": {"coverage": 0.9}}
-    assert "more than 30%" in coverage_caveat({"coverage": 0.9, "adversaries": reached}, [])
 
 
 def test_a_second_train_is_refused_while_the_first_works(advqa, tiny_model, tmp_path, monkeypatch):

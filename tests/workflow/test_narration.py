@@ -10,8 +10,8 @@ from advqa.core import progress
 from advqa.workflow.cli import narration
 from advqa.workflow.cli.narration import narrated
 from advqa.workflow.cli.output import emit, results_only
-from advqa.workflow.reports.tables import Table
-from advqa.workflow.run_folder import RunFolder
+from advqa.workflow.reports.table import Table
+from advqa.workflow.run import Run
 
 log = logging.getLogger("advqa.work")
 
@@ -35,7 +35,7 @@ def test_without_a_terminal_each_stage_is_a_line_and_each_kind_of_warning_comes_
     tmp_path, capsys
 ):
     with narrated(verbose=False, as_json=False):
-        work(RunFolder(tmp_path, "harden"))
+        work(Run(tmp_path, "harden"))
     assert capsys.readouterr().err.splitlines() == [
         "warning: too few labels",
         "[1/2] Reading",
@@ -50,13 +50,13 @@ def test_without_a_terminal_each_stage_is_a_line_and_each_kind_of_warning_comes_
 
 def test_verbose_prints_what_the_log_gets(tmp_path, capsys):
     with narrated(verbose=True, as_json=False):
-        work(RunFolder(tmp_path, "harden"))
+        work(Run(tmp_path, "harden"))
     assert len(capsys.readouterr().err.splitlines()) == 8
 
 
 def test_a_run_that_fails_still_gives_its_warnings(tmp_path, capsys):
     with pytest.raises(OSError, match="disk"), narrated(verbose=False, as_json=False):
-        work(RunFolder(tmp_path, "harden"))
+        work(Run(tmp_path, "harden"))
         raise OSError("the disk is full")
     assert "trial 0 failed" in capsys.readouterr().err
 
@@ -67,7 +67,7 @@ def test_on_a_terminal_the_stage_is_in_the_display_and_no_line_of_its_own(tmp_pa
     for module in (progress, narration):
         monkeypatch.setattr(module, "console", console)
     with narrated(verbose=False, as_json=False):
-        RunFolder(tmp_path, "harden").announce("Reading", 1, 2)
+        Run(tmp_path, "harden").announce("Reading", 1, 2)
         log.info("skipped 7")
     shown = [line for line in screen.getvalue().splitlines() if "[1/2] Reading" in line]
     assert shown and all("0:00:" in line for line in shown)

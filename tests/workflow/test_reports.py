@@ -6,19 +6,19 @@ import pytest
 from matplotlib.colors import to_rgba
 from matplotlib.image import imread
 
+from advqa.adversaries.attack_sets import with_families
 from advqa.core import Answer, Edit, Example, Policy, apply_edits
+from advqa.core.attack_set import CLEAN, WORST, AttackSet
 from advqa.core.edits import as_variant
-from advqa.evaluation import score_robustness
+from advqa.evaluation import Audit, score_robustness
+from advqa.evaluation.audits.cases import fooled_groups, lost_groups
 from advqa.reader import Prediction, ReaderSettings
 from advqa.search import Outcome, SearchResult, Trial
-from advqa.workflow.inputs.audits import Audited
 from advqa.workflow.registry.card import as_text, write_card
-from advqa.workflow.reports.cases import fooled_groups, lost_groups
-from advqa.workflow.reports.plots import ORANGE, harden_plots
-from advqa.workflow.reports.tables import harden_tables
+from advqa.workflow.reports.plots import ORANGE, clean_and_robust, score_bars
+from advqa.workflow.reports.tables import answerability_table
 from advqa.workflow.reports.threats import audit_threats, hardening_threats
 from advqa.workflow.reports.trials import best_so_far, first_round, roles, trials_table
-from advqa.workflow.reports.wording import CLEAN, WORST
 
 REACH = {"typo": 10, "keywords": 10, "add-sent": 5}
 
@@ -37,7 +37,7 @@ def answered(**wrong):
             rows.append(row)
             text = "no" if n in wrong.get(name.replace("-", "_"), ()) else "yes"
             answers[row.id] = Prediction(row.id, text)
-    return Audited(rows, answers, {})
+    return Audit(with_families(AttackSet(rows)), answers)
 
 
 BASE = answered(clean=[9], typo=[0, 1], keywords=[1, 2], add_sent=[0, 1, 2, 3])
@@ -54,14 +54,14 @@ def test_a_threat_counts_each_question_that_it_reached_once_at_its_worst():
 
 
 def test_hardening_is_shown_on_clean_questions_and_under_each_threat():
-    threats = hardening_threats(BASE, HARDENED)
+    threats = hardening_threats({"base": BASE, "searched": HARDENED})
     attacked = [("add-sent", 5, 20, 80), ("typing", 10, 70, 80), (WORST, 10, 60, 70)]
     assert shares(threats) == [(CLEAN, 10, 90, 80), *attacked]
     assert threats[1].clean == (100, 100)
 
 
 def test_questions_that_hardening_broke_are_counted_clean_and_attacked():
-    groups = lost_groups(BASE.examples, *(list(m.predictions.values()) for m in (BASE, HARDENED)))
+    groups = lost_groups(BASE, HARDENED)
     found = [(g.name, [case.original.id for case in g.cases], g.out_of) for g in groups]
     assert found == [(CLEAN, ["q7", "q8"], 9), ("add-sent", ["q4"], 1), ("typo", ["q5"], 8)]
 
@@ -70,7 +70,7 @@ def test_the_right_words_from_inserted_text_are_told_apart():
     example = Example("q", "Is it?", "It is: yes.", (Answer("yes", 7),))
     variant = as_variant(apply_edits(example, [Edit(0, 0, "yes, that is. ")]), "decoy")
     answers = [Prediction("q", "yes", 7, 10), Prediction(variant.id, "yes", 0, 3)]
-    [group] = fooled_groups([example, variant], answers)
+    [group] = fooled_groups(Audit.of(AttackSet([example, variant]), answers))
     assert group.cases[0].from_inserted_text
 
 
@@ -97,17 +97,15 @@ def test_a_card_gives_coverage_as_a_share_and_users_text_as_text(tmp_path):
 
 def test_a_set_without_answerable_questions_has_blanks_for_their_scores():
     rows = [Example(f"q{n}", "Is it?", f"Maybe, {n}.") for n in range(4)]
-    summary = score_robustness(rows, [Prediction(row.id, "") for row in rows]).summary()
-    test = {"questions": 4, "coverage": 0, "models": {"searched": summary}, "differences": {}}
-    assert harden_tables({"tests": {"test": test}})[-1].rows == [["hardened", "", "100.0", ""]]
+    scores = score_robustness(rows, [Prediction(row.id, "") for row in rows])
+    assert answerability_table("test", {"hardened": scores}).rows == [["hardened", "", "100.0", ""]]
 
 
 @pytest.mark.parametrize("attacked", [True, False])
 def test_the_plot_has_bars_under_attack_only_if_there_was_one(attacked, tmp_path):
     rows = [row for row in BASE.examples if attacked or not row.parent_id]
-    models = {"base": score_robustness(rows, BASE.predictions.values()).summary()}
-    search = SearchResult(Policy(), {}, (), (), True, "")
-    path = harden_plots({"tests": {"test": {"models": models}}}, search, tmp_path)["scores"]
+    scores = score_robustness(rows, BASE.predictions.values())
+    path = score_bars({"base": clean_and_robust(scores)}, tmp_path)
     assert (abs(imread(path) - to_rgba(ORANGE)).max(-1) < 0.01).any() == attacked
 
 
@@ -116,3 +114,7 @@ def test_a_trials_hyperparameters_are_given_as_they_were_tried():
     trial = Trial(0, "tune", Policy(), tried, 1, 0, Outcome(50), None, 1)
     [row] = trials_table(SearchResult(Policy(), {}, (trial,), (), True, "")).rows
     assert row[-1] == "learning_rate 3.25e-05, batch_size 128"
+
+
+def test_attacks_that_reach_everything_do_not_hide_that_no_sentence_was_written():
+    assert "No misleading sentence reached more than 50%" in BASE.coverage_caveat()

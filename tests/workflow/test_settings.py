@@ -5,8 +5,9 @@ import pytest
 import yaml
 
 from advqa.core import InputError
+from advqa.hardening.presets import PRESETS
 from advqa.workflow import load_config
-from advqa.workflow.config.layers import PRESETS, parse_assignments, save_config
+from advqa.workflow.config.layers import parse_assignments, save_config
 from advqa.workflow.jobs.scaffold import TEMPLATES
 
 ROOT = Path(__file__).parents[2]

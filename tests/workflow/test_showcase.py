@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
+from advqa.adversaries.attack_sets import family_by_name
 from advqa.core import Answer, Edit, Example, apply_edits
 from advqa.core.edits import as_variant
+from advqa.evaluation.audits.cases import Case
 from advqa.reader import Prediction
-from advqa.workflow.inputs.attack_sets import family_by_name
-from advqa.workflow.reports.cases import Case
 from advqa.workflow.reports.showcase import LONGEST_SENTENCE, fair_cases, story
 
 QUESTION = "Who built the mill?"

@@ -14,7 +14,7 @@ from advqa.adversaries.language.parsing import load_parser
 from advqa.core import Answer, InputError
 from advqa.core.documents import Passage, read_documents
 from advqa.core.predictions import Prediction
-from advqa.workflow.config.generation import PROMPT
+from advqa.hardening.settings import PROMPT
 
 
 def parse(text):

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 from advqa.core.errors import require
 from advqa.workflow.config.schema import Config
@@ -14,7 +14,7 @@ from advqa.workflow.tracking.tracker import Tracker
 
 log = logging.getLogger(__name__)
 _NAME = re.compile(r"seed-[0-9]+")
-Result = dict[str, Any]
+Result = TypeVar("Result")
 
 
 def seed_folders(out: Path) -> list[Path]:

@@ -19,18 +19,13 @@ from advqa.core.predictions import (
 from advqa.core.sources import check_not_input, read_one
 from advqa.workflow.cli import options as o
 from advqa.workflow.cli.output import emit, pairs
-from advqa.workflow.reports.confidence import confidence_tables, named_confidence
-from advqa.workflow.reports.tables import (
-    answers_table,
-    estimate,
-    evaluation_tables,
-)
 
 app = typer.Typer()
 
 
 @app.command()
 def ask(
+    options: typer.Context,
     question: Annotated[str, Option()],
     context: Annotated[list[str], Option(help="The passage. Repeat the flag for several.")],
     model: o.Model = None,
@@ -44,15 +39,17 @@ def ask(
     as_json: o.Json = False,
 ) -> None:
     """Answer one question, with offsets and confidence."""
-    config = o.settings(locals())
-    from advqa.workflow.inputs.models import load_reader, predictor, translate_test
+    config = o.settings(options)
+    from advqa.evaluation.translation.translate_test import predictor, translation_for
+    from advqa.workflow.models import load_reader
+    from advqa.workflow.reports.tables import answers_table
 
     require(question.strip(), "the question is empty")
     if len(context) > 1:
         example = Example.from_passages("question", question, context)
     else:
         example = Example("question", question, context[0], labelled=False)
-    translation = translate_test(config.translation, [example])
+    translation = translation_for(config.translation, [example])
     require(not (top_k and translation), "--top-k does not work through a translator")
     reader, best = load_reader(config), list[CandidateSpan]()
     if top_k:
@@ -70,6 +67,7 @@ def ask(
 
 @app.command()
 def predict(
+    context: typer.Context,
     data: o.OneData,
     out: o.OutFile,
     model: o.Model = None,
@@ -84,14 +82,15 @@ def predict(
     as_json: o.Json = False,
 ) -> None:
     """Write {id: answer}, and spans and scores in a second file beside it."""
-    config = o.settings(locals())
+    config = o.settings(context)
+    from advqa.evaluation.translation.translate_test import translation_for
     from advqa.training import is_main_process, predict_sharded
-    from advqa.workflow.inputs.models import load_reader, translate_test
+    from advqa.workflow.models import load_reader
 
     check_not_input(out, data[0])
     out.parent.mkdir(parents=True, exist_ok=True)
     examples = read_one(data[0], limit=limit, seed=config.seed, **config.data.reading).examples
-    translation = translate_test(config.translation, examples)
+    translation = translation_for(config.translation, examples)
     answer = translation.predict if translation else predict_sharded
     predictions = answer(load_reader(config), examples)
     if is_main_process():
@@ -122,21 +121,23 @@ def score(
     source = read_one(
         data[0], strict=strict, columns=o.columns(column), limit=limit, seed=seed or 0
     )
-    summary = evaluation.score(
+    scores = evaluation.score(
         source.examples,
         read_predictions(predictions),
         source.scorer(scorer),
         language,
         null_scores=read_null_scores(null_scores) if null_scores else None,
         null_threshold=null_threshold,
-    ).summary()
-    intervals = {metric: estimate(interval) for metric, interval in summary["intervals"].items()}
-    signature = "|".join(f"{key}:{value}" for key, value in summary["signature"].items())
+    )
+    summary = scores.summary()
+    intervals = {metric: str(scores.interval(metric)) for metric in summary["intervals"]}
+    signature = "|".join(f"{key}:{value}" for key, value in scores.signature.items())
     emit(as_json, summary, *pairs(summary | intervals | {"signature": signature}))
 
 
 @app.command()
 def evaluate(
+    context: typer.Context,
     data: o.Data,
     model: o.Model = None,
     out: Annotated[Path | None, Option(help="A folder to keep the scores in, for compare.")] = None,
@@ -159,11 +160,13 @@ def evaluate(
     track: o.Track = None,
 ) -> None:
     """Predict and score on one or more data sets, with intervals."""
-    config = o.settings(locals())
+    config = o.settings(context)
     from advqa.workflow.jobs import evaluating
+    from advqa.workflow.reports.confidence import confidence_tables, evaluated_confidence
+    from advqa.workflow.reports.tables import evaluation_tables
 
-    summary = evaluating.evaluate(
+    result = evaluating.evaluate(
         config, data, out, scorer=scorer, limit=limit, dev=dev, zero_shot=zero_shot
     )
-    confidence = confidence_tables(named_confidence(summary["sets"]))
-    emit(as_json, summary, *confidence, *evaluation_tables(summary))
+    confidence = confidence_tables(evaluated_confidence(result))
+    emit(as_json, result, *confidence, *evaluation_tables(result))

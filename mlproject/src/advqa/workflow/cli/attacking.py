@@ -1,6 +1,7 @@
 """Commands that make adversarial examples: audit, attack and augment."""
 
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,16 +9,12 @@ import typer
 from typer import Option
 
 from advqa.core import Example, sample, write_examples
-from advqa.core.catalogue import SAMPLE
 from advqa.core.errors import InputError, require
 from advqa.core.sources import check_not_input, read_one
-from advqa.core.storage import read_stored
 from advqa.core.writing import check_writable_name
 from advqa.workflow.cli import options as o
 from advqa.workflow.cli.narration import narrated
 from advqa.workflow.cli.output import Shown, emit
-from advqa.workflow.reports.confidence import confidence_tables
-from advqa.workflow.reports.tables import audit_tables, skipped_table
 
 if TYPE_CHECKING:
     from advqa.workflow.config.schema import Config
@@ -29,13 +26,12 @@ Variants = Annotated[
 ]
 _SYSTEM = "A system in place of a model"
 _GATE = "Gate"
-SAMPLE_OUT, SAMPLE_QUESTIONS = Path("runs/sample-audit"), 25
-# These need no language model, which would add a download and most of a minute.
-SAMPLE_ADVERSARIES = ("add-sent", "typo", "keywords", "speech", "disfluent", "add-passages")
+SAMPLE_OUT = Path("runs/sample-audit")
 
 
 @app.command()
 def audit(
+    context: typer.Context,
     out: Annotated[
         Path | None, Option(help=f"The folder to write; without any data, {SAMPLE_OUT}.")
     ] = None,
@@ -92,44 +88,44 @@ def audit(
 
     Without --data, --replay or --baseline, it takes a first look at a few bundled questions.
     """
-    options = dict(locals())
     require(not (data and replay), "give either --data or --replay")
     if first_look := not (data or replay or baseline):
-        require(fail_under is None, "--fail-under needs --data or --replay, or a --baseline")
-        data, out = [SAMPLE], out or SAMPLE_OUT
-        options["limit"] = limit or SAMPLE_QUESTIONS
-        if (earlier := out / "metrics.json").is_file():
-            ours = read_stored(earlier, 1).get("data") == SAMPLE
-            require(ours, f"{out} holds results on other data: give --data, or another --out")
+        out = out or SAMPLE_OUT
     if out is None:
         raise InputError("give --out, the folder to write")
-    require(data or replay or not (adversary or variants), "--adversary and --worst-of need --data")
+    require(
+        data or replay or first_look or not (adversary or variants),
+        "--adversary and --worst-of need --data",
+    )
     require(model is None or system is None, "give either --model or --system")
-    config = o.settings(options)
-    if first_look and not config.attack.adversaries:
-        config = o.settings(options | {"adversary": list(SAMPLE_ADVERSARIES)})
-    how = {key: options[key] for key in ("system", "timeout", "retries", "concurrency", "limit")}
+    config = o.settings(context)
+    how = {
+        key: context.params[key] for key in ("system", "timeout", "retries", "concurrency", "limit")
+    }
     with narrated(verbose, as_json) as narrator:
+        from advqa.evaluation.audits.gate import Gate
         from advqa.workflow.cli.endings import audit_ending
         from advqa.workflow.jobs import auditing
-        from advqa.workflow.jobs.gate import Gate
+        from advqa.workflow.reports.confidence import confidence_tables
+        from advqa.workflow.reports.tables import audit_tables
 
         gated = baseline or fail_under is not None
         gate = Gate(fail_under, min_coverage, baseline) if gated else None
         source = data[0] if data else replay
-        metrics = auditing.audit(config, source, out, sweep=sweep, gate=gate, **how)
-    detail: list[Shown] = [*confidence_tables(metrics["confidence"]), *audit_tables(metrics)]
+        result = auditing.audit(config, source, out, sweep=sweep, gate=gate, **how)
+    detail: list[Shown] = [*confidence_tables(result.confidence), *audit_tables(result)]
     if first_look:
-        about = f"{metrics['model']}, on questions that a model wrote. Give --data for your own."
+        about = f"{result.model}, on questions that a model wrote. Give --data for your own."
         detail = [*(detail if verbose or sweep or system else ()), about, ""]
-    ending = [] if as_json else list(audit_ending(out, metrics))
-    emit(as_json, metrics, *detail, *ending, *narrator.links)
-    if gate and metrics["gate"]["failures"]:
+    ending = [] if as_json else list(audit_ending(out, result))
+    emit(as_json, result, *detail, *ending, *narrator.links)
+    if result.gate and not result.gate.passed:
         raise typer.Exit(1)
 
 
 @app.command()
 def attack(
+    context: typer.Context,
     data: o.OneData,
     out: o.OutFile,
     adversary: o.Adversaries = None,
@@ -147,15 +143,15 @@ def attack(
     as_json: o.Json = False,
 ) -> None:
     """Write adversarial examples only."""
-    config = o.settings(locals())
+    config = o.settings(context)
+    from advqa.core.attack_set import can_abstain, originals
     from advqa.evaluation.victims import victim
-    from advqa.workflow.inputs.attack_sets import Attacker, can_abstain, originals
-    from advqa.workflow.inputs.models import load_reader
+    from advqa.workflow.models import load_reader
 
     whole = _examples(data[0], out, config, None)
     examples = originals(sample(whole, limit, config.seed))
     require(examples, f"{data[0]} has only attacked questions: give their originals")
-    attacker = Attacker(examples, config, whole=whole)
+    attacker = config.attacker(examples, whole=whole)
     for path in attacker.files:
         check_not_input(out, str(path))
     if model:
@@ -165,12 +161,12 @@ def attack(
     reader = load_reader(config) if model else None
     abstains &= reader is None or reader.settings.abstain == "allow"
     attacks = attacker.attack(abstains, victim=victim(reader) if reader else None)
-    made = [example for example in attacks.examples if example.parent_id]
-    _write(made, len(examples), attacks.skipped, out, as_json)
+    _write(attacks.variants, len(examples), attacks.skipped, out, as_json)
 
 
 @app.command()
 def augment(
+    context: typer.Context,
     data: o.OneData,
     policy: Annotated[str, Option(help="A policy file, or the name of one of the paper's.")],
     out: o.OutFile,
@@ -186,15 +182,15 @@ def augment(
     as_json: o.Json = False,
 ) -> None:
     """Write the originals and a policy's adversarial examples, for any trainer."""
-    config = o.settings(locals())
-    from advqa.workflow.inputs.attack_sets import augmented, load_policy
+    config = o.settings(context)
+    from advqa.adversaries.attack_sets import augmented, load_policy
 
     rates = load_policy(policy)
     if ratio is not None:
         require(rates.total, f"the policy {policy} has no rate above 0 for --ratio to scale")
         rates = rates.scaled(ratio / rates.total)
     examples = _examples(data[0], out, config, limit)
-    result = augmented(examples, rates, config)
+    result = augmented(examples, rates, config.adversaries, config.seed)
     _write(result.examples, len(examples), result.skipped, out, as_json)
 
 
@@ -205,8 +201,14 @@ def _examples(data: str, out: Path, config: "Config", limit: int | None) -> list
 
 
 def _write(
-    examples: list[Example], read: int, skipped: dict[str, dict[str, int]], out: Path, as_json: bool
+    examples: list[Example],
+    read: int,
+    skipped: Mapping[str, Mapping[str, int]],
+    out: Path,
+    as_json: bool,
 ) -> None:
+    from advqa.workflow.reports.tables import skipped_table
+
     write_examples(examples, out)
     made = Counter(example.adversary for example in examples if example.adversary)
     result = {"questions": read, "written": len(examples), "made": made, "skipped": skipped}

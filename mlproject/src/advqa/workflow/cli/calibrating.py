@@ -7,13 +7,13 @@ from typer import Option
 
 from advqa.workflow.cli import options as o
 from advqa.workflow.cli.output import emit
-from advqa.workflow.reports.confidence import confidence_tables, declining_line
 
 app = typer.Typer()
 
 
 @app.command()
 def calibrate(
+    context: typer.Context,
     data: o.Data,
     out: o.OutFolder,
     model: o.Model = None,
@@ -34,8 +34,9 @@ def calibrate(
     track: o.Track = None,
 ) -> None:
     """Fit the probability that an answer is right, and save the model with it."""
-    config = o.settings(locals())
+    config = o.settings(context)
     from advqa.workflow.jobs import calibrating
+    from advqa.workflow.reports.confidence import confidence_tables, declining_line
 
     result = calibrating.calibrate(
         config, data, out, precision=precision, scorer=scorer, limit=limit

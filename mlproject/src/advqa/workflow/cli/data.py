@@ -12,7 +12,7 @@ from advqa.core.sources import check_not_input, data_files, read_one
 from advqa.core.writing import check_writable_name
 from advqa.workflow.cli import options as o
 from advqa.workflow.cli.output import emit, pairs
-from advqa.workflow.reports.tables import Table
+from advqa.workflow.reports.table import Table
 
 app = typer.Typer(help="Check, convert and fetch data.", no_args_is_help=True)
 

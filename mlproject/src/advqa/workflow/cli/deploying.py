@@ -43,6 +43,7 @@ def init(
 
 @app.command()
 def fetch(
+    context: typer.Context,
     model: o.Model = None,
     translator: o.Translator = None,
     language: o.Language = None,
@@ -51,7 +52,7 @@ def fetch(
     as_json: o.Json = False,
 ) -> None:
     """Fetch every model, data set and resource that the settings need, for use offline."""
-    config = o.settings(locals())
+    config = o.settings(context)
     from advqa.workflow.jobs.offline import fetch_all
 
     fetched = fetch_all(config)
@@ -60,6 +61,7 @@ def fetch(
 
 @app.command("register")
 def register_(
+    context: typer.Context,
     run: Annotated[str | None, Option(help="A run's id; by default the experiment's best.")] = None,
     metric: Annotated[str, Option(help="The dev metric that chooses.")] = "dev/robust_f1",
     model: Annotated[str | None, Option(help="A folder instead, such as an export.")] = None,
@@ -69,7 +71,7 @@ def register_(
     as_json: o.Json = False,
 ) -> None:
     """Register a run's model, that of an experiment's best run, or a folder."""
-    config = o.settings(locals())
+    config = o.settings(context)
     tracking = config.tracking
     require(not (run and model), "give --run or --model, not both")
     from advqa.workflow.registry.versions import best_run, register_run
@@ -90,9 +92,12 @@ def register_(
 
 @app.command()
 def promote(
+    context: typer.Context,
     name: o.Name = None,
     version: Annotated[str | None, Option(help="The candidate; by default the newest.")] = None,
-    tolerance: Annotated[float, Option(min=0, help="The clean F1 that it may lose.")] = 1.0,
+    tolerance: Annotated[
+        float | None, Option(min=0, help="The clean F1 that it may lose; by default its run's.")
+    ] = None,
     data: Annotated[list[str] | None, Option(help="Score the models on these now.")] = None,
     column: o.Columns = None,
     limit: o.Limit = None,
@@ -102,19 +107,21 @@ def promote(
     as_json: o.Json = False,
 ) -> None:
     """Make a version the champion if it is significantly more robust; else exit 1 and say why."""
-    config = o.settings(locals())
+    config = o.settings(context)
     from advqa.workflow.jobs import promotion
 
-    decision = promotion.promote(config, version, tolerance=tolerance, data=data, limit=limit)
-    emit(as_json, asdict(decision), f"{config.tracking.name}: {decision.reason}")
-    if not decision.promoted:
+    result = promotion.promote(config, version, tolerance=tolerance, data=data, limit=limit)
+    emit(as_json, result, f"{config.tracking.name}: {result.reason}")
+    if not result.promoted:
         raise typer.Exit(1)
 
 
 @app.command()
-def rollback(name: o.Name = None, file: o.File = None, as_json: o.Json = False) -> None:
+def rollback(
+    context: typer.Context, name: o.Name = None, file: o.File = None, as_json: o.Json = False
+) -> None:
     """Undo the last promotion."""
-    name = o.settings(locals()).tracking.name
+    name = o.settings(context).tracking.name
     from advqa.workflow.registry import champion
 
     version = champion.rollback(name)
@@ -124,6 +131,7 @@ def rollback(name: o.Name = None, file: o.File = None, as_json: o.Json = False) 
 
 @app.command()
 def export(
+    context: typer.Context,
     out: o.OutFolder,
     model: o.Model = None,
     name: o.Name = None,
@@ -148,9 +156,9 @@ def export(
     An ONNX export is compared with its source on --data, by default the bundled sample. One that
     answers worse is not written, and the status is 1.
     """
-    config = o.settings(locals())
+    config = o.settings(context)
+    from advqa.evaluation.fidelity import Limits
     from advqa.workflow.jobs import exporting
-    from advqa.workflow.jobs.fidelity import Limits
 
     if format != "onnx":
         require(
@@ -176,6 +184,7 @@ def export(
 
 @app.command()
 def serve(
+    context: typer.Context,
     model: o.Model = None,
     name: o.Name = None,
     host: Host = LOOPBACK,
@@ -184,7 +193,7 @@ def serve(
     set_: o.Set = None,
 ) -> None:
     """Serve a model, by default the champion, on MLflow's scoring server."""
-    config = o.settings(locals())
+    config = o.settings(context)
     from advqa.workflow.jobs.exporting import servable
 
     os.environ["ADVQA_SERVED_MODEL"] = str(servable(config, model))

@@ -1,24 +1,27 @@
 """How `harden` and `audit` end: the table by threat, the conclusion, and a few examples."""
 
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from itertools import chain
 from pathlib import Path
 
 from rich.table import Table as Grid
 from rich.text import Text
 
+from advqa.adversaries.titles import threat_title
+from advqa.core import Policy
+from advqa.core.attack_set import CLEAN
+from advqa.evaluation.audits.cases import Case, before_and_after, fooled_cases
+from advqa.evaluation.audits.result import AuditResult
+from advqa.evaluation.decision import OWN_BASE
+from advqa.evaluation.standings import Standings
+from advqa.hardening import HardenResult
+from advqa.hardening.folder import BASE, HARDENED, HardeningFolder
 from advqa.workflow.cli.output import Shown, one_line
 from advqa.workflow.config.schema import Config
-from advqa.workflow.hardening.folder import HardeningFolder
-from advqa.workflow.hardening.stages.report import answers_on, evidence_of, recommend
-from advqa.workflow.inputs.attack_sets import family_by_name
-from advqa.workflow.inputs.audits import Audited
-from advqa.workflow.registry.rule import OWN_BASE, TOLERANCE
-from advqa.workflow.reports.cases import Case, fooled_cases
 from advqa.workflow.reports.finding import audit_finding
-from advqa.workflow.reports.recommendation import Recommendation
+from advqa.workflow.reports.recommendation import basis, headline, reasons
 from advqa.workflow.reports.showcase import fair_cases, story
-from advqa.workflow.reports.tables import Summary
+from advqa.workflow.reports.tables import standings_table
 from advqa.workflow.reports.threats import (
     Threat,
     attack_table,
@@ -27,65 +30,64 @@ from advqa.workflow.reports.threats import (
     threat_table,
     trained_families,
 )
-from advqa.workflow.reports.wording import threat_title
-from advqa.workflow.tracking.tracker import Tracker
 
 
-def harden_ending(out: Path, config: Config, said: Set[str]) -> Iterator[Shown]:
-    """Of a finished run. A note that is among `said` is not repeated."""
-    folder = HardeningFolder(out, "harden")
-    metrics, advice = folder.read("metrics.json"), advice_of(out, config)
-    tests = {name: hardening_threats(*answers_on(folder, name)) for name in metrics["tests"]}
+def harden_ending(result: HardenResult, config: Config, said: Set[str]) -> Iterator[Shown]:
+    """A note that is among `said` is not repeated."""
+    decision, first = result.decision, result.audits[result.tests[0]]
+    tests = {name: hardening_threats(result.audits[name]) for name in result.tests}
     yield from (threat_table(name, threats) for name, threats in tests.items())
-    yield Text(f"{advice.headline}.", "bold green" if advice.finding.passed else "bold red")
-    yield from [*advice.reasons, advice.basis]
-    if (change := advice.finding.change) and change.clean.value < -TOLERANCE:
+    yield Text(f"{headline(result)}.", "bold green" if decision.passed else "bold red")
+    yield from [*reasons(result), basis(result)]
+    if decision.comparison and decision.comparison.difference(CLEAN).value < -result.tolerance:
         yield _remedy(config)
-    verdict = [metrics["verdict"]]
-    if advice.finding.rival == OWN_BASE:  # The basis has then given the verdict's first sentence.
-        verdict = metrics.get("reservations", verdict)  # The first release stored none.
-    practice = _practice(metrics, chain(*tests.values()))
-    notes = [*verdict, practice, metrics["search"]["verdict"], *metrics["notes"]]
+    # Against the base model, the basis has given the verdict's first sentence.
+    verdict = result.findings[1:] if decision.rival == OWN_BASE else result.findings
+    practice = _practice(result.search.policy, chain(*tests.values()))
+    notes = [*verdict, practice, result.search.verdict, *result.notes]
     yield from (note for note in notes if note and note not in said)
-    if not advice.reasons:
-        repaired = [case for case in folder.cases() if case.repaired]
-        yield from _examples(fair_cases(repaired, family_by_name), "Base", "Hardened")
-    yield from ["", *results_of(out)]
+    if not reasons(result):
+        repaired = [c for c in before_and_after(first[BASE], first[HARDENED]) if c.repaired]
+        yield from _examples(fair_cases(repaired, first[BASE].attacks.family), "Base", "Hardened")
+    yield from ["", *locations(result)]
 
 
-def advice_of(out: Path, config: Config) -> Recommendation:
-    folder = HardeningFolder(out, "harden")
-    run_id = folder.read("registration.json")["run_id"]
-    return recommend(evidence_of(folder), config, Tracker(run_id=run_id or ""))
+def seeds_ending(
+    results: Mapping[int, HardenResult], tables: Sequence[Standings]
+) -> Iterator[Shown]:
+    seed, first = next(iter(results.items()))
+    yield from map(standings_table, tables)
+    yield from [*tables[-1].notes, first.search.verdict]
+    yield from (f"Seed {number}: {result.verdict}" for number, result in results.items())
+    yield " ".join([f"Seed {seed}: {headline(first)}.", *reasons(first), basis(first)])
+    yield from locations(first)
 
 
-def results_of(out: Path) -> Iterator[str]:
+def locations(result: HardenResult) -> Iterator[str]:
     """Where a finished run's model and report are."""
-    record = HardeningFolder(out, "harden").read("registration.json")
-    yield from [f"Model: {out / 'model'}", f"Report: {out / 'report.html'}"]
+    record = HardeningFolder(out := result.model.parent).read("registration.json")
+    yield from [f"Model: {result.model}", f"Report: {out / 'report.html'}"]
     if record["version"]:
         yield f"Registered: models:/{record['name']}/{record['version']}"
 
 
-def audit_ending(out: Path, metrics: Summary) -> Iterator[Shown]:
+def audit_ending(out: Path, result: AuditResult) -> Iterator[Shown]:
     """Without labels there are no right answers to count or to show."""
-    threats, cases = [], []
-    if metrics["labelled"]:
-        audited = Audited.load(out)
-        threats = audit_threats(audited)
-        fooled = fooled_cases(audited.scorable, list(audited.predictions.values()))
-        cases = fair_cases(fooled, audited.family)
-    if threats:
+    audit, threats = result.audit, audit_threats(result.audit)
+    if threats and audit.labelled:
         yield attack_table(threats)
-    finding = audit_finding(metrics, threats)
+    finding = audit_finding(audit, threats)
     yield Text(f"{finding.headline}.", "bold")
     yield from filter(None, [finding.basis])
-    if metrics["caveat"]:
-        yield Text(one_line(metrics["caveat"]), "bold")
-    yield from _examples(cases, "Attacked", "Before")
+    if result.caveat:
+        yield Text(one_line(result.caveat), "bold")
+    if audit.labelled:
+        yield from _examples(
+            fair_cases(fooled_cases(audit), audit.attacks.family), "Attacked", "Before"
+        )
     yield ""
-    if gate := metrics.get("gate"):
-        yield from [f"The gate failed: {why}." for why in gate["failures"]] or ["The gate passed."]
+    if gate := result.gate:
+        yield from [f"The gate failed: {why}." for why in gate.reasons] or ["The gate passed."]
     yield f"Report: {out / 'report.html'}"
 
 
@@ -96,12 +98,12 @@ def _remedy(config: Config) -> str:
         f"below {config.train.keep:g}."
     )
     choice = " With --set data.keep_questions=2000, harden chooses it on up to 2,000 dev questions."
-    return text + choice * (not config.fits_keep)
+    return text if config.fits_keep else text + choice
 
 
-def _practice(metrics: Summary, threats: Iterable[Threat]) -> str:
+def _practice(policy: Policy, threats: Iterable[Threat]) -> str:
     """Empty where the model was trained on none of these threats."""
-    trained = trained_families(metrics)
+    trained = trained_families(policy)
     titles = ", ".join(dict.fromkeys(f"“{t.title}”" for t in threats if t.family in trained))
     return titles and (
         f"The model was trained on {titles} too, with other questions. On attacks that people "

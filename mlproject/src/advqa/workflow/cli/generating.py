@@ -17,6 +17,7 @@ app = typer.Typer()
 
 @app.command()
 def generate(
+    context: typer.Context,
     documents: Annotated[Path, Option(help="A folder of text, Markdown and HTML, or one file.")],
     out: o.OutFile,
     model: Annotated[str | None, Option(help="The reader that checks each question.")] = None,
@@ -30,16 +31,16 @@ def generate(
     as_json: o.Json = False,
 ) -> None:
     """Write model-labelled questions and answers on your documents."""
-    config = o.settings(locals(), None, **({} if writer is None else {"generate.writer": writer}))
+    config = o.settings(context)
     from advqa.core.documents import read_documents
-    from advqa.workflow.inputs import generation
-    from advqa.workflow.inputs.models import load_reader
+    from advqa.hardening.adapting import generation
+    from advqa.workflow.models import load_reader
 
     check_writable_name(out)
     require(not out.is_dir(), f"{out} is a folder: --out names a file")
     passages = read_documents(documents)
     out.parent.mkdir(parents=True, exist_ok=True)
-    generated = generation.generate(passages, config, load_reader(config), limit)
+    generated = generation.generate(passages, config.hardening, load_reader(config), limit)
     write_examples(generated.examples, out)
     count = len(generated.examples)
     result = {"questions": count, "model_labelled": count, "out": str(out)}

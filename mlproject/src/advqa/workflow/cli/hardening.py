@@ -1,5 +1,6 @@
 """Commands that train: harden, search, train and stage."""
 
+import inspect
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -7,10 +8,8 @@ import typer
 from typer import Argument, Option
 
 from advqa.workflow.cli import options as o
-from advqa.workflow.cli.comparing import compared, shown
 from advqa.workflow.cli.narration import narrated
-from advqa.workflow.cli.output import emit, pairs
-from advqa.workflow.reports.tables import harden_tables, policy_table
+from advqa.workflow.cli.output import Shown, emit, pairs
 
 if TYPE_CHECKING:
     from advqa.workflow.config.schema import Config
@@ -41,6 +40,7 @@ DryRun = Annotated[bool, Option("--dry-run", help="Print the plan and a time est
 
 @app.command()
 def harden(
+    context: typer.Context,
     out: o.OutFolder,
     model: o.Model = None,
     train: Train = None,
@@ -79,42 +79,34 @@ def harden(
     verbose: o.Verbose = False,
 ) -> None:
     """Search for a mixture of adversaries, train with it, prove the result and register it."""
-    config = _preset_settings(locals())
+    config = _preset_settings(context)
     if dry_run:
         _show_plan(config, out, as_json, search_only=False, seeds=seeds)
         return
     with narrated(verbose, as_json) as narrator:
-        from advqa.workflow.cli.endings import advice_of, harden_ending, results_of
+        from advqa.workflow.cli.endings import harden_ending, seeds_ending
         from advqa.workflow.hardening import running
+        from advqa.workflow.jobs.comparing import standings
+        from advqa.workflow.reports.tables import harden_tables, policy_table
 
         if seeds:
             results = running.harden_seeds(config, out, seeds, keep_rivals=keep_rivals)
         else:
-            metrics = running.harden(config, out, keep_rivals=keep_rivals)
+            result = running.harden(config, out, keep_rivals=keep_rivals)
     if seeds:
-        first, metrics = next(iter(results.items()))
         rows = ("base", "control") if config.rivals else ("base",)
-        tables = [compared([out], against) for against in rows]
-        kept = out / f"seed-{first}"
-        emit(
-            as_json,
-            {"seeds": results, "comparisons": tables},
-            *(shown(table)[0] for table in tables),
-            *tables[-1]["notes"],
-            metrics["search"]["verdict"],
-            *(f"Seed {seed}: {own['verdict']}" for seed, own in results.items()),
-            f"Seed {first}: {advice_of(kept, config)}",
-            *results_of(kept),
-            *narrator.links,
-        )
+        tables = [standings([out], against) for against in rows]
+        ending = seeds_ending(results, tables)
+        emit(as_json, {"seeds": results, "comparisons": tables}, *ending, *narrator.links)
         return
-    detail = [*harden_tables(metrics), policy_table(metrics["policy"])] if verbose else []
-    ending = [] if as_json else list(harden_ending(out, config, narrator.said))
-    emit(as_json, metrics, *detail, *ending, *narrator.links)
+    detail = [*harden_tables(result), policy_table(result.search.policy.rates)] if verbose else []
+    ending = iter(()) if as_json else harden_ending(result, config, narrator.said)
+    emit(as_json, result, *detail, *ending, *narrator.links)
 
 
 @app.command()
 def search(
+    context: typer.Context,
     out: o.OutFolder,
     method: Method = None,
     trials: Trials = None,
@@ -142,19 +134,22 @@ def search(
     track: o.Track = None,
 ) -> None:
     """Search for a policy only. Run it again to resume, or with more --trials to go on."""
-    config = _preset_settings(locals())
+    config = _preset_settings(context)
     if dry_run:
         _show_plan(config, out, as_json, search_only=True)
         return
+    from advqa.hardening.folder import SEARCH, HardeningFolder
     from advqa.workflow.hardening.running import search_policy
+    from advqa.workflow.reports.tables import policy_table
 
     result = search_policy(config, out)
-    saved = f"Policy: {out / 'policy.json'}"
-    emit(as_json, result, policy_table(result["policy"]), result["verdict"], saved)
+    shown = policy_table(result.policy.rates), result.verdict, f"Policy: {out / 'policy.json'}"
+    emit(as_json, HardeningFolder(out).read(SEARCH), *shown)
 
 
 @app.command("train")
 def train_(
+    context: typer.Context,
     out: o.OutFolder,
     data: Annotated[
         list[str] | None, Option(help="Labelled files, folders of files, or catalogue names.")
@@ -183,63 +178,66 @@ def train_(
     register: o.Register = None,
 ) -> None:
     """Train one model, from a QA checkpoint or a bare encoder. Each file is a domain."""
-    options = locals() | {"train": data}
+    from advqa.adversaries.attack_sets import load_policy
     from advqa.training import TrainSettings, is_main_process
-    from advqa.workflow.inputs.attack_sets import load_policy
+    from advqa.workflow.jobs.comparing import standings
     from advqa.workflow.jobs.fitting import train_model, train_seeds
+    from advqa.workflow.reports.tables import standings_table
 
     named = vars(TrainSettings.named(recipe) if recipe else TrainSettings()).items()
     # A recipe's four main values hold over a settings file also where they equal our defaults.
     main = ("learning_rate", "batch_size", "warmup", "epochs") if recipe else ()
     changes = {f"train.{k}": v for k, v in named if k in main or v != getattr(TrainSettings, k)}
-    config = o.settings(options, None, **changes)
+    config = o.settings(context, changes | ({"data.train": data} if data else {}))
     mixture = load_policy(policy) if policy else None
     if seeds:
         results = train_seeds(config, out, seeds, mixture, limit)
         if is_main_process():
-            tables = [compared([out])] if config.data.test else []
-            lines = [line for table in tables for line in shown(table)]
+            tables = [standings([out])] if config.data.test else []
+            notes = [note for table in tables for note in table.notes]
+            lines: list[Shown] = [*map(standings_table, tables), *notes]
             emit(as_json, {"seeds": results, "comparisons": tables}, *lines, f"Models: {out}")
         return
     result = train_model(config, out, mixture, limit, testing=bool(test))
     if is_main_process():
-        emit(as_json, result, *pairs(result | result["scores"] | {"inputs": None}), f"Model: {out}")
+        emit(as_json, result, *pairs({**result, **result.scores, "inputs": None}), f"Model: {out}")
 
 
-@app.command()
 def stage(
     step: Annotated[
         str, Argument(help="data, bank, baseline, search, train, evaluate, report or register.")
     ],
-    out: o.OutFolder,
-    model: o.Model = None,
-    train: Train = None,
-    dev: o.Dev = None,
-    test: Test = None,
-    target: Target = None,
-    teacher: Teacher = None,
-    adapt: Adapt = None,
-    preset: Preset = None,
-    seed: o.Seed = None,
-    file: o.File = None,
-    set_: o.Set = None,
-    experiment: o.Experiment = None,
-    name: o.Name = None,
+    **options: Any,
 ) -> None:
-    """Run one stage of harden, as dvc.yaml does."""
-    config = _preset_settings(locals())
+    """Run one stage of harden, as dvc.yaml does, after the stages that it needs."""
+    config, out, seeds = _preset_settings(options["context"]), options["out"], options["seeds"]
     from advqa.workflow.hardening.running import run_stage
+    from advqa.workflow.seeds import run_seeds
 
-    run_stage(config, out, step)
+    if options["dry_run"]:
+        _show_plan(config, out, options["as_json"], search_only=False, seeds=seeds)
+    elif seeds:
+        run_seeds(config, out, seeds, lambda own, folder: run_stage(own, folder, step))
+    else:
+        run_stage(config, out, step)
 
 
-def _preset_settings(options: dict[str, Any]) -> "Config":
-    limits = {}
-    if options.get("limit"):
-        limits = {f"data.{part}_limit": options["limit"] for part in ("train", "dev", "test")}
-    data = o.settings(options).data
-    preset = "standard" if data.train or data.adapt else "quick"
-    return o.settings(options, preset, **limits)
+# A stage takes every option of harden, and Typer reads a command's options from its signature.
+_parameters = [
+    inspect.signature(stage).parameters["step"],
+    *inspect.signature(harden).parameters.values(),
+]
+vars(stage)["__signature__"] = inspect.Signature(_parameters)
+stage.__annotations__ |= harden.__annotations__
+app.command()(stage)
+
+
+def _preset_settings(context: typer.Context) -> "Config":
+    from advqa.workflow.config.layers import with_default_preset
+
+    limit = context.params["limit"]
+    limits = {f"data.{part}_limit": limit for part in ("train", "dev", "test") if limit}
+    return with_default_preset(o.settings(context, limits))
 
 
 def _show_plan(
@@ -248,10 +246,10 @@ def _show_plan(
     from advqa.workflow.hardening.running import dry_run
 
     plan = dry_run(config, out, search_only=search_only, seeds=seeds)
-    sizes = {f"{name} questions": count for name, count in plan["questions"].items()}
-    times = {f"{name} minutes": seconds / 60 for name, seconds in plan["seconds"].items()}
-    total = {"total minutes": plan["estimated_minutes"]}
-    head = {key.replace("_", " "): v for key, v in plan.items() if key != "estimated_minutes"}
-    head["method"] = plan["method"] if plan["trials"] else "no search"
-    head["adversaries"] = ", ".join(plan["adversaries"])
-    emit(as_json, plan, *pairs(head | sizes | times | total))
+    summary = {"model": config.model, "teacher": config.teacher, **plan}
+    lines = {key.replace("_", " "): v for key, v in summary.items() if key != "estimated_minutes"}
+    lines["method"] = plan.method if plan.trials else "no search"
+    lines["adversaries"] = ", ".join(plan.adversaries)
+    lines |= {f"{name} questions": count for name, count in plan.questions.items()}
+    lines |= {f"{name} minutes": seconds / 60 for name, seconds in plan.seconds.items()}
+    emit(as_json, summary, *pairs(lines | {"total minutes": plan.estimated_minutes}))

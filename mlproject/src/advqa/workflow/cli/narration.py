@@ -104,7 +104,8 @@ def narrated(verbose: bool, as_json: bool) -> Iterator[Narrator]:
 
 
 def _text(record: logging.LogRecord) -> str:
-    return "warning: " * (record.levelno >= logging.WARNING) + one_line(record.getMessage())
+    text = one_line(record.getMessage())
+    return f"warning: {text}" if record.levelno >= logging.WARNING else text
 
 
 def _say(text: str, level: int = logging.INFO) -> None:

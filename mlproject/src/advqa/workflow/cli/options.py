@@ -1,9 +1,10 @@
 """Options that several commands share, and the settings that they stand for."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
-from typer import BadParameter, Option
+from typer import BadParameter, Context, Option
 
 from advqa.core.errors import require
 
@@ -80,6 +81,7 @@ _KEYS = {
     "target": "data.target",
     "adversary": "attack.adversaries",
     "variants": "attack.variants",
+    "writer": "generate.writer",
     "objective": "train.objective",
     "rivals": "rivals",
     "method": "search.method",
@@ -105,16 +107,15 @@ def columns(pairs: list[str] | None) -> dict[str, str]:
     return headers
 
 
-def settings(
-    options: dict[str, Any], default_preset: str | None = None, **more: object
-) -> "Config":
-    """The settings that a command's `locals()` ask for. `more` has further dotted keys."""
+def settings(context: Context, more: Mapping[str, object] | None = None) -> "Config":
+    """The settings that a command's options ask for. `more` has further dotted keys."""
     from advqa.workflow.config.layers import load_config, parse_assignments
 
-    flags = {key: options[name] for name, key in _KEYS.items() if options.get(name) is not None}
+    options = {name: value for name, value in context.params.items() if value not in (None, ())}
+    flags = {key: options[name] for name, key in _KEYS.items() if name in options}
     if options.get("strict"):
         flags["data.strict"] = True
     if options.get("column"):
         flags["data.columns"] = columns(options["column"])
-    overrides = flags | more | parse_assignments(options.get("set_") or ())
-    return load_config(options.get("file"), overrides, default_preset=default_preset)
+    overrides = {**flags, **(more or {}), **parse_assignments(options.get("set_", ()))}
+    return load_config(options.get("file"), overrides)

@@ -13,7 +13,7 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from advqa.workflow.reports.tables import Table
+from advqa.workflow.reports.table import Table
 
 Shown = str | Table | Text | RichTable
 _results: ContextVar[TextIO] = ContextVar("results")
@@ -34,7 +34,7 @@ def one_line(text: str) -> str:
 def emit(as_json: bool, result: object, *shown: Shown) -> None:
     """Print the result as JSON, or else the lines and tables."""
     if as_json:
-        print(json.dumps(result, indent=1), file=_results.get())
+        print(json.dumps(result, indent=1, default=dict), file=_results.get())
         return
     console = Console(file=_results.get(), highlight=False)
     if not console.is_terminal:

@@ -1,158 +1,15 @@
 """The schema of params.yaml. docs/settings.md describes it."""
 
-import math
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass, field, fields
 from typing import Any
 
-from advqa.adversaries import AdversarySettings
-from advqa.adversaries.catalogue import check_adversaries
-from advqa.core import Policy
 from advqa.core.errors import require
-from advqa.evaluation.translation import TranslationSettings
-from advqa.search import SearchSettings
-from advqa.training import TrainSettings
-from advqa.workflow.config.generation import GenerationSettings
+from advqa.hardening.settings import HardeningSettings
+from advqa.reader import ReaderSettings
 
 FORMAT = 1
 DEFAULT_MODEL = "distilbert/distilbert-base-cased-distilled-squad"
-DEFAULT_TEACHER = "deepset/roberta-base-squad2"
-_DATA_SUFFIXES = (".jsonl", ".json", ".csv", ".tsv", ".parquet")
-
-
-def is_variant_file(adversary: object) -> bool:
-    text = adversary.lower().removesuffix(".gz") if isinstance(adversary, str) else ""
-    return text.endswith(_DATA_SUFFIXES) or isinstance(adversary, Path)
-
-
-@dataclass(frozen=True)
-class DataSettings:
-    """Each source is a file, a folder of files or a catalogue name."""
-
-    train: tuple[str, ...] = ()
-    """Without any, the bundled sample is used."""
-    dev: tuple[str, ...] = ()
-    """The search's reward set; by default cut from `train`."""
-    test: tuple[str, ...] = ()
-    """Each file is reported by itself; by default one is cut from `train`."""
-    target: tuple[str, ...] = ()
-    """Another domain or language: half is a reward, half a test set."""
-    train_limit: int | None = None
-    """A seeded sample of this many questions, even over the domains; the next two are for each
-    set."""
-    dev_limit: int | None = None
-    test_limit: int | None = None
-    strict: bool = False
-    """Refuse a file that needs a repair."""
-    columns: dict[str, str] = field(default_factory=dict)
-    """For a sheet with its own headers: the header of each field, such as `context: Article`."""
-    adapt: tuple[str, ...] = ()
-    """Files of unlabelled questions, and folders of documents, for the teacher to label."""
-    adapt_limit: int | None = None
-    """Questions of those to train on; by default `train_limit`."""
-    target_limit: int | None = None
-    """Questions in the target's reward half; by default `dev_limit`."""
-    keep_questions: int = 0
-    """With any, `harden` lowers each model's `train.keep` until `reward.tolerance` holds on up to
-    this many clean dev questions."""
-
-    def __post_init__(self) -> None:
-        for name in ("train_limit", "dev_limit", "test_limit", "adapt_limit", "target_limit"):
-            value = getattr(self, name)
-            require(value is None or value > 0, f"data.{name} must be at least 1, not {value}")
-        count = self.keep_questions
-        require(count >= 0, f"data.keep_questions must be 0 or more, not {count}")
-
-    @property
-    def reading(self) -> dict[str, Any]:
-        return {"strict": self.strict, "columns": self.columns}
-
-
-@dataclass(frozen=True)
-class AttackSettings:
-    """The frozen attack set behind robust F1."""
-
-    adversaries: tuple[str, ...] = ()
-    """Names, and files of variants; by default all built-ins that apply."""
-    variants: int = 1
-    """Variants for each question and adversary; the worst one counts."""
-
-    def __post_init__(self) -> None:
-        check_adversaries([name for name in self.adversaries if not is_variant_file(name)])
-        require(1 <= self.variants <= 100, f"attack.variants must be 1 to 100, not {self.variants}")
-
-
-@dataclass(frozen=True)
-class MixtureSettings:
-    """What `harden` trains on."""
-
-    adversaries: tuple[str, ...] = ()
-    """What the search and the uniform model draw from; by default all built-ins."""
-    default: dict[str, float] = field(default_factory=dict)
-    """The rates to beat; by default `adversaries` equally, at a total of 1."""
-    sentences: int | None = None
-    """Make the training variants from an excerpt of this many sentences around the answer; by
-    default from the whole passage."""
-    worst_of: int = 1
-    """Candidates for each training variant; the one that hurts the base model most is kept."""
-
-    def __post_init__(self) -> None:
-        count = self.sentences
-        require(count is None or count > 0, f"mixture.sentences must be at least 1, not {count}")
-        tried = self.worst_of
-        require(1 <= tried <= 100, f"mixture.worst_of must be 1 to 100, not {tried}")
-        check_adversaries([*self.adversaries, *self.default])
-        Policy.from_rates(self.default)
-
-
-@dataclass(frozen=True)
-class TrialSettings:
-    """How a search trial differs from the final training."""
-
-    share: float = 0.25
-    """The share of the questions and steps that a short trial, or a specialist, gets."""
-    model: str | None = None
-    """A smaller model that stands in during the search."""
-    min_dev: int = 0
-    """With fewer labelled questions behind the reward, no trial is run."""
-    needs_target: bool = False
-    """Without a target, no trial is run."""
-    merge: bool = False
-    """Train a specialist for each family once, and let each trial merge them rather than train."""
-
-    def __post_init__(self) -> None:
-        require(self.min_dev >= 0, f"trial.min_dev must be 0 or more, not {self.min_dev}")
-        require(0 < self.share <= 1, f"trial.share must be above 0 and at most 1, not {self.share}")
-
-
-@dataclass(frozen=True)
-class RewardSettings:
-    """The reward is a weighted mean of up to four scores."""
-
-    robust: float = 1.0
-    """The weight of F1 under attack on dev."""
-    clean: float = 0.0
-    """The weight of clean F1 on dev."""
-    target: float = 1.0
-    """The weight of F1 on the target's reward half, if there is a target."""
-    custom: float = 1.0
-    """The weight of `function`, if there is one."""
-    function: str | None = None
-    """`module:name` of a function that takes a `Reader` and returns a number."""
-    tolerance: float | None = 1.0
-    """How far clean dev F1 may fall below the base model's; null for no constraint."""
-    smooth: bool = True
-    """Use expected F1, which is less noisy."""
-    target_alone: bool = False
-    """Where there is a target, give `robust` no weight."""
-    by_family: bool = False
-    """`robust` is the mean over the attacks' families, the worst counted twice, in place of each
-    question's worst variant."""
-
-    def __post_init__(self) -> None:
-        for name in ("robust", "clean", "target", "custom", "tolerance"):
-            value = getattr(self, name) or 0
-            require(0 <= value < math.inf, f"reward.{name} must be 0 or more, not {value}")
+DEFAULT_TEACHER = PAPER_MODEL = "deepset/roberta-base-squad2"
 
 
 @dataclass(frozen=True)
@@ -175,35 +32,15 @@ class TrackingSettings:
 
 
 @dataclass(frozen=True)
-class Config:
-    """Every setting. `reader` holds only what overrides the settings saved with the model."""
-
+class _Settings(HardeningSettings):
     format: int = FORMAT
-    preset: str | None = None
     model: str = DEFAULT_MODEL
-    seed: int = 0
-    data: DataSettings = field(default_factory=DataSettings)
-    reader: dict[str, Any] = field(default_factory=dict)
-    adversaries: AdversarySettings = field(default_factory=AdversarySettings)
-    attack: AttackSettings = field(default_factory=AttackSettings)
-    mixture: MixtureSettings = field(default_factory=MixtureSettings)
-    train: TrainSettings = field(default_factory=TrainSettings)
-    search: SearchSettings = field(default_factory=SearchSettings)
-    trial: TrialSettings = field(default_factory=TrialSettings)
-    reward: RewardSettings = field(default_factory=RewardSettings)
-    translation: TranslationSettings = field(default_factory=TranslationSettings)
-    tracking: TrackingSettings = field(default_factory=TrackingSettings)
-    generate: GenerationSettings = field(default_factory=GenerationSettings)
     teacher: str | None = None
     """The reader that gives the soft labels, in place of `model`, and labels `data.adapt`."""
-    training_seed: int | None = None
-    """Stands in for `seed` in training and its variants, but not in splits or test attacks."""
-    rivals: bool = True
-    """`harden` also trains and scores the control and the uniform model."""
+    tracking: TrackingSettings = field(default_factory=TrackingSettings)
 
     def __post_init__(self) -> None:
-        for seed in (self.seed, self.final_seed):
-            require(0 <= seed < 2**32, f"the seed must be from 0 to 2**32 - 1, not {seed}")
+        super().__post_init__()
         if self.data.adapt and not self.teacher:
             object.__setattr__(self, "teacher", DEFAULT_TEACHER)
         require(
@@ -211,10 +48,28 @@ class Config:
             "a teacher was given, but train.distill is 0: set it to its share of the loss",
         )
 
-    @property
-    def fits_keep(self) -> bool:
-        return bool(self.data.keep_questions) and self.reward.tolerance is not None
+
+@dataclass(frozen=True)
+class Schema(_Settings):
+    """What a settings file may hold."""
+
+    reader: ReaderSettings = field(default_factory=ReaderSettings)
+
+
+@dataclass(frozen=True)
+class Config(_Settings):
+    """Every setting.
+
+    Attributes:
+        reader: Only what overrides the settings that are saved with the model.
+        given: The keys that the user set. The others come from a preset or a default.
+    """
+
+    reader: dict[str, Any] = field(default_factory=dict)
+    given: frozenset[str] = field(default=frozenset(), compare=False, repr=False)
 
     @property
-    def final_seed(self) -> int:
-        return self.seed if self.training_seed is None else self.training_seed
+    def hardening(self) -> HardeningSettings:
+        return HardeningSettings(
+            **{f.name: getattr(self, f.name) for f in fields(HardeningSettings)}
+        )

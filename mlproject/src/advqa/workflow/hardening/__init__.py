@@ -1,1 +1,1 @@
-"""The main job: data, bank, baseline, search, train, evaluate, report, register."""
+"""The main job as a run: its stages, their record in MLflow, and the ways to start them."""

@@ -1,36 +1,37 @@
 """Running the stages: all of them, the search alone, or one for DVC."""
 
 import logging
+import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from dataclasses import replace
 from logging.handlers import BufferingHandler
 from pathlib import Path
-from typing import Any
 
 from advqa.core.errors import require, unknown
+from advqa.core.identity import Identity
 from advqa.core.sources import Data
+from advqa.core.storage import atomic, remove
+from advqa.hardening import HardenResult
+from advqa.hardening.estimate import Plan, plan
+from advqa.hardening.folder import HardeningFolder
+from advqa.hardening.pipeline import Pipeline
+from advqa.hardening.splits import Splits, prepare
 from advqa.reader import Reader
-from advqa.search.factors import as_factors
-from advqa.search.spaces import policy_space
-from advqa.training import check_trainable
+from advqa.search import SearchResult
 from advqa.training.distributed.cluster import under_launcher
+from advqa.workflow.config.layers import with_default_preset
 from advqa.workflow.config.schema import Config
-from advqa.workflow.hardening.estimate import plan
-from advqa.workflow.hardening.folder import HardeningFolder
-from advqa.workflow.hardening.pipeline import STAGES, Pipeline
-from advqa.workflow.hardening.protocol import prepare
-from advqa.workflow.hardening.reward import Reward
-from advqa.workflow.hardening.stages.register import publish_search
-from advqa.workflow.hardening.stages.search import factor, why_no_search
-from advqa.workflow.inputs.models import described, load_reader
+from advqa.workflow.hardening.publishing import publish_search
+from advqa.workflow.hardening.stages import STAGES, Stages
+from advqa.workflow.models import described, load_reader, load_teacher
 from advqa.workflow.reports.plots import search_plots
-from advqa.workflow.run_folder import Inputs
+from advqa.workflow.run import Run
 from advqa.workflow.seeds import first_seed, name_run, run_seeds
 from advqa.workflow.tracking.tracker import tracked
 
-log = logging.getLogger(__name__)
 SHARED = ("data", "bank", "baseline", "search")  # The stages that no training seed changes.
 EXTENDING = (
     "trial.min_dev",
@@ -51,77 +52,131 @@ def harden(
     test: Data | None = None,
     target: Data | None = None,
     keep_rivals: bool = False,
-) -> dict[str, Any]:
-    """Run the main job in `out`, or resume it there, and return what metrics.json holds.
+) -> HardenResult:
+    """Run the main job in `out`, or resume it there.
 
     A `reader` stands in for `config.model`, and stays as it is. Files or lists of examples stand
     in for those of `config.data`. `keep_rivals` keeps the control and the uniform model's weights.
     """
-    given = {"train": train, "dev": dev, "test": test, "target": target}
-    run = _checked(config, out, "harden", reader, keep_rivals, **given)
-    with run.folder.running(run.config, _inputs(run)) as run.tracker:
-        run.resume(keep_rivals)
-    return run.folder.read("metrics.json")
+    config = with_default_preset(described(config, reader), has_data=train is not None)
+    data = {"train": train, "dev": dev, "test": test, "target": target}
+    return _finish(*_checked(config, Path(out), "harden", reader, keep_rivals, **data))
 
 
 def harden_seeds(
     config: Config, out: Path, count: int, *, keep_rivals: bool = False
-) -> dict[int, dict[str, Any]]:
-    """Each seed's metrics. The first searches; the others take its data, attacks and policy."""
-    done: list[Path] = []
+) -> dict[int, HardenResult]:
+    """Each seed's result. The first searches; the others take its data, attacks and policy."""
+    first = first_seed(config, out)[1]
 
-    def one(own: Config, folder: Path) -> dict[str, Any]:
-        run = _checked(own, folder, "harden", keep_rivals=keep_rivals)
-        with run.folder.running(run.config, _inputs(run)) as run.tracker:
-            name_run(run.tracker, "harden", folder)
-            if done:
-                run.folder.borrow(done[0], *(n for name in SHARED for n in STAGES[name].outputs))
-            run.resume(keep_rivals)
-        done.append(folder)
-        return run.folder.read("metrics.json")
+    def one(own: Config, folder: Path) -> HardenResult:
+        return _finish(*_checked(own, folder, "harden", keep_rivals=keep_rivals), first)
 
     return run_seeds(config, out, count, one)
 
 
-def search_policy(config: Config, out: str | Path) -> dict[str, Any]:
+def search_policy(config: Config, out: str | Path) -> SearchResult:
     """Only the search. Called again, it resumes; with more trials, it goes on."""
-    trained = any(Path(out, name).exists() for name in ("rivals", "training"))
+    trained = any(Path(out, name).exists() for name in STAGES["train"].outputs)
     require(not trained, f"{out} holds a run of harden: name a new folder")
-    run = _checked(config, out, "search")
-    with run.folder.running(run.config, _inputs(run)) as run.tracker:
-        run.data()
-        run.take_labels()
-        run.search()
-        run.folder.seal("data", "bank", "search")
-        search_plots(run.folder.search(), run.folder.path / "plots")
-        publish_search(run.folder, run.splits, run.tracker)
-    return run.folder.read("search/result.json")
+    run, stages, inputs = _checked(config, Path(out), "search")
+    with run.running("search", stages.config, inputs) as stages.tracker:
+        stages.data()
+        stages.pipeline.run_search()
+        search_plots(stages.pipeline.search, run.path / "plots")
+        publish_search(stages.folder, stages.pipeline.splits, stages.tracker)
+    return stages.pipeline.search
 
 
-def dry_run(
-    config: Config, out: Path, *, search_only: bool, seeds: int | None = None
-) -> dict[str, Any]:
+def dry_run(config: Config, out: Path, *, search_only: bool, seeds: int | None = None) -> Plan:
     if seeds:
         config, out = first_seed(config, out)
-    run = _checked(config, out, "search" if search_only else "harden")
-    return plan(run.recipe, run.splits, search_only=search_only, seeds=seeds or 1)
+    _, stages, _ = _checked(config, out, "search" if search_only else "harden")
+    return plan(stages.pipeline, search_only=search_only, seeds=seeds or 1)
 
 
 def run_stage(config: Config, out: Path, name: str) -> None:
-    """One stage. Its outputs are replaced, since DVC decides when that is due."""
+    """One stage, after what it needs. Its outputs are replaced: DVC decides when that is due."""
     if name not in STAGES:
         raise unknown("stage", name, STAGES)
-    folder, stage = HardeningFolder(out, "harden" if name == "register" else name), STAGES[name]
     _check_outputs(out, config.model)
-    for earlier in stage.needs:
-        present = (out / STAGES[earlier].outputs[0]).exists()
-        require(present, f"the {name} stage needs the {earlier} stage to have run in {out}")
     if name not in ("search", "train", "register"):
         config = replace(config, tracking=replace(config.tracking, enabled=False))
-    with folder.locked(), tracked(config, folder.command, out) as tracker:
-        splits = prepare(config.data, config.seed) if name == "data" else folder.splits()
-        folder.remove(*stage.outputs)
-        stage.run(Pipeline(config, folder, splits, tracker=tracker))
+    stored = name != "data" and (out / "data/summary.json").exists()
+    pipeline = _pipeline(config, out, None if stored else prepare(config.data, config.seed))
+    pipeline.keep_rivals = True
+    if not stored:
+        pipeline.check()
+    with (
+        Run(out, "harden").locked(),
+        tracked(config, "harden" if name == "register" else name, out) as tracker,
+    ):
+        remove(*map(out.joinpath, STAGES[name].outputs))
+        stages = Stages(config, pipeline, tracker)
+        stages.data()
+        STAGES[name].run(stages)
+        if name == "train":
+            (out / "rivals").mkdir(exist_ok=True)  # DVC needs it, even if empty.
+
+
+def _checked(
+    config: Config,
+    out: Path,
+    command: str,
+    reader: Reader | None = None,
+    keep_rivals: bool = False,
+    **data: Data | None,
+) -> tuple[Run, Stages, Identity]:
+    """The run with its stages and the digests of its inputs, or a refusal. Nothing is written."""
+    require(not under_launcher(), "start this command once, with --set train.processes=N")
+    free = EXTENDING if command == "search" else ()
+    run = Run(out, "harden", free if (out / "model").exists() else (*free, "rivals"))
+    config = run.resume(config)
+    require(config.rivals or not keep_rivals, "--keep-rivals has nothing to keep without rivals")
+    with _messages_held():
+        splits = prepare(config.data, config.seed, testing=command != "search", **data)
+        pipeline = _pipeline(config, out, splits, reader)
+        pipeline.keep_rivals = keep_rivals
+        if command == "search":
+            trial = replace(config.trial, needs_target=False)
+            pipeline.config = replace(pipeline.config, trial=trial)
+        inputs = pipeline.check()
+        run.resume(config, inputs)
+    return run, Stages(config, pipeline), inputs
+
+
+def _pipeline(
+    config: Config, out: Path, splits: Splits | None, reader: Reader | None = None
+) -> Pipeline:
+    base = deepcopy(reader) or load_reader(config)
+    proxy = load_reader(config, config.trial.model) if config.trial.model else None
+    return Pipeline(
+        config.hardening, HardeningFolder(out), splits, base, load_teacher(config), proxy
+    )
+
+
+def _finish(run: Run, stages: Stages, inputs: Identity, first: Path | None = None) -> HardenResult:
+    """Run every stage. `first` is the folder of the first of several seeds."""
+    seed = stages.config.training_seed
+    with run.running("harden", stages.config, inputs) as stages.tracker:
+        if first:
+            name_run(stages.tracker, "harden", run.path)
+            _borrow(first, run.path)
+        for number, stage in enumerate(STAGES.values(), 1):
+            title = stage.title if seed is None else f"{stage.title}, seed {seed}"
+            run.announce(title, number, len(STAGES))
+            stage.run(stages)
+    remove(run.state / "specialists", run.state / "rivals")
+    return stages.result
+
+
+def _borrow(first: Path, out: Path) -> None:
+    for name in (output for stage in SHARED for output in STAGES[stage].outputs):
+        if (first / name).exists() and not (out / name).exists():
+            with atomic(out / name) as copy:
+                (shutil.copytree if (first / name).is_dir() else shutil.copyfile)(
+                    first / name, copy
+                )
 
 
 def _check_outputs(out: Path, model: str) -> None:
@@ -137,49 +192,6 @@ def _check_outputs(out: Path, model: str) -> None:
         inside = Path(model).resolve().is_relative_to(path.resolve())
         require(not inside, f"the base model is in {path}, which a stage replaces: copy it out")
     require(not (out / "config.yaml").exists(), f"{out} holds a run of harden: name a new folder")
-
-
-def _checked(
-    config: Config,
-    out: str | Path,
-    command: str,
-    reader: Reader | None = None,
-    keep_rivals: bool = False,
-    **given: Data | None,
-) -> Pipeline:
-    """Meet every mistake in the settings now, rather than after an hour."""
-    require(not under_launcher(), "start this command once, with --set train.processes=N")
-    require(config.rivals or not keep_rivals, "--keep-rivals has nothing to keep without rivals")
-    if command == "search":
-        config = replace(config, trial=replace(config.trial, needs_target=False))
-    untrained = () if Path(out, "training").exists() else ("rivals",)
-    folder = HardeningFolder(out, command, untrained + (EXTENDING if command == "search" else ()))
-    config = folder.resume(described(config, reader))
-    with _messages_held():
-        splits = prepare(config.data, config.seed, testing=command != "search", **given)
-        run = Pipeline(config, folder, splits, reader)
-        require(
-            run.splits.target or not config.translation.translator, "--translator needs --target"
-        )
-        check_trainable(run.recipe.reader, config.train)
-        policy_space(as_factors(list(map(factor, run.recipe.adversaries))), config.search)
-        Reward([], run.splits.target, config)
-        folder.resume(config, _inputs(run))
-        run.recipe.mixture(run.recipe.default.scaled(0))
-        if config.trial.model:
-            check_trainable(load_reader(config, config.trial.model), config.train)
-        if reason := why_no_search(config, splits):
-            log.warning("%s", reason)
-    return run
-
-
-def _inputs(run: Pipeline) -> Inputs:
-    sets = run.splits.summary()["sets"]
-    data = {f"the {name} data": details["digest"] for name, details in sets.items()}
-    data |= zip(["the teacher"], run.recipe.teacher_digests, strict=False)
-    if run.splits.material:
-        data["the material to adapt to"] = run.splits.material.digest
-    return data | {"the base model": run.recipe.weights_digest}
 
 
 @contextmanager

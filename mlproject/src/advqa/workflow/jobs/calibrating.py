@@ -7,16 +7,16 @@ from typing import Any
 
 from advqa.core.errors import require
 from advqa.core.example import data_digest
-from advqa.core.sources import Data, dvc_version, joined, read_sources
-from advqa.core.storage import write_json
+from advqa.core.sources import Data, joined, read_sources
+from advqa.core.storage import remove, write_json
 from advqa.evaluation.calibration import calibrate_reader, check_calibration_data
+from advqa.evaluation.labels import label_summary
 from advqa.evaluation.scoring import choose_scorer
 from advqa.reader import Reader
 from advqa.workflow.config.schema import Config
-from advqa.workflow.inputs.generation import label_caveat
-from advqa.workflow.inputs.models import described, load_reader, model_location
+from advqa.workflow.models import described, load_reader, model_location
 from advqa.workflow.registry.card import CARD, copy_calibrated_card
-from advqa.workflow.run_folder import RunFolder
+from advqa.workflow.run import Run
 from advqa.workflow.tracking.tracker import tracked
 
 log = logging.getLogger(__name__)
@@ -54,7 +54,7 @@ def calibrate(
     check_calibration_data(examples, precision)
     if (scorer := sources[0].scorer(scorer)) != "auto":
         choose_scorer(examples, scorer, language)
-    folder = RunFolder(out, "calibrate")
+    folder = Run(Path(out), "calibrate")
     folder.check()
     require(
         folder.path.resolve() != Path(config.model).resolve(),
@@ -69,19 +69,17 @@ def calibrate(
             reader, examples, predictions, precision=precision, scorer=scorer, language=language
         )
         result |= {"model": config.model, "data": data_digest(examples), "out": str(out)}
-        if labels := label_caveat(examples):
+        if labels := label_summary(examples):
             result |= labels
             log.warning("%s Calibrate on people's labels if you can.", labels["caveat"])
         # An earlier model may have been of the other kind, an export or not.
-        folder.remove(REPORT, CARD, "config.json", "model.safetensors")
+        remove(*map(folder.path.joinpath, (REPORT, CARD, "config.json", "model.safetensors")))
         reader.save(folder.path)
         if (card := Path(model_location(config.model), CARD)).is_file():
             threshold = reader.calibration.threshold if reader.calibration else 0.0
             copy_calibrated_card(card, folder.path, threshold)
         write_json(folder.path / REPORT, {"format": FORMAT, **result})
-        for source in sources:
-            digest, version = data_digest(source.examples), dvc_version(source.location)
-            tracker.dataset(source.name, "dev", digest, source.location, version)
+        tracker.sources("dev", sources)
         figures = {key: result["calibrated"][key] for key in ("calibration_error", "auroc")}
         if declining := result.get("declining"):
             figures |= {key: declining[key]["value"] for key in ("answered", "precision")}

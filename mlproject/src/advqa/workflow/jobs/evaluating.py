@@ -4,28 +4,27 @@ import logging
 from collections.abc import Sequence
 from contextlib import nullcontext
 from copy import copy
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 from advqa.core import Example
 from advqa.core.errors import InputError, require
 from advqa.core.predictions import write_predictions
-from advqa.core.sources import Data, Source, dvc_version, read_one, read_sources
+from advqa.core.sources import Data, Source, read_one, read_sources
 from advqa.core.splits import without_overlap
-from advqa.core.storage import write_json
-from advqa.evaluation import Scores, compare, score
-from advqa.evaluation.scores import METRICS, macro_average
+from advqa.evaluation import score
+from advqa.evaluation.audits.audit import confidence_by_kind
+from advqa.evaluation.evaluations import Evaluation, SetResult
+from advqa.evaluation.labels import label_caveat
+from advqa.evaluation.null_threshold import tunable, tune_threshold
+from advqa.evaluation.scores import METRICS
 from advqa.evaluation.scoring import choose_scorer
+from advqa.evaluation.translation.translate_test import predictor, translation_for
 from advqa.reader import Reader
 from advqa.workflow.config.schema import Config
-from advqa.workflow.inputs.attack_sets import confidence_by_kind
-from advqa.workflow.inputs.generation import label_caveat
-from advqa.workflow.inputs.models import described, load_reader, predictor, translate_test
-from advqa.workflow.inputs.null_threshold import tunable, tune_threshold
-from advqa.workflow.jobs.comparing import FILE_NAME, FORMAT
-from advqa.workflow.reports.confidence import confidence_plots, named_confidence
-from advqa.workflow.run_folder import RunFolder
+from advqa.workflow.models import described, load_reader
+from advqa.workflow.reports.confidence import evaluated_confidence
+from advqa.workflow.reports.plots import confidence_plots
+from advqa.workflow.run import Run
 from advqa.workflow.tracking.tracker import tracked
 
 log = logging.getLogger(__name__)
@@ -41,8 +40,8 @@ def evaluate(
     limit: int | None = None,
     dev: Data | None = None,
     zero_shot: str | None = None,
-) -> dict[str, Any]:
-    """Predict and score. `exact` and `f1` at the top are the macro average over the sets.
+) -> Evaluation:
+    """Predict and score.
 
     Args:
         data: A file, several, or a list of examples.
@@ -55,11 +54,11 @@ def evaluate(
     sources = read_sources(data, limit=limit, seed=config.seed, **config.data.reading)
     require(sources, "there is no data to evaluate on")
     scorers = {s.name: _scorer(s, scorer, language) for s in sources}
-    translations = {s.name: translate_test(config.translation, s.examples) for s in sources}
+    translations = {s.name: translation_for(config.translation, s.examples) for s in sources}
     tuning = read_one(dev, **config.data.reading).examples if dev else None
-    folder = RunFolder(out, "evaluate") if out else None
-    if folder:
-        folder.check()
+    run = Run(Path(out), "evaluate") if out else None
+    if run:
+        run.check()
     reader = copy(reader) if reader else load_reader(config)
     rival = load_reader(config, zero_shot) if zero_shot else None
     if tuning:
@@ -71,59 +70,38 @@ def evaluate(
         for model in filter(None, (reader, rival)):
             tune_threshold(model, tuning, exact=True)
 
-    claim = folder.claimed() if folder else nullcontext()
-    with claim, tracked(config, "evaluate", folder.path if folder else None) as tracker:
-        scores, sets = {}, {}
+    with (
+        run.claimed() if run else nullcontext(),
+        tracked(config, "evaluate", run.path if run else None) as tracker,
+    ):
+        sets = {}
         for source in sources:
             name, examples, translation = source.name, source.examples, translations[source.name]
-            predictions = predictor(reader, translation)(examples)
-            scores[name] = result = score(examples, predictions, scorers[name], language)
-            sets[name] = detailed(result) | label_caveat(examples)
-            how = {"scorer": scorers[name], "language": language}
-            sets[name]["confidence"] = confidence_by_kind(examples, predictions, reader, **how)
-            if translation:
-                sets[name]["translation"] = asdict(translation.counts)
-                sets[name]["translation"]["signature"] = translation.signature
-            if rival:
-                other = score(examples, rival.predict(examples), scorers[name], language)
-                change = asdict(compare(result, other))
-                sets[name]["zero_shot"] = {"model": zero_shot, **other.summary(), "change": change}
-            if folder:
-                write_predictions(predictions, folder.path / "predictions" / f"{name}.json")
-            version = dvc_version(source.location)
-            tracker.dataset(name, "test", result.signature["data"], source.location, version)
-            tracker.metrics({f"{name}/{metric}": sets[name][metric] for metric in METRICS})
-
-        summary = sets[sources[0].name] if len(sets) == 1 else _macro(list(scores.values()))
-        summary = {**summary, "model": config.model, "reader": reader.settings.saved()}
-        summary["sets"] = sets
-        if labels := label_caveat(example for source in sources for example in source.examples):
-            summary |= labels
-            log.warning("%s", labels["caveat"])
-        tracker.metrics({f"test/{metric}": summary[metric] for metric in METRICS})
+            predictions, how = predictor(reader, translation)(examples), (scorers[name], language)
+            sets[name] = SetResult(
+                examples,
+                score(examples, predictions, *how),
+                confidence_by_kind(examples, predictions, reader, scorer=how[0], language=language),
+                translation,
+                (str(zero_shot), score(examples, rival.predict(examples), *how)) if rival else None,
+            )
+            if run:
+                write_predictions(predictions, run.path / "predictions" / f"{name}.json")
+            tracker.metrics({f"{name}/{m}": getattr(sets[name].scores, m) for m in METRICS})
+        result = Evaluation(config.model, reader.settings, sets)
+        if caveat := label_caveat(result.examples):
+            log.warning("%s", caveat)
+        tracker.sources("test", sources)
+        tracker.metrics({f"test/{metric}": getattr(result, metric) for metric in METRICS})
         # The keys of `harden` and `audit`, which are for the first set too.
         first = sources[0].name
         attacked = scorers[first] in ("addsent", "positional")
-        tracker.metrics({f"test/{'robust' if attacked else 'clean'}_f1": scores[first].f1})
-        if folder:
-            kept = {name: result.to_dict() for name, result in scores.items()}
-            write_json(folder.path / FILE_NAME, {"format": FORMAT, **summary, "scores": kept})
-            plots = confidence_plots(named_confidence(sets), folder.path / "plots")
-            for path in [folder.path / FILE_NAME, *plots.values()]:
+        tracker.metrics({f"test/{'robust' if attacked else 'clean'}_f1": sets[first].scores.f1})
+        if run:
+            plots = confidence_plots(evaluated_confidence(result), run.path / "plots")
+            for path in [result.save(run.path), *plots]:
                 tracker.file(path)
-    return summary
-
-
-def detailed(scores: Scores) -> dict[str, Any]:
-    """The summary, with F1 by question type and by domain."""
-    summary = scores.summary()
-    for key in ("question_type", "domain"):
-        summary[f"by_{key}"] = {
-            name: {"total": part.total, "exact": part.exact, "f1": part.f1}
-            | {"interval": asdict(part.interval())}
-            for name, part in scores.by(key).items()
-        }
-    return summary
+    return result
 
 
 def _warn_of_overlap(dev: Sequence[Example], sources: Sequence[Source]) -> None:
@@ -141,11 +119,3 @@ def _scorer(source: Source, scorer: str, language: str | None) -> str:
         return choose_scorer(source.examples, source.scorer(scorer), language)
     except InputError as error:
         raise InputError(f"{source.location}: {error}") from error
-
-
-def _macro(sets: list[Scores]) -> dict[str, Any]:
-    averages = {metric: macro_average(sets, metric) for metric in METRICS}
-    return {metric: average.value for metric, average in averages.items()} | {
-        "total": sum(scores.total for scores in sets),
-        "intervals": {metric: asdict(average) for metric, average in averages.items()},
-    }

@@ -12,11 +12,11 @@ from advqa.core.errors import InputError, require
 from advqa.core.seeding import digest
 from advqa.core.sources import read_one
 from advqa.core.storage import atomic, cache_dir
+from advqa.evaluation.fidelity import Fidelity, Limits, compare_answers
 from advqa.reader import Reader
 from advqa.reader.loading import is_onnx
 from advqa.workflow.config.schema import Config
-from advqa.workflow.inputs.models import in_mlflow, load_reader, model_location
-from advqa.workflow.jobs.fidelity import Fidelity, Limits, compare_answers
+from advqa.workflow.models import in_mlflow, load_reader, model_location
 from advqa.workflow.registry.card import add_export, copy_card
 from advqa.workflow.registry.champion import ALIAS, champion_of
 from advqa.workflow.registry.packaging import export, is_exported, make_readable

@@ -3,37 +3,38 @@
 import logging
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from advqa.adversaries.attack_sets import augmented, changes_label
 from advqa.core import Example, Policy
+from advqa.core.attack_set import can_abstain, originals
 from advqa.core.errors import require
 from advqa.core.example import data_digest
+from advqa.core.results import Result
 from advqa.core.seeding import digest
-from advqa.core.sources import Source, dvc_version, joined, read_sources
+from advqa.core.sources import Source, joined, read_sources
 from advqa.core.splits import without_overlap
 from advqa.core.storage import read_stored, write_json
 from advqa.evaluation import score, score_robustness
+from advqa.evaluation.evaluations import Evaluation, SetResult
+from advqa.evaluation.labels import label_caveat, label_summary
+from advqa.evaluation.null_threshold import tune_threshold
 from advqa.evaluation.scores import METRICS
 from advqa.evaluation.scoring import choose_scorer
+from advqa.hardening.adapting.labelling import label
+from advqa.hardening.adapting.material import read_material
 from advqa.reader import Reader
-from advqa.training import check_trainable, is_main_process, predict_sharded, train
-from advqa.workflow.config.identity import changed_settings
-from advqa.workflow.config.layers import read_settings
+from advqa.training import TrainResult, check_trainable, is_main_process, predict_sharded, train
+from advqa.training.checkpoints import reader_digest
 from advqa.workflow.config.schema import Config
-from advqa.workflow.inputs.attack_sets import augmented, can_abstain, changes_label, originals
-from advqa.workflow.inputs.generation import label_caveat
-from advqa.workflow.inputs.labelling import label
-from advqa.workflow.inputs.material import read_material
-from advqa.workflow.inputs.models import load_reader, load_teacher
-from advqa.workflow.inputs.null_threshold import tune_threshold
-from advqa.workflow.jobs import comparing
+from advqa.workflow.models import load_reader, load_teacher
 from advqa.workflow.registry.card import write_card
 from advqa.workflow.registry.evidence import store_seen
 from advqa.workflow.registry.versions import store_model
-from advqa.workflow.run_folder import Inputs, RunFolder
+from advqa.workflow.run import Run
 from advqa.workflow.seeds import name_run, run_seeds
 from advqa.workflow.tracking.tracker import Tracker, flat_scores
 
@@ -42,43 +43,33 @@ FORMAT = 1
 RESULT = "training.json"
 
 
-class _ModelFolder(RunFolder):
-    def check(self) -> None:
-        super().check()
-        require(not self.finished, f"{self.path} holds a finished model already")
+@dataclass(frozen=True, eq=False)
+class Fitted(Result):
+    """What training.json holds. `inputs` is a digest of the data and the policy."""
 
-    @property
-    def finished(self) -> bool:
-        return (self.path / RESULT).exists()
+    training: TrainResult
+    policy: Mapping[str, float]
+    inputs: str
+    scores: Mapping[str, float] = field(default_factory=dict)
+    version: str | None = None
+    labels: Mapping[str, int | str] = field(default_factory=dict)
 
-    def result_of(self, config: Config, asked: str) -> dict[str, Any]:
-        """The finished run's result, provided that it is the run which is asked for."""
-        result = read_stored(self.path / RESULT, FORMAT)
-        changed = changed_settings(read_settings(self.config_file), config)
-        changed += ["the data or the policy has changed"] * (result.get("inputs") != asked)
-        require(
-            not changed,
-            f"{self.path} holds another run ({', '.join(changed[:3])}): give --out a new folder",
-        )
-        return result
+    @classmethod
+    def load(cls, folder: Path) -> "Fitted":
+        stored = read_stored(folder / RESULT, FORMAT)
+        training = TrainResult(**{f.name: stored[f.name] for f in fields(TrainResult)})
+        labels = {key: stored[key] for key in stored.keys() & {"model_labelled", "caveat"}}
+        own = {key: stored[key] for key in ("policy", "inputs", "scores", "version")}
+        return cls(training, **own, labels=labels)
 
-    def resume(self, config: Config, inputs: Inputs | None = None) -> Config:
-        """The first release wrote no settings here. Its run goes on with the variants it had."""
-        config = super().resume(config, inputs)
-        if any(self.state.glob("checkpoints/*.safetensors")) and (
-            not self._has_begun() or self._record()[0].get("adversaries.as_released")
-        ):
-            return replace(config, adversaries=replace(config.adversaries, as_released=True))
-        return config
-
-    def _has_begun(self) -> bool:
-        """Before its first checkpoint a run has nothing to lose, and another may take its place."""
-        return super()._has_begun() and any(self.state.glob("checkpoints/*.safetensors"))
+    def summary(self) -> dict[str, Any]:
+        own = {key: getattr(self, key) for key in ("policy", "inputs", "scores", "version")}
+        return {"format": FORMAT, **asdict(self.training), **own, **self.labels}
 
 
 def train_seeds(
     config: Config, out: Path, count: int, policy: Policy | None = None, limit: int | None = None
-) -> dict[int, dict[str, Any]]:
+) -> dict[int, Fitted]:
     """Each seed's result. Called again, it trains only the seeds that are not finished."""
     if not config.data.test:
         log.warning("without --test, the seeds get no scores that `advqa compare` can read")
@@ -94,7 +85,7 @@ def train_model(
     *,
     testing: bool = False,
     reuse: bool = False,
-) -> dict[str, Any]:
+) -> Fitted:
     """Train on `config.data.train`, keep the best weights on `config.data.dev`, save to `out`.
 
     An interrupted run resumes from the checkpoints in `out`.
@@ -127,25 +118,28 @@ def train_model(
         # A test that the settings name is scored later, if not now.
         held_out = dev + (tested or joined(read_sources(data.test, **data.reading)))
         material = read_material(data, held_out, data.adapt_limit or limit, config.seed, _warn)
-    folder = _ModelFolder(out, "train")
     if can_abstain(examples) or any(map(changes_label, policy.rates)):
         config = replace(config, reader={"abstain": "allow", **config.reader})
+    run, finished = Run(out, "train"), (out / RESULT).exists()
+    require(reuse or not finished, f"{out} holds a finished model already")
+    config = run.resume(config)
+    reader, teacher = load_reader(config, new_head=True), load_teacher(config)
+    check_trainable(reader, config.train)
     asked = digest(
         *map(data_digest, (examples, dev, tested)), material and material.digest, policy.rates
     )
-    if reuse and folder.finished:
-        return folder.result_of(config, asked)
-    config = folder.resume(config)
-    reader = load_reader(config, new_head=True)
-    check_trainable(reader, config.train)
-    teacher = load_teacher(config) if config.teacher else None
-    adapted = label(material, teacher, config, _warn) if material and teacher else []
+    inputs = {"the data or the policy": asked, "the base model": reader_digest(reader)}
+    inputs |= config.users_own()
+    run.resume(config, inputs)
+    if finished:
+        return Fitted.load(out)
+    adapted = label(material, teacher, config.hardening, _warn) if material and teacher else []
     examples += adapted
     if policy.total:
-        examples = augmented(examples, policy, replace(config, seed=config.final_seed)).examples
+        examples = augmented(examples, policy, config.adversaries, config.final_seed).examples
 
-    inputs = {"the training data": data_digest(examples), "the dev data": data_digest(dev)}
-    with folder.running(config, inputs) if is_main_process() else nullcontext(Tracker()) as tracker:
+    main = is_main_process()
+    with run.running("train", config, inputs) if main else nullcontext(Tracker()) as tracker:
         name_run(tracker, "train", out)
 
         def curves(step: int, values: Mapping[str, float]) -> None:
@@ -159,23 +153,20 @@ def train_model(
             examples,
             config.train,
             seed=config.final_seed,
-            checkpoints=folder.state / "checkpoints",
+            checkpoints=run.state / "checkpoints",
             score=dev_f1 if dev else None,
             log=curves,
             teacher=teacher if config.train.distill else None,
+            data={"the data or the policy": asked} if policy.total else None,
         )
-        summary = {"format": FORMAT, **asdict(result), "policy": policy.rates, "inputs": asked}
-        if not is_main_process():
-            return summary
+        if not main:
+            return Fitted(result, policy.rates, asked)
         scores = {}
         if dev:
-            scores = flat_scores(
-                "dev", score_robustness(dev, tune_threshold(reader, dev)).summary()
-            )
+            scores = flat_scores("dev", score_robustness(dev, tune_threshold(reader, dev)))
             tracker.tag("advqa.dev_data", data_digest(dev))
-        if labels := label_caveat(dev + tested):
-            summary |= labels
-            log.warning("In dev and test, %s", labels["caveat"])
+        if caveat := label_caveat(dev + tested):
+            log.warning("In dev and test, %s", caveat)
         lines = [f"{s.location}: {len(s.examples):,} questions" for s in sources]
         if adapted:
             location = ", ".join(data.adapt)
@@ -184,33 +175,32 @@ def train_model(
         if teacher:
             lines.append(f"teacher: {config.teacher}")
         if tests:
-            scores |= _test(reader, tests, scorers, out)
+            scores |= _test(reader, config.model, tests, scorers, out)
         reader.save(out)
         write_card(out, config.model, lines, policy, reader.settings, scores)
         for role, group in (("train", sources), ("dev", dev_sources), ("test", tests)):
-            for s in group:
-                version = dvc_version(s.location)
-                tracker.dataset(s.name, role, data_digest(s.examples), s.location, version)
+            tracker.sources(role, group)
         tracker.metrics(scores)
         store_seen(tracker, examples + dev)
-        summary |= {"scores": scores, "version": store_model(tracker, out, config.tracking)}
+        version = store_model(tracker, out, config.tracking)
+        fitted = Fitted(result, policy.rates, asked, scores, version, label_summary(dev + tested))
         if not tracker.failure:
-            write_json(out / RESULT, summary)
-    return summary
+            write_json(out / RESULT, dict(fitted))
+    return fitted
 
 
-def _test(reader: Reader, tests: list[Source], scorers: list[str], out: Path) -> dict[str, float]:
+def _test(
+    reader: Reader, model: str, tests: list[Source], scorers: list[str], out: Path
+) -> dict[str, float]:
     """Only scores are saved: the folder is uploaded with the model, so it must quote no data."""
-    scores = {
-        test.name: score(test.examples, reader.predict(test.examples), scorer)
+    sets = {
+        test.name: SetResult(
+            test.examples, score(test.examples, reader.predict(test.examples), scorer)
+        )
         for test, scorer in zip(tests, scorers, strict=True)
     }
-    kept = {name: result.to_dict() for name, result in scores.items()}
-    sets = {test.name: scores[test.name].summary() | label_caveat(test.examples) for test in tests}
-    write_json(
-        out / comparing.FILE_NAME, {"format": comparing.FORMAT, "sets": sets, "scores": kept}
-    )
-    return {f"test/{name}/{m}": getattr(s, m) for name, s in scores.items() for m in METRICS}
+    Evaluation(model, reader.settings, sets).save(out)
+    return {f"test/{n}/{m}": getattr(its.scores, m) for n, its in sets.items() for m in METRICS}
 
 
 def _apart(

@@ -7,7 +7,7 @@ from advqa.core.catalogue import CATALOGUE, fetch
 from advqa.core.errors import require
 from advqa.evaluation.translation.backends import load_translator
 from advqa.workflow.config.schema import Config
-from advqa.workflow.inputs.models import load_reader, load_teacher
+from advqa.workflow.models import load_reader, load_teacher
 
 
 def fetch_all(config: Config) -> list[str]:

@@ -6,85 +6,102 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from advqa.core import Example, sample
+from advqa.core.attack_set import can_abstain, originals
 from advqa.core.errors import InputError, require
+from advqa.core.results import Result
 from advqa.core.sources import read_one
 from advqa.core.splits import without_fingerprints
-from advqa.evaluation import score_robustness
-from advqa.evaluation.changes import Pair
+from advqa.evaluation import Decision, score_robustness
+from advqa.evaluation.decision import OWN_BASE, promotion
+from advqa.evaluation.labels import label_caveats
+from advqa.evaluation.null_threshold import tune_threshold
+from advqa.evaluation.scores import Scorecard
 from advqa.reader import Reader
 from advqa.workflow.config.schema import Config
-from advqa.workflow.inputs.attack_sets import attack_set, can_abstain, originals
-from advqa.workflow.inputs.generation import label_caveats
-from advqa.workflow.inputs.models import load_reader
-from advqa.workflow.inputs.null_threshold import tune_threshold
+from advqa.workflow.models import load_reader
 from advqa.workflow.registry.champion import champions, crown
-from advqa.workflow.registry.evidence import seen_by
-from advqa.workflow.registry.rule import TOLERANCE, Contender, Version, contenders, weigh
+from advqa.workflow.registry.evidence import Contender, Version, predecessors, seen_by
 from advqa.workflow.registry.versions import latest_version
 from advqa.workflow.tracking.store import connect, reaching_mlflow
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Decision:
-    promoted: bool
-    reason: str
+@dataclass(frozen=True, eq=False)
+class Promotion(Result):
+    """`decision` is None for a version that is the champion already."""
+
     version: str
-    differences: dict[str, Any]
+    decision: Decision | None
+    caveats: Sequence[str] = ()
+
+    @property
+    def promoted(self) -> bool:
+        return bool(self.decision and self.decision.passed)
+
+    @property
+    def reason(self) -> str:
+        title, decision = f"version {self.version}", self.decision
+        if decision is None:
+            return f"{title} is the champion already"
+        if decision.comparison is None:
+            return (
+                f"{title} and {decision.rival} were not scored on the same test data and attack "
+                "set; give --data with your labelled questions, to score both now on those that "
+                "neither has seen"
+            )
+        faults = " and ".join(decision.reasons)
+        outcome = f"is not promoted, as {faults}" if faults else "is the champion"
+        reason = f"{title} {outcome}; against {decision.rival}: {decision.comparison}"
+        return " ".join([f"{reason}.", *self.caveats]) if self.caveats else reason
+
+    def summary(self) -> dict[str, Any]:
+        comparison = self.decision and self.decision.comparison
+        about = {key: getattr(self, key) for key in ("promoted", "reason", "version")}
+        return about | {"differences": comparison.summary() if comparison else {}}
 
 
 def promote(
     config: Config,
     version: str | None = None,
     *,
-    tolerance: float = TOLERANCE,
+    tolerance: float | None = None,
     data: str | Sequence[str] | None = None,
     limit: int | None = None,
-) -> Decision:
+) -> Promotion:
     """Judge a version, by default the newest, and make it the champion if it passes.
 
     The stored test scores decide, unless `data` is given: then the models are scored on it.
+    The `tolerance` is by default that of the version's run.
     """
     name = config.tracking.name
     with reaching_mlflow():
         client = connect(name)
         version = str(version or latest_version(client, name))
-        line = champions(client, name)
-        if line[:1] == [version]:
-            return Decision(False, f"version {version} is the champion already", version, {})
-        candidate, *earlier = (Version.of(client, name, number) for number in [version, *line])
-        require(candidate.base_model, f"advqa did not register version {version}")
-        seen = {v.number: seen_by(client, v.run_id) for v in [candidate, *earlier[:1]] if data}
-    ours, *rivals = contenders(name, candidate, earlier)
-    caveats = candidate.evidence.caveats
+        numbers = champions(client, name)
+        if numbers[:1] == [version]:
+            return Promotion(version, None)
+        candidate, *line = (Version.of(client, name, number) for number in [version, *numbers])
+        require(candidate.base.model, f"advqa did not register version {version}")
+        seen = {v.number: seen_by(client, v.run_id) for v in [candidate, *line[:1]] if data}
+    earlier = list(predecessors(line).items())
+    models = dict(
+        [(version, candidate.model), *earlier[:1], (OWN_BASE, candidate.base), *earlier[1:]]
+    )
+    scores, caveats = (
+        {title: its.scores for title, its in models.items()},
+        candidate.evidence.caveats,
+    )
     if data:
         files = [data] if isinstance(data, str) else data
         sets = {file: _unseen(config, file, seen, limit) for file in files}
-        ours, *rivals = _rescored(config, [ours, *rivals], sets)
-        caveats = label_caveats(sets)
-    decision = judge(ours, rivals, tolerance, version)
-    if caveats:
-        decision = replace(decision, reason=" ".join([f"{decision.reason}.", *caveats]))
-    if decision.promoted:
+        scores, caveats = _rescored(config, models, sets), label_caveats(sets)
+    tolerance = candidate.evidence.tolerance if tolerance is None else tolerance
+    result = Promotion(version, promotion(scores.pop(version), scores, tolerance), caveats)
+    if result.promoted:
         with reaching_mlflow():
-            crown(client, name, version, decision.reason)
-    return decision
-
-
-def judge(ours: Contender, rivals: Sequence[Contender], tolerance: float, version: str) -> Decision:
-    finding = weigh(ours, rivals, tolerance)
-    if finding.change is None:
-        reason = (
-            f"{ours.title} and {finding.rival} were not scored on the same test data and attack "
-            "set; give --data with your labelled questions, to score both now on those that "
-            "neither has seen"
-        )
-        return Decision(False, reason, version, {})
-    faults = " and ".join(finding.faults)
-    outcome = "is the champion" if finding.passed else f"is not promoted, as {faults}"
-    reason = f"{ours.title} {outcome}; against {finding.rival}: {finding.change}"
-    return Decision(finding.passed, reason, version, finding.change.summary())
+            crown(client, name, version, result.reason)
+    return result
 
 
 def _unseen(
@@ -106,33 +123,33 @@ def _unseen(
 
 
 def _rescored(
-    config: Config, models: Sequence[Contender], sets: Mapping[str, list[Example]]
-) -> list[Contender]:
+    config: Config, models: Mapping[str, Contender], sets: Mapping[str, list[Example]]
+) -> dict[str, Mapping[str, Scorecard]]:
     """The first two must open. A further base model may be gone from this machine."""
-    readers: list[tuple[Contender, Reader]] = []
-    for number, contender in enumerate(models):
+    readers: dict[str, Reader] = {}
+    for number, (title, contender) in enumerate(models.items()):
         try:
-            if number < 2 or all(contender.model != known.model for known, _ in readers):
-                readers.append((contender, load_reader(config, contender.model)))
+            if number < 2 or all(contender.model != models[known].model for known in readers):
+                readers[title] = load_reader(config, contender.model)
         except InputError as error:
             if number < 2:
                 raise
-            log.warning("%s cannot be compared on --data: %s", contender.title, error)
-    abstain = all(reader.settings.abstain == "allow" for _, reader in readers)
+            log.warning("%s cannot be compared on --data: %s", title, error)
+    abstain = all(reader.settings.abstain == "allow" for reader in readers.values())
     attacked = {
-        name: attack_set(examples, config, abstain and can_abstain(examples)).examples
+        name: config.attacker(examples).attack(abstain and can_abstain(examples)).examples
         for name, examples in sets.items()
     }
-    return [
-        replace(contender, scores={n: _scores(contender, reader, e) for n, e in attacked.items()})
-        for contender, reader in readers
-    ]
+    return {
+        title: {name: _scores(models[title], reader, rows) for name, rows in attacked.items()}
+        for title, reader in readers.items()
+    }
 
 
-def _scores(contender: Contender, reader: Reader, examples: list[Example]) -> Pair:
+def _scores(contender: Contender, reader: Reader, examples: list[Example]) -> Scorecard:
     """A base model whose threshold is unknown gets the best one, so that none is a gain."""
     if contender.threshold is not None:
         reader.settings = replace(reader.settings, null_threshold=contender.threshold)
     known = contender.tuned or contender.threshold is not None
     predictions = reader.predict(examples) if known else tune_threshold(reader, examples)
-    return score_robustness(examples, predictions).pair
+    return score_robustness(examples, predictions).scorecard

@@ -26,6 +26,6 @@ def scaffold(folder: Path) -> list[Path]:
     present = ignore.read_bytes().splitlines() if ignore.exists() else []
     if missing := [line for line in IGNORED if line.encode() not in present]:
         with ignore.open("a", encoding="utf-8") as file:
-            file.write("\n" * bool(present) + "\n".join(missing) + "\n")
+            file.write("\n".join(["", *missing, ""] if present else [*missing, ""]))
         written.append(ignore)
     return written

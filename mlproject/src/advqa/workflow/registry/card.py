@@ -41,7 +41,9 @@ def write_card(
         ],
         "Reader settings": [f"`{name}`: {value}" for name, value in settings.saved().items()],
     }
-    text = f"{TITLE}\nTrained with advqa from {_code(base)}.\n" + f"\n{results}" * bool(results)
+    text = f"{TITLE}\nTrained with advqa from {_code(base)}.\n"
+    if results:
+        text += f"\n{results}"
     for title, lines in sections.items():
         if lines:
             text += f"\n## {title}\n\n" + "".join(f"- {line}\n" for line in lines)
@@ -67,7 +69,7 @@ def copy_card(model: str, folder: Path) -> None:
 def add_export(folder: Path, int8: bool, data: str, figures: Sequence[str]) -> None:
     intro = f"The rest of this card is about the source model. Compared with it on {_code(data)}:"
     with (folder / CARD).open("a", encoding="utf-8") as card:
-        card.write(f"\n## ONNX export{', int8' * int8}\n\n{intro}\n\n")
+        card.write(f"\n## ONNX export{', int8' if int8 else ''}\n\n{intro}\n\n")
         card.writelines(f"- {line}\n" for line in figures)
 
 
@@ -80,7 +82,7 @@ def as_text(text: str) -> str:
 def _confidence_line(calibrated: bool, threshold: float = 0.0) -> str:
     trust = "holds for data like the calibration's" if calibrated else "is not calibrated"
     declines = f" Below a confidence of {threshold:.3f} none is given. The scores here ignore that."
-    return f"{SPAN}, and its confidence {trust}.{declines * bool(threshold)}"
+    return f"{SPAN}, and its confidence {trust}.{declines if threshold else ''}"
 
 
 def _code(text: str) -> str:

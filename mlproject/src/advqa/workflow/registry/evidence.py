@@ -1,5 +1,6 @@
-"""What a run stores for the promotion gate. It quotes no text."""
+"""What a run stores for promotion, and the models that a version must be compared with."""
 
+import logging
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,18 +8,26 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from advqa.core import Example
+from advqa.core.attack_set import CLEAN, WORST
+from advqa.core.errors import InputError
 from advqa.core.splits import fingerprints
 from advqa.core.storage import read_stored
 from advqa.evaluation import Scores
-from advqa.evaluation.changes import Pair
+from advqa.evaluation.decision import TOLERANCE
+from advqa.evaluation.scores import Scorecard
+from advqa.hardening.result import Champions
+from advqa.workflow.config.schema import TrackingSettings
+from advqa.workflow.registry.champion import champions
+from advqa.workflow.tracking.store import connect, find_model, reaching_mlflow
 from advqa.workflow.tracking.tracker import Tracker
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
+log = logging.getLogger(__name__)
 FORMAT = 1
 SCORES, SEEN = "test-scores.json", "seen.json"
-ROLES = ("base", "model")
+ROLES, PARTS = ("base", "model"), (CLEAN, WORST)
 
 
 @dataclass(frozen=True)
@@ -28,29 +37,108 @@ class Evidence:
     Attributes:
         base_threshold: The base model's null threshold, as tuned on dev.
         caveats: Sentences on the sets that a model labelled.
+        tolerance: The clean F1 that the run was allowed to lose.
     """
 
-    model: Mapping[str, Pair] = field(default_factory=dict)
-    base: Mapping[str, Pair] = field(default_factory=dict)
+    model: Mapping[str, Scorecard] = field(default_factory=dict)
+    base: Mapping[str, Scorecard] = field(default_factory=dict)
     base_threshold: float | None = None
     caveats: Sequence[str] = ()
+    tolerance: float = TOLERANCE
 
     def store(self, tracker: Tracker) -> None:
         first, *others = (
             {"name": name}
-            | {role: [s.to_dict() for s in getattr(self, role)[name]] for role in ROLES}
+            | {
+                role: [getattr(self, role)[name][part].to_dict() for part in PARTS]
+                for role in ROLES
+            }
             for name in self.model
         )
-        about = {"base_threshold": self.base_threshold, "caveats": list(self.caveats)}
+        about = {key: value for key, value in vars(self).items() if key not in ROLES}
         _log(tracker, SCORES, first | {"others": others} | about)
 
     @classmethod
     def of(cls, client: "MlflowClient", run_id: str) -> "Evidence":
-        """Empty for a run that scored no test set. The first release stored one set, unnamed."""
-        document = _download(client, run_id, SCORES)
-        sets = [document, *document.get("others", ())] if document else []
-        base, model = ({s.get("name", "test"): _pair(*s[role]) for s in sets} for role in ROLES)
-        return cls(model, base, document.get("base_threshold"), document.get("caveats", ()))
+        """Empty for a run that scored no test set."""
+        stored = _download(client, run_id, SCORES)
+        sets = [stored, *stored.get("others", ())] if stored else []
+        base, model = (
+            {
+                s.get("name", "test"): dict(zip(PARTS, map(Scores.from_dict, s[role]), strict=True))
+                for s in sets
+            }
+            for role in ROLES
+        )
+        about = {
+            key: stored[key] for key in ("base_threshold", "caveats", "tolerance") if key in stored
+        }
+        return cls(model, base, **about)
+
+
+@dataclass(frozen=True)
+class Contender:
+    """A model that can be loaded, with its stored scores by set.
+
+    Attributes:
+        tuned: It holds the null threshold that was tuned for it. A base model does not.
+        threshold: The one that was tuned for a base model on dev, if that is known.
+    """
+
+    model: str
+    scores: Mapping[str, Scorecard]
+    tuned: bool = True
+    threshold: float | None = None
+
+
+@dataclass(frozen=True)
+class Version:
+    """A registered version. `base.model` is empty where advqa did not register it."""
+
+    number: str
+    run_id: str
+    evidence: Evidence
+    model: Contender
+    base: Contender
+
+    @classmethod
+    def of(cls, client: "MlflowClient", name: str, number: str) -> "Version":
+        run_id = str(client.get_model_version(name, number).run_id)
+        found, base = (
+            Evidence.of(client, run_id),
+            client.get_run(run_id).data.tags.get("advqa.base_model", ""),
+        )
+        model = Contender(f"models:/{name}/{number}", found.model)
+        return cls(
+            number, run_id, found, model, Contender(base, found.base, False, found.base_threshold)
+        )
+
+
+def predecessors(line: Sequence[Version]) -> dict[str, Contender]:
+    """By title: the champion, and the base model of every champion in the `line`.
+
+    Those base models are there so that clean F1 cannot sink one tolerance at a time.
+    """
+    champion = {f"the champion (version {version.number})": version.model for version in line[:1]}
+    return champion | {
+        f"the base model of version {v.number}": v.base for v in line if v.base.model
+    }
+
+
+def read_champions(tracking: TrackingSettings, tracker: Tracker) -> Champions | None:
+    """The `predecessors` of the tracker's run. None where the registry is not read."""
+    if not (tracking.enabled and tracking.register) or tracker.failure:
+        return None
+    try:
+        with reaching_mlflow():
+            client = connect(name := tracking.name)
+            numbers = champions(client, name) if find_model(client, name) else []
+            line = [Version.of(client, name, number) for number in numbers]
+    except InputError as error:
+        log.warning("the model is not compared with the champion: %s", error)
+        return None
+    others = [version for version in line if version.run_id != tracker.run_id]
+    return {title: its.scores for title, its in predecessors(others).items()}
 
 
 def store_seen(tracker: Tracker, examples: Sequence[Example]) -> None:
@@ -61,10 +149,6 @@ def store_seen(tracker: Tracker, examples: Sequence[Example]) -> None:
 def seen_by(client: "MlflowClient", run_id: str) -> set[str] | None:
     document = _download(client, run_id, SEEN)
     return set(document["fingerprints"]) if document else None
-
-
-def _pair(clean: Mapping[str, Any], robust: Mapping[str, Any]) -> Pair:
-    return Scores.from_dict(clean), Scores.from_dict(robust)
 
 
 def _log(tracker: Tracker, name: str, document: Mapping[str, Any]) -> None:

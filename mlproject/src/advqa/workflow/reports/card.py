@@ -1,20 +1,22 @@
 """The results of a hardening run in Markdown, for its model card and its page in MLflow."""
 
-from collections.abc import Sequence
-
+from advqa.hardening import HardenResult
 from advqa.workflow.registry.card import as_text
-from advqa.workflow.reports.recommendation import Recommendation
-from advqa.workflow.reports.tables import Summary, Table, notes_of
+from advqa.workflow.reports.recommendation import basis, headline, reasons
+from advqa.workflow.reports.table import Table
+from advqa.workflow.reports.tables import harden_tables
+from advqa.workflow.reports.threats import hardening_threats, threat_table
 
 
-def decision_text(recommendation: Recommendation, metrics: Summary) -> str:
-    grounds = " ".join([*recommendation.reasons, recommendation.basis])
-    return f"**{recommendation.headline}.** {as_text(grounds)}\n\n{as_text(metrics['verdict'])}\n"
+def decision_text(result: HardenResult) -> str:
+    grounds = " ".join([*reasons(result), basis(result)])
+    return f"**{headline(result)}.** {as_text(grounds)}\n\n{as_text(result.verdict)}\n"
 
 
-def results_text(recommendation: Recommendation, metrics: Summary, tables: Sequence[Table]) -> str:
-    notes = "".join(f"- {as_text(note)}\n" for note in notes_of(metrics))
-    parts = ["## Verdict when it was registered\n", decision_text(recommendation, metrics), notes]
+def results_text(result: HardenResult) -> str:
+    notes, first = "".join(f"- {as_text(note)}\n" for note in result.notes), result.tests[0]
+    tables = [threat_table(first, hardening_threats(result.audits[first])), *harden_tables(result)]
+    parts = ["## Verdict when it was registered\n", decision_text(result), notes]
     return "\n".join([*parts, *map(_table, tables)])
 
 

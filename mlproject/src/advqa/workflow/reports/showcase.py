@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 
 from advqa.adversaries.language.passages import sentences
 from advqa.core import Example, Span
-from advqa.workflow.reports.cases import Case
+from advqa.evaluation.audits.cases import Case
 
 COUNT = 3
 LONGEST_SENTENCE = 240  # Characters. Past that, a sentence is cut around its answer.
@@ -41,7 +41,7 @@ def story(case: Case) -> list[tuple[str, str]]:
         lines.append(("Reworded", now))
     if decoy := _decoy(case):
         others = len(variant.inserted) - 1
-        lines.append(("Added", decoy + f" (and {others} more)" * (others > 0)))
+        lines.append(("Added", f"{decoy} (and {others} more)" if others else decoy))
     return lines
 
 
@@ -87,7 +87,8 @@ def _sentence(example: Example, span: Span) -> str:
     whole = next((s for s in sentences(example.context, [span]) if s.contains(span)), span)
     start = max(whole.start, min(span.start - LONGEST_SENTENCE // 2, whole.end - LONGEST_SENTENCE))
     end = min(whole.end, start + LONGEST_SENTENCE)
-    return "…" * (start > whole.start) + example.context[start:end] + "…" * (end < whole.end)
+    before, after = "…" if start > whole.start else "", "…" if end < whole.end else ""
+    return before + example.context[start:end] + after
 
 
 def _words(*texts: str) -> set[str]:

@@ -1,174 +1,143 @@
-"""The rows of each result table, as text. The terminal and the reports show the same ones."""
+"""The rows of each result's tables."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import TypeVar
 
+from advqa.core.attack_set import CLEAN, WORST
 from advqa.core.predictions import CandidateSpan
-from advqa.workflow.reports.wording import model_title
+from advqa.evaluation import Audit, Robustness, Scores
+from advqa.evaluation.audits.pairing import AuditComparison
+from advqa.evaluation.audits.result import AuditResult
+from advqa.evaluation.comparison import Contrast
+from advqa.evaluation.evaluations import BREAKDOWNS, Evaluation
+from advqa.evaluation.robustness import AttackEffect
+from advqa.evaluation.stability import replaced
+from advqa.evaluation.standings import Standings
+from advqa.hardening import HardenResult
+from advqa.hardening.splits import Splits
+from advqa.workflow.reports.table import Table, model_title
 
-Summary = Mapping[str, Any]
-
-
-@dataclass(frozen=True)
-class Table:
-    title: str
-    header: list[str]
-    rows: list[list[str]]
-
-
-def estimate(interval: Summary) -> str:
-    return "{value:.1f} [{low:.1f}, {high:.1f}]".format(**interval)
-
-
-def signed(difference: Summary) -> str:
-    return "{value:+.1f} [{low:+.1f}, {high:+.1f}]".format(**difference)
+T = TypeVar("T")
+KINDS = {CLEAN: "clean", WORST: "robust"}
 
 
-def notes_of(metrics: Summary) -> list[str]:
-    """Whatever a run wants its reader to know."""
-    return list(filter(None, [metrics.get("caveat"), *metrics.get("notes", ())]))
-
-
-def harden_tables(metrics: Summary) -> list[Table]:
+def harden_tables(result: HardenResult) -> list[Table]:
     tables = []
-    for name, test in metrics["tests"].items():
-        kinds = ["clean", "robust"] if test["coverage"] else ["clean"]
-        header = ["model", *(f"{kind} F1" for kind in kinds)]
+    for name in result.tests:
+        models = {model_title(m): audit.robustness for m, audit in result.audits[name].items()}
+        base = next(iter(models.values()))
+        parts = _parts(base)
         rows = [
-            [model_title(model), *(estimate(summary[kind]["intervals"]["f1"]) for kind in kinds)]
-            for model, summary in test["models"].items()
+            [m, *(str(its.scorecard[p].interval()) for p in parts)] for m, its in models.items()
         ]
         rows += [
-            [model_title(contrast), *(signed(change[f"{kind}_f1"]) for kind in kinds)]
-            for contrast, change in test["differences"].items()
+            [model_title(pair), *(str(comparison.difference(part)) for part in parts)]
+            for pair, comparison in result.comparisons[name].items()
         ]
-        title = f"{name}: {test['questions']:,} questions"
-        title += f", {test['coverage']:.0%} attacked" if test["coverage"] else ""
-        tables.append(Table(title, header, rows))
-        if test["models"]["searched"]["clean"].get("NoAns_total"):
-            models = {model_title(model): its for model, its in test["models"].items()}
-            tables.append(_answerability(name, models, kinds))
+        title = f"{name}: {base.clean.total:,} questions"
+        title += f", {base.coverage:.0%} attacked" if base.coverage else ""
+        tables.append(Table(title, ["model", *(f"{KINDS[part]} F1" for part in parts)], rows))
+        if base.clean.extra.get("NoAns_total"):
+            tables.append(answerability_table(name, models))
     return tables
 
 
-def audit_tables(metrics: Summary) -> list[Table]:
+def audit_tables(result: AuditResult) -> list[Table]:
     """Each family's row is followed by those of its adversaries."""
-    tables = _score_tables(metrics) if metrics["labelled"] else [_stability_table(metrics)]
-    if failures := metrics.get("calls", {}).get("failures"):
-        named = {name or "(clean)": reasons for name, reasons in failures.items()}
+    tables = _score_tables(result) if result.audit.labelled else [_stability_table(result.audit)]
+    if result.calls and result.calls.failures:
+        named = {name or CLEAN: reasons for name, reasons in result.calls.failures.items()}
         tables.append(replace(skipped_table(named), title="Calls that failed"))
-    if "baseline" in metrics:
-        tables.append(audits_table(metrics["baseline"], "A is the baseline, and B this audit"))
+    if result.baseline:
+        tables.append(audits_table(result.baseline, "A is the baseline, and B this audit"))
     return tables
 
 
-def audit_contrasts(comparison: Summary) -> list[tuple[str, str, Summary]]:
-    """What two audits were compared on: the questions, the metric, and the change."""
-    parts = [("clean questions", comparison.get("clean", {})), *comparison["families"].items()]
-    parts.append(("worst of all", comparison.get("robust", {})))
-    return [
-        (name, metric.replace("_", " ").replace("f1", "F1"), change)
-        for name, changes in parts
-        for metric, change in changes.items()
-    ]
-
-
-def audits_table(comparison: Summary, title: str) -> Table:
+def audits_table(compared: AuditComparison, title: str) -> Table:
     rows = [
-        [name, metric, *_contrast(d, "adjusted_p"), "loss" * d["loss"]]
-        for name, metric, d in audit_contrasts(comparison)
+        [name, metric, *_contrast(its, its.adjusted_p), "loss" if its.loss else ""]
+        for name, metric, its in compared.titled_rows()
     ]
-    rows += [[name, f"left out: {why}", *[""] * 5] for name, why in comparison["left_out"].items()]
-    title += f": {comparison['questions']:,} questions"
-    if failed := comparison["failed"]:
-        title += f", without {failed:,} rows whose call failed"
+    rows += [[name, f"left out: {why}", *[""] * 5] for name, why in compared.left_out.items()]
+    title += f": {compared.questions:,} questions"
+    if compared.failed:
+        title += f", without {compared.failed:,} rows whose call failed"
     return Table(title, ["", "metric", "A", "B", "B - A", "adjusted p", ""], rows)
 
 
-def _by_family(metrics: Summary) -> Iterator[tuple[str, Summary | None]]:
-    """A family of one has one row. An adversary that reached nothing has None."""
-    for family, effect in metrics["families"].items():
-        members = effect["adversaries"]
-        if len(members) == 1:
-            yield ": ".join(dict.fromkeys([family, *members])), effect
-        else:
-            yield family, effect
-            yield from ((f"  {name}", metrics["adversaries"].get(name)) for name in members)
-    listed = {name for effect in metrics["families"].values() for name in effect["adversaries"]}
-    yield from ((name, None) for name in metrics["skipped"] if name not in listed)
-
-
-def _stability_table(metrics: Summary) -> Table:
-    def row(name: str, part: Summary | None) -> list[str]:
-        if not (part and part["questions"]):
-            return [name, "", "", "0%"]
-        ends = part["change_interval"]
-        rate = f"{part['change_rate']:.0%} [{ends['low']:.0%}, {ends['high']:.0%}]"
-        return [name, rate, f"{part['replaced']}/{part['questions']}", f"{part['coverage']:.0%}"]
-
-    rows = [row(*named) for named in (*_by_family(metrics), ("any attack", metrics))]
-    header = ["family, adversary", "answer changed", "replaced", "coverage"]
-    return Table(f"{metrics['total']:,} questions without labels", header, rows)
-
-
-def _score_tables(metrics: Summary) -> list[Table]:
-    header = ["clean F1", "attacked F1", "change", "coverage", "fooled"]
-    rows = [
-        _effect(name, effect) if effect else [name, "", "", "", "0%", ""]
-        for name, effect in _by_family(metrics)
-    ]
-    if coverage := metrics["coverage"]:
-        robust = estimate(metrics["robust"]["intervals"]["f1"])
-        rows.append(
-            ["worst of all", f"{metrics['clean_f1']:.1f}", robust, "", f"{coverage:.0%}", ""]
-        )
-    title = f"{metrics['clean']['total']:,} questions"
-    tables = [Table(title, ["family, adversary", *header], rows)]
-    if "HasAns_f1" in metrics["clean"]:
-        kinds = ["clean", "robust"] if coverage else ["clean"]
-        tables.append(_answerability("all", {metrics["model"]: metrics}, kinds))
-    if sweep := metrics.get("sweep"):
-        rows = [_effect(name, effect) for name, effect in sweep.items()]
-        tables.append(Table("Number and position of distractors", ["attack", *header], rows))
-    return tables
-
-
-def evaluation_tables(summary: Summary) -> list[Table]:
-    def row(name: str, scores: Summary) -> list[str]:
-        intervals = scores["intervals"]
-        return [
-            name,
-            f"{scores['total']:,}",
-            estimate(intervals["exact"]),
-            estimate(intervals["f1"]),
-        ]
+def evaluation_tables(result: Evaluation) -> list[Table]:
+    def row(name: str, scores: Scores | Evaluation) -> list[str]:
+        return [name, f"{scores.total:,}", str(scores.interval("exact")), str(scores.interval())]
 
     rows, breakdowns = [], []
-    for name, scores in summary["sets"].items():
-        rows.append(row(f"{name} (translated)" if "translation" in scores else name, scores))
-        if "zero_shot" in scores:
-            rows.append(row(f"{name} (zero-shot)", scores["zero_shot"]))
-        for key in ("question_type", "domain"):
-            parts = [
-                [k, f"{p['total']:,}", estimate(p["interval"])]
-                for k, p in scores[f"by_{key}"].items()
-            ]
-            if len(parts) > 1:
+    for name, its in result.sets.items():
+        rows.append(row(f"{name} (translated)" if its.translation else name, its.scores))
+        if its.zero_shot:
+            rows.append(row(f"{name} (zero-shot)", its.zero_shot[1]))
+        for key in BREAKDOWNS:
+            if len(groups := its.scores.by(key)) > 1:
                 label = key.replace("_", " ")
+                parts = [[k, f"{part.total:,}", str(part.interval())] for k, part in groups.items()]
                 breakdowns.append(Table(f"{name} by {label}", [label, "questions", "F1"], parts))
-    if len(summary["sets"]) > 1:
-        rows.append(row("macro average", summary))
+    if len(result.sets) > 1:
+        rows.append(row("macro average", result))
     return [*breakdowns, Table("", ["data", "questions", "exact", "F1"], rows)]
 
 
-def comparison_table(differences: Summary) -> Table:
+def comparison_table(contrasts: Mapping[str, Sequence[Contrast]]) -> Table:
+    """Of each data set's contrasts, one for each metric."""
     rows = [
-        [name, metric, *_contrast(d, "p")]
-        for name, metrics in differences.items()
-        for metric, d in metrics.items()
+        [name, its.metric, *_contrast(its, its.difference.p)]
+        for name, each in contrasts.items()
+        for its in each
     ]
     return Table("", ["data", "metric", "A", "B", "B - A", "p"], rows)
+
+
+def standings_table(standings: Standings) -> Table:
+    def cell(name: str, column: str) -> str:
+        f1 = standings.cells[name, column, "f1"]
+        if name == standings.against:
+            return str(f1.mean)
+        change = f1.difference
+        return f"{f1.mean.value:.1f}: {change.value:+.1f} [{change.low:+.1f}, {change.high:+.1f}]"
+
+    rows = [
+        [name, str(len(run.seeds)), *(cell(name, column) for column in standings.columns)]
+        for name, run in standings.runs.items()
+    ]
+    title = f"F1, and its difference from {standings.against}" if rows[1:] else "F1"
+    return Table(title, ["run", "seeds", *standings.columns], rows)
+
+
+def data_table(splits: Splits) -> Table:
+    sets = splits.summary()["sets"]
+    sizes = ["questions", "passages"]
+    if any("model_labelled" in its for its in sets.values()):
+        sizes.append("model_labelled")
+    rows = [
+        [name, *(f"{its.get(n, 0):,}" for n in sizes), ", ".join(its["origins"]), its["digest"]]
+        for name, its in sets.items()
+    ]
+    header = ["set", *(size.replace("_", "-") for size in sizes), "from", "digest"]
+    return Table("The sets as they were read", header, rows)
+
+
+def answerability_table(name: str, models: Mapping[str, Robustness]) -> Table:
+    parts = _parts(next(iter(models.values())))
+    cells = [(part, kind, f"{kind}_f1", ".1f") for part in parts for kind in ("HasAns", "NoAns")]
+    cells += [(part, "answered", "answered", ".0%") for part in parts]
+
+    def cell(scores: Scores, key: str, style: str) -> str:
+        return format(scores.extra[key], style) if key in scores.extra else ""
+
+    rows = [
+        [model, *(cell(its.scorecard[part], key, style) for part, _, key, style in cells)]
+        for model, its in models.items()
+    ]
+    header = ["model", *(f"{KINDS[part]} {title}" for part, title, *_ in cells)]
+    return Table(f"{name}: F1 with and without an answer", header, rows)
 
 
 def answers_table(spans: Sequence[CandidateSpan]) -> Table:
@@ -184,45 +153,82 @@ def policy_table(rates: Mapping[str, float]) -> Table:
     return Table("Policy", ["adversary", "examples per original"], rows)
 
 
-def data_table(sets: Summary) -> Table:
-    sizes = ["questions", "passages"]
-    sizes += ["model_labelled"] * any("model_labelled" in its for its in sets.values())
-    rows = [
-        [name, *(f"{its.get(n, 0):,}" for n in sizes), ", ".join(its["origins"]), its["digest"]]
-        for name, its in sets.items()
-    ]
-    header = ["set", *(size.replace("_", "-") for size in sizes), "from", "digest"]
-    return Table("The sets as they were read", header, rows)
-
-
 def skipped_table(skipped: Mapping[str, Mapping[str, int]]) -> Table:
     rows = [[name, why, f"{n:,}"] for name, counts in skipped.items() for why, n in counts.items()]
     return Table("Attacks that were not made", ["adversary", "reason", "count"], rows)
 
 
-def _contrast(change: Summary, p: str) -> list[str]:
-    return [f"{change['a']:.1f}", f"{change['b']:.1f}", signed(change), f"{change[p]:.3g}"]
+def _parts(scores: Robustness) -> list[str]:
+    return [CLEAN, WORST] if scores.coverage else [CLEAN]
 
 
-def _effect(name: str, effect: Summary) -> list[str]:
+def _by_family(
+    audit: Audit, families: Mapping[str, T], adversaries: Mapping[str, T]
+) -> Iterator[tuple[str, T | None]]:
+    """A family of one has one row. An adversary that reached nothing has None."""
+    members = audit.attacks.members()
+    for family, scores in families.items():
+        if len(members[family]) == 1:
+            yield ": ".join(dict.fromkeys([family, *members[family]])), scores
+        else:
+            yield family, scores
+            yield from ((f"  {name}", adversaries.get(name)) for name in members[family])
+    listed = {name for family in families for name in members[family]}
+    yield from ((name, None) for name in audit.attacks.skipped if name not in listed)
+
+
+def _stability_table(audit: Audit) -> Table:
+    whole = audit.stability
+
+    def row(name: str, part: Scores | None) -> list[str]:
+        if not (part and part.total):
+            return [name, "", "", "0%"]
+        same = part.interval("exact")
+        rate = f"{100 - same.value:.0f}% [{100 - same.high:.0f}%, {100 - same.low:.0f}%]"
+        return [name, rate, f"{replaced(part)}/{part.total}", f"{part.total / whole.questions:.0%}"]
+
+    named = _by_family(audit, audit.family_stability.adversaries, whole.adversaries)
+    rows = [row(*pair) for pair in (*named, ("any attack", whole.worst))]
+    header = ["family, adversary", "answer changed", "replaced", "coverage"]
+    return Table(f"{whole.questions:,} questions without labels", header, rows)
+
+
+def _score_tables(result: AuditResult) -> list[Table]:
+    audit, scores = result.audit, result.audit.robustness
+    header = ["clean F1", "attacked F1", "change", "coverage", "fooled"]
+    rows = [
+        _effect(name, effect) if effect else [name, "", "", "", "0%", ""]
+        for name, effect in _by_family(
+            audit, audit.family_robustness.adversaries, scores.adversaries
+        )
+    ]
+    if scores.coverage:
+        worst = (
+            f"{scores.clean.f1:.1f}",
+            str(scores.robust.interval()),
+            "",
+            f"{scores.coverage:.0%}",
+        )
+        rows.append(["worst of all", *worst, ""])
+    tables = [Table(f"{scores.clean.total:,} questions", ["family, adversary", *header], rows)]
+    if "HasAns_f1" in scores.clean.extra:
+        tables.append(answerability_table("all", {result.model: scores}))
+    if result.sweep:
+        rows = [_effect(name, effect) for name, effect in result.sweep.items()]
+        tables.append(Table("Number and position of distractors", ["attack", *header], rows))
+    return tables
+
+
+def _contrast(contrast: Contrast, p: float) -> list[str]:
+    return [*(f"{mean:.1f}" for mean in contrast.means), str(contrast.difference), f"{p:.3g}"]
+
+
+def _effect(name: str, effect: AttackEffect) -> list[str]:
     return [
         name,
-        f"{effect['clean_f1']:.1f}",
-        estimate(effect["attacked_interval"]),
-        signed(effect["change"]),
-        f"{effect['coverage']:.0%}",
-        f"{effect['fooled']}/{effect['right_before']}",
+        f"{effect.clean.f1:.1f}",
+        str(effect.attacked.interval()),
+        str(effect.change),
+        f"{effect.coverage:.0%}",
+        f"{len(effect.fooled())}/{effect.right_before}",
     ]
-
-
-def _answerability(name: str, models: Summary, kinds: list[str]) -> Table:
-    parts = [(kind, part) for kind in kinds for part in ("HasAns", "NoAns")]
-    cells = [(kind, f"{part}_f1", ".1f") for kind, part in parts]
-    cells += [(kind, "answered", ".0%") for kind in kinds]
-    rows = [
-        [model, *(f"{own[kind][key]:{to}}" if key in own[kind] else "" for kind, key, to in cells)]
-        for model, own in models.items()
-    ]
-    header = ["model", *(f"{kind} {part}" for kind, part in parts)]
-    header += [f"{kind} answered" for kind in kinds]
-    return Table(f"{name}: F1 with and without an answer", header, rows)

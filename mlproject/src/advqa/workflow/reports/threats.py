@@ -3,14 +3,16 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from advqa.evaluation import Scores, score_robustness
+from advqa.adversaries.attack_sets import family_by_name
+from advqa.adversaries.titles import threat_title
+from advqa.core import Policy
+from advqa.core.attack_set import CLEAN, WORST
+from advqa.evaluation import Audit, Scores
 from advqa.evaluation.robustness import RIGHT_F1
 from advqa.evaluation.scores import paired
 from advqa.evaluation.statistics import Difference
-from advqa.workflow.inputs.attack_sets import family_by_name
-from advqa.workflow.inputs.audits import Audited
-from advqa.workflow.reports.tables import Summary, Table
-from advqa.workflow.reports.wording import CLEAN, WORST, threat_title
+from advqa.hardening.folder import BASE, HARDENED
+from advqa.workflow.reports.table import Table
 
 
 @dataclass(frozen=True)
@@ -35,26 +37,22 @@ class Threat:
         return threat_title(self.family)
 
 
-def audit_threats(audited: Audited) -> list[Threat]:
-    """Without and with each attack, the most harmful first."""
-    threats = [_threat(family, *pair) for family, pair in _rightness(audited).items()]
-    threats.sort(key=lambda threat: threat.after - (threat.before or 0))
-    return _in_order([threat for threat in threats if threat.family != CLEAN])
+def audit_threats(audit: Audit) -> list[Threat]:
+    """Without and with each attack, the most harmful first. Without labels, the steady answers."""
+    if audit.labelled:
+        threats = [
+            _threat(name, *pair) for name, pair in _rightness(audit).items() if name != CLEAN
+        ]
+    else:
+        threats = [
+            Threat(name, its.total, None, its.exact) for name, its in audit.scorecard.items()
+        ]
+    return _in_order(sorted(threats, key=lambda threat: threat.after - (threat.before or 0)))
 
 
-def stability_threats(metrics: Summary) -> list[Threat]:
-    """Without labels, the share of answers that stay the same."""
-    parts = metrics["families"] | ({WORST: metrics} if len(metrics["families"]) > 1 else {})
-    threats = [
-        Threat(family, part["questions"], None, 100 * (1 - part["change_rate"]))
-        for family, part in parts.items()
-    ]
-    return _in_order(sorted(threats, key=lambda threat: threat.after))
-
-
-def hardening_threats(base: Audited, hardened: Audited) -> list[Threat]:
-    """Both models under each attack, the base model's weakest point first."""
-    before, after = _rightness(base), _rightness(hardened)
+def hardening_threats(audits: Mapping[str, Audit]) -> list[Threat]:
+    """The base and the hardened model under each attack, the base model's weakest point first."""
+    before, after = _rightness(audits[BASE]), _rightness(audits[HARDENED])
     threats = [
         replace(_threat(name, attacked, after[name][1]), clean=(clean.f1, after[name][0].f1))
         for name, (clean, attacked) in before.items()
@@ -62,9 +60,9 @@ def hardening_threats(base: Audited, hardened: Audited) -> list[Threat]:
     return _in_order(sorted(threats, key=lambda threat: threat.before or 0))
 
 
-def trained_families(metrics: Summary) -> set[str]:
-    """Those in the hardened model's policy, also as a part of a combination."""
-    names = (name for name, rate in metrics["policy"].items() if rate)
+def trained_families(policy: Policy) -> set[str]:
+    """Those in the policy, also as a part of a combination."""
+    names = (name for name, rate in policy.rates.items() if rate)
     return {family_by_name(part) for name in names for part in name.split("+")}
 
 
@@ -89,14 +87,13 @@ def attack_table(threats: Sequence[Threat]) -> Table:
     return Table("Right answers", ["threat", "questions", "clean", "attacked", "change"], rows)
 
 
-def _rightness(audited: Audited) -> Mapping[str, tuple[Scores, Scores]]:
+def _rightness(audit: Audit) -> Mapping[str, tuple[Scores, Scores]]:
     """By family, 100 for a right answer and 0 for a wrong one: clean, and under attack."""
-    result = score_robustness(audited.by_family(), audited.predictions.values())
+    result = audit.family_robustness
     pairs = {CLEAN: (result.clean, result.clean)}
     pairs |= {name: (its.clean, its.attacked) for name, its in result.adversaries.items()}
     if len(result.adversaries) > 1:
-        attacked = [q.id for q in result.robust.questions if q.row_id != q.id]
-        pairs[WORST] = result.clean.subset(attacked), result.robust.subset(attacked)
+        pairs[WORST] = result.clean.subset(q.id for q in result.attacked.questions), result.attacked
     return {name: (_right(clean), _right(other)) for name, (clean, other) in pairs.items()}
 
 

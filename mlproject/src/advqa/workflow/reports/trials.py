@@ -3,7 +3,7 @@
 from math import inf
 
 from advqa.search import Candidate, Outcome, SearchResult, Trial
-from advqa.workflow.reports.tables import Table
+from advqa.workflow.reports.table import Table
 
 BEST = "best so far within the constraint"
 Scored = list[tuple[Trial, Outcome]]

@@ -12,8 +12,12 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from advqa.core import Example
 from advqa.core.errors import InputError, require
+from advqa.core.example import data_digest
+from advqa.core.sources import Source, dvc_version
 from advqa.core.storage import check_format, read_json, write_json
+from advqa.evaluation import Robustness
 from advqa.search import Trial
 from advqa.workflow.config.layers import to_flat, to_tree
 from advqa.workflow.config.schema import Config
@@ -84,11 +88,17 @@ class Tracker:
 
         self.attempt(action)
 
-    def dataset(self, name: str, role: str, digest: str, source: str, dvc: str | None) -> None:
+    def sources(self, role: str, sources: Sequence[Source]) -> None:
+        for one in sources:
+            self.dataset(one.name, role, one.examples, one.location, dvc_version(one.location))
+
+    def dataset(
+        self, name: str, role: str, examples: Sequence[Example], source: str, dvc: str | None
+    ) -> None:
         def action(client: "MlflowClient") -> None:
             from mlflow.entities import Dataset, DatasetInput, InputTag
 
-            dataset = Dataset(name, digest, "local", json.dumps({"uri": source}))
+            dataset = Dataset(name, data_digest(examples), "local", json.dumps({"uri": source}))
             tags = [InputTag("mlflow.data.context", role)]
             client.log_inputs(self.run_id, [DatasetInput(dataset, tags)])
 
@@ -271,12 +281,11 @@ def _log(
         client.log_batch(run_id, *batch)
 
 
-def flat_scores(prefix: str, summary: dict[str, Any], each: bool = True) -> dict[str, float]:
-    flat = {f"{prefix}/clean_f1": summary["clean_f1"]}
-    if summary["coverage"]:
-        flat[f"{prefix}/robust_f1"] = summary["robust_f1"]
+def flat_scores(prefix: str, scores: Robustness, each: bool = True) -> dict[str, float]:
+    flat = {f"{prefix}/clean_f1": scores.clean.f1}
+    if scores.coverage:
+        flat[f"{prefix}/robust_f1"] = scores.robust.f1
     if each:
-        flat[f"{prefix}/coverage"] = summary["coverage"]
-        for name, effect in summary["adversaries"].items():
-            flat[f"{prefix}/{name}/f1"] = effect["attacked_f1"]
+        flat[f"{prefix}/coverage"] = scores.coverage
+        flat |= {f"{prefix}/{n}/f1": effect.attacked.f1 for n, effect in scores.adversaries.items()}
     return flat

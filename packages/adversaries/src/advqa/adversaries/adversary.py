@@ -16,11 +16,6 @@ from advqa.core.seeding import digest, generator
 Outcome = Example | str
 """An attacked example, or the reason why there is none."""
 
-_RELEASED = {
-    "add-sent": "3", "add-k-sent": "3", "add-answer-position": "3", "invalidate-answer": "3",
-    "perturb-answer": "2", "perturb-question": "2",
-}  # fmt: skip
-
 
 @dataclass(frozen=True, slots=True)
 class Traits:
@@ -133,14 +128,8 @@ def signature(adversaries: Sequence[Adversary], settings: AdversarySettings) -> 
         | {name: getattr(settings, name) for name in a.settings}
         for a in chosen
     ]
-    versions = (f"{a.name}:{_version(a, settings)}" for a in chosen)
+    versions = (f"{a.name}:{a.version}" for a in chosen)
     return f"{','.join(versions)}|settings:{digest(used)[:8]}"
-
-
-def _version(adversary: Adversary, settings: AdversarySettings) -> str:
-    if settings.as_released and _RELEASED.keys() >= set(adversary.parts):
-        return "+".join(_RELEASED[part] for part in adversary.parts)
-    return adversary.version
 
 
 def conflict(first: Adversary, second: Adversary) -> str | None:

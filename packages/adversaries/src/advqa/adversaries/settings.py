@@ -27,9 +27,9 @@ class AdversarySettings:
         paraphraser: A Hugging Face seq2seq model, as a second source for `perturb-question`.
         paraphraser_prompt: What the paraphraser is given; `{question}` is filled in.
         workers: Processes that build the bank. It never changes the result.
-        as_released: Take the variants that version 0.1 left in the bank, where it did. A run that
-            it began resumes so, since today's adversaries would give it other training data.
     """
+
+    OPERATIONAL = ("workers",)
 
     k: int = 2
     position: Position = "random"
@@ -40,7 +40,6 @@ class AdversarySettings:
     paraphraser: str | None = None
     paraphraser_prompt: str = "paraphrase: {question}"
     workers: int = 1
-    as_released: bool = False
 
     def __post_init__(self) -> None:
         require(

@@ -3,11 +3,17 @@
 import hashlib
 import json
 import random
+from pathlib import Path
 
 
 def digest(*parts: object) -> str:
     """Sixteen hex digits that identify JSON-serialisable values."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
 def generator(seed: int, *keys: object) -> random.Random:

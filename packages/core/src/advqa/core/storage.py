@@ -32,9 +32,7 @@ def atomic(path: Path) -> Iterator[Path]:
         yield temporary
         temporary.replace(path)
     finally:
-        if temporary.is_dir():
-            shutil.rmtree(temporary)
-        temporary.unlink(missing_ok=True)
+        remove(temporary)
 
 
 def write_text(path: Path, text: str) -> None:
@@ -71,3 +69,20 @@ def check_format(document: object, newest: int, source: object) -> Mapping[str, 
 
 def read_stored(path: Path, newest: int) -> dict[str, Any]:
     return dict(check_format(read_json(path), newest, path))
+
+
+def remove(*paths: Path) -> None:
+    """Delete these files and folders, where they exist."""
+    for path in paths:
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        path.unlink(missing_ok=True)
+
+
+@contextmanager
+def refusing_damage(remade: Path) -> Iterator[None]:
+    """Add the remedy to a failure to read what a run stored: to delete `remade`."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{error}. Delete {remade}, and the same command makes it again") from None

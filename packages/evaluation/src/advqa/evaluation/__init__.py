@@ -1,7 +1,10 @@
 """Scorers, paired statistics, robustness tables and Translate-Test."""
 
+from advqa.evaluation.audits.audit import Audit
 from advqa.evaluation.calibration import calibrate_reader
+from advqa.evaluation.comparison import Comparison
 from advqa.evaluation.confidence import confidence_summary
+from advqa.evaluation.decision import Decision
 from advqa.evaluation.robustness import Robustness, score_robustness
 from advqa.evaluation.scores import Scores, compare
 from advqa.evaluation.scoring import score
@@ -9,6 +12,9 @@ from advqa.evaluation.statistics import Difference, Estimate
 from advqa.evaluation.thresholds import tune_null_threshold
 
 __all__ = [
+    "Audit",
+    "Comparison",
+    "Decision",
     "Difference",
     "Estimate",
     "Robustness",

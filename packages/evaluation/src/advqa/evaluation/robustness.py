@@ -3,13 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from statistics import fmean
 from typing import Any
 
 from advqa.core import Example
+from advqa.core.attack_set import CLEAN, WORST
 from advqa.core.predictions import Prediction
-from advqa.evaluation.scores import Scores, paired
+from advqa.evaluation.scores import Scorecard, Scores, paired
 from advqa.evaluation.scoring import mostly_unspaced, score
+from advqa.evaluation.statistics import Difference
 
 RIGHT_F1 = 50.0  # An answer with at least this F1 counts as right in success rates.
 
@@ -22,6 +25,14 @@ class AttackEffect:
     attacked: Scores
     coverage: float
 
+    @cached_property
+    def change(self) -> Difference:
+        return paired(self.clean, self.attacked)
+
+    @property
+    def right_before(self) -> int:
+        return sum(question.f1 >= RIGHT_F1 for question in self.clean.questions)
+
     def fooled(self) -> list[tuple[str, str]]:
         """(question id, variant id) wherever a right answer turned wrong."""
         right = {q.id for q in self.clean.questions if q.f1 >= RIGHT_F1}
@@ -29,7 +40,7 @@ class AttackEffect:
         return [(q.id, q.row_id) for q in wrong if q.id in right]
 
     def summary(self) -> dict[str, Any]:
-        right, fooled = sum(q.f1 >= RIGHT_F1 for q in self.clean.questions), len(self.fooled())
+        right, fooled = self.right_before, len(self.fooled())
         parts = {key: value for key, value in self.attacked.extra.items() if "Ans_" in key}
         return {
             "questions": self.attacked.total,
@@ -39,7 +50,7 @@ class AttackEffect:
             "clean_exact": self.clean.exact,
             "attacked_exact": self.attacked.exact,
             "attacked_interval": asdict(self.attacked.interval()),
-            "change": asdict(paired(self.clean, self.attacked)),
+            "change": asdict(self.change),
             "right_before": right,
             "fooled": fooled,
             "success_rate": fooled / right if right else None,
@@ -58,16 +69,20 @@ class Robustness:
     adversaries: dict[str, AttackEffect]
 
     @property
-    def pair(self) -> tuple[Scores, Scores]:
-        return self.clean, self.robust
+    def scorecard(self) -> Scorecard:
+        return {CLEAN: self.clean, WORST: self.robust}
+
+    @property
+    def attacked(self) -> Scores:
+        """`robust`, on only the questions that have a variant."""
+        return self.robust.subset(q.id for q in self.robust.questions if q.row_id != q.id)
 
     def summary(self) -> dict[str, Any]:
-        attacked = self.robust.subset(q.id for q in self.robust.questions if q.row_id != q.id)
         return {
             "clean_f1": self.clean.f1,
             "robust_f1": self.robust.f1,
             "coverage": self.coverage,
-            "attacked_f1": attacked.f1 if attacked.total else None,
+            "attacked_f1": self.attacked.f1 if self.coverage else None,
             "clean": self.clean.summary(),
             "robust": self.robust.summary(),
             "adversaries": {name: effect.summary() for name, effect in self.adversaries.items()},

@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, astuple, dataclass, field, replace
+from functools import cached_property
 from statistics import fmean
 from typing import Any, Literal
 
 import numpy as np
 
-from advqa.core.errors import InputError, require
+from advqa.core.errors import require
 from advqa.evaluation.statistics import (
     Difference,
     Estimate,
@@ -20,6 +21,8 @@ from advqa.evaluation.statistics import (
 
 Metric = Literal["f1", "exact"]
 METRICS: tuple[Metric, ...] = ("exact", "f1")
+Scorecard = Mapping[str, "Scores"]
+"""A model's scores by part: `CLEAN`, families of attacks and `WORST` of all; or data sets."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +73,13 @@ class Scores:
         return [question.passage_id for question in self.questions]
 
     def interval(self, metric: Metric = "f1") -> Estimate:
+        return self._intervals[metric]
+
+    @cached_property
+    def _intervals(self) -> dict[Metric, Estimate]:
+        return {metric: self._interval(metric) for metric in METRICS}
+
+    def _interval(self, metric: Metric) -> Estimate:
         if len(set(self.passages())) == len(set(self.values(metric))) == 1:
             return unvaried(getattr(self, metric), self.total, 0)
         return macro_average([self], metric)
@@ -119,14 +129,18 @@ def compare(before: Scores, after: Scores, metric: Metric = "f1") -> Difference:
     Raises:
         InputError: The two differ in data, scorer or attacks.
     """
+    check_comparable(before, after)
+    return paired(before, after, metric)
+
+
+def check_comparable(before: Scores, after: Scores, where: str = "") -> None:
     for key in sorted(before.signature.keys() | after.signature.keys()):
         first, second = before.signature.get(key), after.signature.get(key)
-        if first != second:
-            raise InputError(
-                f"the scores are not comparable: their {key} differs ({first} and {second}); "
-                "score both on the same data in the same way"
-            )
-    return paired(before, after, metric)
+        require(
+            first == second,
+            f"the scores are not comparable{where}: their {key} differs ({first} and {second}); "
+            "score both on the same data in the same way",
+        )
 
 
 def paired(before: Scores, after: Scores, metric: Metric = "f1") -> Difference:

@@ -33,16 +33,23 @@ class Stability:
         return self._summary(self.worst) | whole
 
     def _summary(self, scores: Scores) -> dict[str, Any]:
-        changed = sum(not question.exact for question in scores.questions)
         same = scores.interval("exact") if scores.total else None
         return {
             "questions": scores.total,
             "coverage": scores.total / self.questions,
-            "changed": changed,
-            "replaced": sum(question.f1 < ALIKE_F1 for question in scores.questions),
-            "change_rate": changed / scores.total if scores.total else None,
+            "changed": changed(scores),
+            "replaced": replaced(scores),
+            "change_rate": changed(scores) / scores.total if scores.total else None,
             "change_interval": same and {"low": 1 - same.high / 100, "high": 1 - same.low / 100},
         }
+
+
+def changed(scores: Scores) -> int:
+    return sum(not question.exact for question in scores.questions)
+
+
+def replaced(scores: Scores) -> int:
+    return sum(question.f1 < ALIKE_F1 for question in scores.questions)
 
 
 def score_stability(examples: Sequence[Example], predictions: Iterable[Prediction]) -> Stability:
@@ -59,7 +66,7 @@ def score_stability(examples: Sequence[Example], predictions: Iterable[Predictio
             unspaced = matching.UNSPACED.search(before)
             tokenise = matching.character_tokens if unspaced else matching.squad_tokens
             exact, f1 = matching.match(after, [before], tokenise, abstaining=True)
-            row = parent.id, variant.id, parent.passage_id, 100 * exact, 100 * f1, bool(before)
+            row = parent.id, variant.id, parent.passage_id, 100 * exact, 100 * f1, True
             rows[variant.adversary or "given"].append(QuestionScore(*row, parent.domain, ""))
     return Stability(
         len(originals),

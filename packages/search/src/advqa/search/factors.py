@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from advqa.core.errors import require
 from advqa.core.policy import Policy
 
-# Version 0.1 knew these by name. Its callers and its journals give nothing but names.
-RELEASED_MODIFIERS = ("perturb-answer", "perturb-question")
+# The paper's two rewordings, which its spaces put after another adversary.
+REWORDINGS = ("perturb-answer", "perturb-question")
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,8 +31,8 @@ def named(name: str) -> Factor:
     if "+" in name:
         parts = tuple(map(named, name.split("+")))
         return Factor(name, parts[0].family, parts)
-    modifier = name in RELEASED_MODIFIERS
-    return Factor(name, RELEASED_MODIFIERS[0] if modifier else name, (), modifier)
+    modifier = name in REWORDINGS
+    return Factor(name, REWORDINGS[0] if modifier else name, (), modifier)
 
 
 def as_factors(adversaries: Sequence[str | Factor]) -> list[Factor]:

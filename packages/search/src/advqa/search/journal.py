@@ -12,6 +12,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from advqa.core.errors import InputError, require
+from advqa.core.identity import differences
 from advqa.core.policy import Policy
 from advqa.core.storage import check_format, write_text
 from advqa.search.trial import Outcome, Point, Trial
@@ -83,11 +84,7 @@ class Journal:
                 f"{self.path} is not a search journal, or its first line is damaged: "
                 "name another file, or delete it to start again"
             ) from error
-        changes = [
-            f"{name} was {stored.get(name)!r} and is now {identity.get(name)!r}"
-            for name in sorted(stored.keys() | identity.keys())
-            if stored.get(name) != identity.get(name)
-        ]
+        changes = differences(stored, identity)
         require(
             not changes,
             f"{self.path} belongs to another search ({'; '.join(changes)}): "

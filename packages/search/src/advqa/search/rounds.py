@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from types import MappingProxyType
 
-from advqa.core.errors import InputError, require, unknown
+from advqa.core.errors import require, unknown
 from advqa.core.policy import Policy
 from advqa.core.seeding import digest, generator
 from advqa.search.factors import Factor, as_factors
@@ -59,7 +59,7 @@ def search(
     for name in default.rates:
         if name not in names:
             raise unknown("adversary in the default policy", name, names)
-    spaces = [policy_space(known, settings, default) for known in (factors, as_factors(names))]
+    space = policy_space(factors, settings, default)
     fixed = {
         **identity,
         "search.method": settings.method,
@@ -71,13 +71,13 @@ def search(
     }
     with open_journal(Path(journal), fixed) as record, executor(objective, settings) as execute:
         runner = Runner(execute, record, settings, on_trial)
-        first = Stage("explore", "final", "policy", settings.method, spaces, Candidate(default))
+        first = Stage("explore", "final", "policy", settings.method, space, Candidate(default))
         later = planned_budget(settings) - settings.trials
         choice = policy_choice = _Rounds(first, runner, settings, seed).run(settings.trials, later)
         sentences = [choice.reason]
         if (short := settings.hyperparameter_trials) > 0:
             winner = Candidate(choice.candidate.policy)
-            tuned = [HyperparameterSpace(winner, hyperparameters), HyperparameterSpace(winner)]
+            tuned = HyperparameterSpace(winner, hyperparameters)
             second = Stage("tune", "tune-final", "hyperparameters", "bayes", tuned, winner)
             later = stage_budget(settings, short) - short
             choice = _Rounds(second, runner, settings, seed).run(short, later)
@@ -99,17 +99,13 @@ def search(
 
 @dataclass(frozen=True, slots=True)
 class Stage:
-    """One thing to choose (`subject`): the names of its rounds, and where and how to look.
-
-    It looks in the first of `spaces` that its journal's trials came from. The second is the one
-    that version 0.1 used, so a search goes on where it began.
-    """
+    """One thing to choose (`subject`): the names of its rounds, and where and how to look."""
 
     short_round: str
     final_round: str
     subject: str
     method: MethodName
-    spaces: Sequence[Space]
+    space: Space
     default: Candidate
 
 
@@ -160,7 +156,13 @@ class _Rounds:
         name, seed = stage.short_round, self._round_seed(stage.short_round)
         default = replace(stage.default, seed=seed)
         planned = [digest(name, default.key, index) for index in range(count)]
-        space = self._space(planned)
+        space, journal = stage.space, runner.journal
+        done = [journal.entries[slot] for slot in planned if slot in journal.entries]
+        require(
+            all(describes(space, entry.point, entry.trial.candidate) for entry in done),
+            f"{journal.path} belongs to a search in another space for the {stage.subject}: "
+            "undo the change to resume, or delete the file to start again",
+        )
         default_point = space.locate(default)
         initial = min(self._settings.initial_trials, count - max(count // 3, 1))
         method = make_method(
@@ -197,17 +199,6 @@ class _Rounds:
         for trial in trials[:1] + [told[index] for index in method.ranking()]:
             distinct.setdefault(trial.candidate.key, trial)
         return list(distinct.values())
-
-    def _space(self, slots: Sequence[str]) -> Space:
-        journal = self._runner.journal
-        done = [journal.entries[slot] for slot in slots if slot in journal.entries]
-        for space in self._stage.spaces:
-            if all(describes(space, entry.point, entry.trial.candidate) for entry in done):
-                return space
-        raise InputError(
-            f"{journal.path} belongs to a search in another space for the {self._stage.subject}: "
-            "undo the change to resume, or delete the file to start again"
-        )
 
     def _finals(self, entrants: Sequence[Trial]) -> list[list[Outcome] | None]:
         """Each entrant's outcomes with the new seeds, None if it failed; empty if nothing came."""

@@ -41,6 +41,8 @@ class SearchSettings:
             that adds GPUs on demand has none until workers ask.
     """
 
+    OPERATIONAL = ("time_budget_minutes", "workers", "worker_cpus", "worker_gpus", "ray_address")
+
     method: MethodName = "bayes"
     space: str = "compact"
     trials: int = 20

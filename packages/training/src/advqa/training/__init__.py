@@ -3,9 +3,9 @@
 What needs torch is imported on first use, so an ONNX export answers without it.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from advqa.core.lazy import on_first_use
 from advqa.training.data.cache import WindowCache
 from advqa.training.distributed.cluster import is_main_process, predict_sharded
 from advqa.training.settings import TrainSettings
@@ -26,7 +26,4 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> Any:
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.training"), name)
+__getattr__ = on_first_use(__name__, dict.fromkeys(__all__, ".training"))

@@ -7,7 +7,7 @@ import shutil
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -18,11 +18,12 @@ from safetensors.torch import save_file
 
 from advqa.core import Example
 from advqa.core.errors import InputError, require
+from advqa.core.identity import Identity, differences, identify
 from advqa.core.seeding import digest
 from advqa.core.storage import check_format
 from advqa.reader import Reader
 from advqa.training.distributed.engines import Tensors
-from advqa.training.settings import FIRST_DOMAIN_SETTINGS, TrainSettings, as_begun, deciding
+from advqa.training.settings import TrainSettings
 
 FORMAT = 1
 FILE_NAME = "checkpoint.safetensors"
@@ -51,33 +52,24 @@ def weights_digest(weights: Mapping[str, torch.Tensor]) -> str:
 
 
 def fingerprint(
-    reader: Reader,
-    examples: Sequence[Example],
-    settings: TrainSettings,
-    seed: int,
-    scored: bool,
-    teacher: Reader | None = None,
+    reader: Reader, settings: TrainSettings, seed: int, teacher: Reader | None, inputs: Identity
 ) -> dict[str, Any]:
-    """What must not change between a run and its resumption, under the names a user knows.
+    """What must not change between a training and its resumption."""
+    windows = {f"reader.{name}": getattr(reader.settings, name) for name in _WINDOWS}
+    return identify(
+        {"train": replace(settings, probe=settings.has_probe), **windows},
+        {
+            "the seed": seed,
+            "the starting model": f"weights with digest {reader_digest(reader)}",
+            "the teacher": teacher and _identity(teacher),
+            **inputs,
+        },
+    )
 
-    What the first release did not know is absent while it is at its default.
-    """
-    weights = weights_digest(dict(reader.model.named_parameters()))
+
+def data_identity(examples: Sequence[Example]) -> Identity:
     rows = sorted((e.id, e.content_digest, e.domain, e.parent_id or "") for e in examples)
-    counted = deciding(settings)
-    if settings.has_discriminator:  # Here, to be absent is to be as in the first release.
-        domain = {"centroid_weight": settings.centroid_weight, "probe": settings.has_probe}
-        counted = {name: value for name, value in counted.items() if name not in domain}
-        counted |= {} if domain == FIRST_DOMAIN_SETTINGS else domain
-    return {
-        **{f"train.{name}": value for name, value in counted.items()},
-        **{f"reader.{name}": getattr(reader.settings, name) for name in _WINDOWS},
-        "the seed": seed,
-        "the training data": f"{len(rows)} examples with digest {digest(rows)}",
-        "the starting model": f"weights with digest {weights}",
-        "the use of a dev set": scored,
-        **({"the teacher": _identity(teacher)} if teacher else {}),
-    }
+    return {"the training data": f"{len(rows)} examples with digest {digest(rows)}"}
 
 
 def reader_digest(reader: Reader) -> str:
@@ -90,20 +82,8 @@ def reader_digest(reader: Reader) -> str:
         return digest([hashlib.sha256(file.read_bytes()).hexdigest() for file in files])
 
 
-def resumed(settings: TrainSettings, folder: Path) -> TrainSettings:
-    """`settings` itself, unless the checkpoint in `folder` goes on with others."""
-    if not settings.has_discriminator or not (folder / FILE_NAME).exists():
-        return settings
-    with _opened(folder / FILE_NAME) as (_, header):
-        saved = header["fingerprint"]
-        if saved["train.objective"] != settings.objective:
-            return settings
-    begun = as_begun(settings, saved)
-    return settings if asdict(begun) == asdict(settings) else begun
-
-
 @contextmanager
-def _opened(path: Path) -> Iterator[tuple[Any, Mapping[str, Any]]]:
+def opened(path: Path) -> Iterator[tuple[Any, Mapping[str, Any]]]:
     """The file and its header."""
     try:
         with safe_open(path, "pt") as file:
@@ -134,7 +114,7 @@ class Checkpoints:
         if not path.exists():
             return Position(), {}
         groups: dict[str, Tensors] = defaultdict(dict)
-        with _opened(path) as (file, header):
+        with opened(path) as (file, header):
             self._check(header["fingerprint"])
             for key in file.keys():  # noqa: SIM118
                 group, name = key.split("/", 1)
@@ -166,11 +146,9 @@ class Checkpoints:
             shutil.rmtree(partial, ignore_errors=True)
 
     def _check(self, saved: Mapping[str, Any]) -> None:
-        absent = dict.fromkeys([*self.fingerprint, *saved], "the default")
-        was, now = absent | dict(saved), absent | self.fingerprint
-        changes = [f"{key} (was {was[key]}, is {now[key]})" for key in now if was[key] != now[key]]
+        changes = differences(saved, self.fingerprint)
         require(
             not changes,
-            f"the checkpoint in {self.folder} is from a run that differs in {', '.join(changes)}: "
+            f"the checkpoint in {self.folder} is from another run ({'; '.join(changes)}): "
             "change that back to resume, or delete the folder to start anew",
         )

@@ -1,9 +1,8 @@
 """What a training run does, and the paper's hyperparameters by name."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Literal
 
 from advqa.core.errors import require, unknown
 
@@ -34,6 +33,15 @@ _RANGES = {
 @dataclass(frozen=True)
 class TrainSettings:
     """AdamW with linear warm-up and decay. Sizes count windows, not questions."""
+
+    OPERATIONAL = (
+        "batch_tokens",
+        "gradient_checkpointing",
+        "log_every",
+        "checkpoint_seconds",
+        "processes",
+        "engine",
+    )
 
     objective: str = "plain"
     """`plain`, `grla`, `adva` or `alum`; your own as `module:name`; or a sum, `grla+alum`."""
@@ -161,60 +169,6 @@ class TrainSettings:
         if name not in _NAMED:
             raise unknown("training recipe", name, _NAMED)
         return _NAMED[name]
-
-
-# These change how the work is done, not what is learned.
-OPERATIONAL = (
-    "batch_tokens",
-    "gradient_checkpointing",
-    "log_every",
-    "checkpoint_seconds",
-    "processes",
-    "engine",
-)
-
-# Stored digests cover these whatever their values. Never add to them.
-_FIRST_RELEASE = frozenset(
-    """objective learning_rate batch_size epochs steps warmup weight_decay max_grad_norm
-    freeze_embeddings freeze_layers dropout attention_dropout max_empty_windows oversample distill
-    temperature keep domain_weight discriminator_learning_rate alum_weight alum_epsilon alum_steps
-    eval_every patience""".split()  # noqa: SIM905
-)
-# GRLA and ADVA as the first release ran them. They alone have changed their defaults since.
-FIRST_DOMAIN_SETTINGS: dict[str, Any] = {"centroid_weight": 0.0, "probe": False}
-
-
-@dataclass(frozen=True)
-class _FirstDomainSettings(TrainSettings):
-    """As defaults, these values stay out of the stored keys, which therefore do not change."""
-
-    centroid_weight: float = FIRST_DOMAIN_SETTINGS["centroid_weight"]
-    probe: bool | None = FIRST_DOMAIN_SETTINGS["probe"]
-
-
-def as_begun(settings: TrainSettings, saved: Mapping[str, Any]) -> TrainSettings:
-    """A run of the first release's GRLA or ADVA goes on as that, unless the user says otherwise.
-
-    `saved` is the run's record, with keys such as `train.objective`.
-    """
-    objectives = str(saved.get("train.objective")).split("+")
-    if "train.centroid_weight" in saved or {"grla", "adva"}.isdisjoint(objectives):
-        return settings
-    given = {k: v for k, v in asdict(settings).items() if v != getattr(TrainSettings, k)}
-    return _FirstDomainSettings(**given)
-
-
-def deciding(settings: TrainSettings) -> dict[str, Any]:
-    """The settings that a resumed run must share with its start.
-
-    One that was added later counts only when it is not at its default, so older runs resume.
-    """
-    defaults = asdict(type(settings)())
-    return {
-        name: value
-        for name, value in asdict(settings).items()
-        if name in _FIRST_RELEASE or (name not in OPERATIONAL and value != defaults[name])
-    }
 
 
 # Maharana & Bansal 2020: Table 10, and the recipe of a search trial in Appendix D.

@@ -7,10 +7,11 @@ from pathlib import Path
 
 from advqa.core import Example
 from advqa.core.errors import require
+from advqa.core.identity import Identity
 from advqa.core.progress import progress
 from advqa.reader import Reader
 from advqa.training.checking import check_trainable, needs_workers
-from advqa.training.checkpoints import Checkpoints, fingerprint, resumed
+from advqa.training.checkpoints import Checkpoints, data_identity, fingerprint
 from advqa.training.data.cache import WindowCache
 from advqa.training.data.plan import make_plan
 from advqa.training.distributed.cluster import join
@@ -32,6 +33,7 @@ def train(
     log: Callable[[int, Mapping[str, float]], None] | None = None,
     cache: WindowCache | None = None,
     teacher: Reader | None = None,
+    data: Identity | None = None,
 ) -> TrainResult:
     """Train `reader.model` in place. Its weights change, and its calibration is dropped.
 
@@ -47,6 +49,8 @@ def train(
         cache: Saves tokenising and the teacher's passes in later calls.
         teacher: Gives the soft labels of `settings.distill` in place of the starting model. It
             may have another tokenizer.
+        data: What the examples were made from, for the checkpoint to record in place of their
+            digest. A run then resumes even where an upgrade words its variants otherwise.
 
     Raises:
         InputError: A model that cannot be trained so, no usable data, a checkpoint of another
@@ -63,12 +67,8 @@ def train(
     cache.check_reader(reader)
     store = None
     if checkpoints is not None:
-        given, settings = settings, resumed(settings, Path(checkpoints))
-        if settings is not given:
-            _log.warning(
-                "the run in %s goes on as it began, with no centroids and no probe", checkpoints
-            )
-        identity = fingerprint(reader, examples, settings, seed, score is not None, teacher)
+        inputs = {**(data or data_identity(examples)), "the use of a dev set": score is not None}
+        identity = fingerprint(reader, settings, seed, teacher, inputs)
         store = Checkpoints(Path(checkpoints).absolute(), identity)
     plan = make_plan(examples, settings, seed, cache, teacher)
     if not any(item.anchored for item in plan.items):

@@ -2,30 +2,28 @@
 
 from pathlib import Path
 
-from advqa.workflow.inputs.audits import Audited
-from advqa.workflow.reports.cases import changed_groups, fooled_groups
+from advqa.evaluation.audits.cases import fooled_groups
+from advqa.evaluation.audits.result import AuditResult
+from advqa.workflow.reports.charts import risk_charts
 from advqa.workflow.reports.confidence import confidence_tables
 from advqa.workflow.reports.finding import audit_finding
-from advqa.workflow.reports.pages.charts import risk_charts
 from advqa.workflow.reports.pages.rendering import render
-from advqa.workflow.reports.tables import Summary, audit_tables, notes_of, skipped_table
-from advqa.workflow.reports.threats import audit_threats, stability_threats
+from advqa.workflow.reports.tables import audit_tables, skipped_table
+from advqa.workflow.reports.threats import audit_threats
 
 
-def audit_report(path: Path, metrics: Summary, audited: Audited) -> None:
-    labelled, answers = metrics["labelled"], list(audited.predictions.values())
-    threats = audit_threats(audited) if labelled else stability_threats(metrics)
+def audit_report(path: Path, result: AuditResult) -> None:
+    audit, threats = result.audit, audit_threats(result.audit)
     render(
         "audit.html",
         path,
-        metrics=metrics,
+        result=result,
+        audit=audit,
         threats=threats,
-        finding=audit_finding(metrics, threats),
-        members=audited.members(),
-        notes=notes_of(metrics),
-        tables=audit_tables(metrics),
-        skipped=skipped_table(metrics["skipped"]),
-        confidence=confidence_tables(metrics["confidence"]),
-        risk=risk_charts(metrics["confidence"]),
-        groups=(fooled_groups if labelled else changed_groups)(audited.scorable, answers),
+        finding=audit_finding(audit, threats),
+        tables=audit_tables(result),
+        skipped=skipped_table(audit.attacks.skipped),
+        confidence=confidence_tables(result.confidence),
+        risk=risk_charts(result.confidence).values(),
+        groups=fooled_groups(audit),
     )

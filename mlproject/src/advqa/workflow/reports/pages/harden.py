@@ -1,62 +1,71 @@
 """The report of `harden`."""
 
-from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-from advqa.search import SearchResult
-from advqa.workflow.inputs.audits import Audited
-from advqa.workflow.reports import tables
-from advqa.workflow.reports.cases import fooled_groups, lost_groups
+from advqa.evaluation.audits.cases import Group, fooled_groups, lost_groups
+from advqa.hardening import HardenResult
+from advqa.hardening.folder import BASE, HARDENED
+from advqa.workflow.reports import recommendation, tables
+from advqa.workflow.reports.charts import risk_charts, search_charts
 from advqa.workflow.reports.confidence import confidence_tables, hardened_confidence
-from advqa.workflow.reports.pages.charts import risk_charts, search_charts
 from advqa.workflow.reports.pages.rendering import render
-from advqa.workflow.reports.recommendation import Recommendation
-from advqa.workflow.reports.threats import hardening_threats, threat_table, trained_families
+from advqa.workflow.reports.table import Table
+from advqa.workflow.reports.threats import Threat, hardening_threats, threat_table, trained_families
 from advqa.workflow.reports.trials import trials_table
 
 
-def harden_report(
-    path: Path,
-    model: str,
-    metrics: tables.Summary,
-    recommendation: Recommendation,
-    search: SearchResult,
-    answers: Mapping[str, tuple[Audited, Audited]],
-) -> None:
-    """`answers` has the base and the hardened model's, on each test set and perhaps on dev."""
-    sets = {name: _compared(name, *pair) for name, pair in answers.items()}
-    hardened = answers[next(iter(metrics["tests"]))][1]
-    confidence = hardened_confidence(metrics)
+@dataclass(frozen=True)
+class Section:
+    """What the report shows of one set."""
+
+    name: str
+    model_labelled: bool
+    threats: list[Threat]
+    members: dict[str, list[str]]
+    table: Table
+    broken: list[Group]
+    repaired: list[Group]
+
+
+def harden_report(path: Path, model: str, result: HardenResult) -> None:
+    sets, confidence = (
+        [_section(name, result) for name in result.audits],
+        hardened_confidence(result),
+    )
     render(
         "harden.html",
         path,
         model=model,
-        metrics=metrics,
+        result=result,
         recommendation=recommendation,
-        notes=tables.notes_of(metrics),
-        sets=list(sets.values()),
-        tests=[sets[name] for name in metrics["tests"]],
-        trained=trained_families(metrics),
-        fooled=fooled_groups(hardened.scorable, list(hardened.predictions.values())),
-        tables=tables.harden_tables(metrics),
+        sets=sets,
+        tests=sets[: len(result.tests)],
+        trained=trained_families(result.search.policy),
+        fooled=fooled_groups(result.audits[result.tests[0]][HARDENED]),
+        tables=tables.harden_tables(result),
         confidence=confidence_tables(confidence),
-        risk=risk_charts(confidence),
-        policy=tables.policy_table(metrics["policy"]),
-        trials=trials_table(search),
-        search_charts=search_charts(search),
-        data=tables.data_table(metrics["data"]),
+        risk=risk_charts(confidence).values(),
+        policy=tables.policy_table(result.search.policy.rates),
+        trials=trials_table(result.search),
+        search_charts=search_charts(result.search).values(),
+        data=tables.data_table(result.splits),
     )
 
 
-def _compared(name: str, base: Audited, hardened: Audited) -> dict[str, Any]:
-    before, after = (list(model.predictions.values()) for model in (base, hardened))
-    threats = hardening_threats(base, hardened)
-    return {
-        "name": name,
-        "threats": threats,
-        "members": base.members(),
-        "table": threat_table(name, threats),
-        "broken": lost_groups(base.examples, before, after),
-        "repaired": lost_groups(base.examples, after, before),
-    }
+def _section(name: str, result: HardenResult) -> Section:
+    """On the rows that the base model answered, which on dev are the clean ones."""
+    base = result.audits[name][BASE]
+    hardened = result.audits[name][HARDENED]
+    if hardened.attacks != base.attacks:
+        hardened = replace(hardened, attacks=base.attacks)
+    threats = hardening_threats({BASE: base, HARDENED: hardened})
+    return Section(
+        name,
+        any(example.model_labelled for example in base.examples),
+        threats,
+        base.attacks.members(),
+        threat_table(name, threats),
+        lost_groups(base, hardened),
+        lost_groups(hardened, base),
+    )

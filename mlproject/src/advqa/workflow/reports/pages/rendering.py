@@ -5,8 +5,9 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from advqa.adversaries.titles import explanation
+from advqa.core.attack_set import CLEAN, WORST
 from advqa.core.storage import write_text
-from advqa.workflow.reports.wording import CLEAN, WORST, explanation
 
 
 def render(template: str, path: Path, **values: Any) -> None:

@@ -136,22 +136,21 @@ class Bank:
         adversaries = {a.name: a for a in found if a.name in names}
         makers = {name: key_maker(a, self._kit) for name, a in adversaries.items()}
         made: dict[Item, Outcome] = {}
-        keys: dict[Item, list[str]] = {}
+        keys: dict[Item, str] = {}
         for item in items:
             place, name, number = item
             if reason := adversaries[name].refusal(self._examples[place]):
                 made[item] = reason
             else:
                 keys[item] = makers[name](self._examples[place], number)
-        values = self._store.get(key for both in keys.values() for key in both) if keys else {}
+        values = self._store.get(keys.values()) if keys else {}
         missing: dict[str, list[Item]] = {}
-        for item, both in keys.items():
-            stored = (decode(values[key], self._examples[item[0]]) for key in both if key in values)
-            kinds = adversaries[item[1]].stored
-            if (outcome := next((o for o in stored if isinstance(o, kinds)), None)) is None:
-                missing.setdefault(both[-1], []).append(item)
-            else:
+        for item, key in keys.items():
+            outcome = decode(values[key], self._examples[item[0]]) if key in values else None
+            if outcome is not None and isinstance(outcome, adversaries[item[1]].stored):
                 made[item] = outcome
+            else:
+                missing.setdefault(key, []).append(item)
         made |= self._build(missing, adversaries, workers) if missing else {}
         return {
             item: outcome if isinstance(outcome, str) else as_variant(outcome, *item[1:])

@@ -7,7 +7,7 @@ from dataclasses import astuple, replace
 from pathlib import Path
 
 from advqa.adversaries.adversary import Adversary, Outcome, signature
-from advqa.adversaries.kit import Kit, short_answers
+from advqa.adversaries.kit import Kit
 from advqa.core import Answer, Example, Span
 from advqa.core.example import Run
 from advqa.core.key_values import KeyValues
@@ -21,25 +21,17 @@ def open_store(folder: Path) -> KeyValues:
     return KeyValues(folder / f"bank-v{FORMAT}.sqlite", "bank")
 
 
-def key_maker(adversary: Adversary, kit: Kit) -> Callable[[Example, int], list[str]]:
-    """For an example and a variant's number, the keys to look under. The last is written to.
-
-    Banks of version 0.1 have the pool of answers in every key.
-    """
+def key_maker(adversary: Adversary, kit: Kit) -> Callable[[Example, int], str]:
+    """Gives the key of an example's variant with a given number."""
     pools = [kit.pool(tool.pool) for tool in adversary.tools if tool.pool]
-    today = signature([adversary], replace(kit.settings, as_released=False))
-    recipes = [(today, kit.seed, digest(*pools) if pools else None)]
-    if kit.settings.as_released:
-        released = signature([adversary], kit.settings)
-        recipes.insert(0, (released, kit.seed, digest(kit.pool(short_answers))))
+    recipe = signature([adversary], kit.settings), kit.seed, digest(*pools) if pools else None
 
-    def keys(example: Example, number: int) -> list[str]:
-        content = example.content_digest
+    def key(example: Example, number: int) -> str:
         edited = [astuple(span) for span in example.inserted + example.changed]
         more = [part for tool in adversary.tools for part in tool.key(example)]
-        return [digest(content, edited, recipe, number, *more) for recipe in recipes]
+        return digest(example.content_digest, edited, recipe, number, *more)
 
-    return keys
+    return key
 
 
 def encode(outcome: Outcome) -> bytes:

@@ -3,12 +3,14 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from advqa.core import Example, Span
+from advqa.core.answerer import Answerer
 from advqa.core.errors import require
 from advqa.core.predictions import CandidateSpan, Prediction
 from advqa.core.progress import progress
@@ -21,12 +23,9 @@ from advqa.evaluation.translation.settings import TranslationSettings
 from advqa.evaluation.translation.spans import AlignedSentence, TranslatedPassage
 from advqa.evaluation.translation.translator import Translator
 from advqa.evaluation.translation.words import split_words, word_attention
+from advqa.reader import Reader
 
 log = logging.getLogger(__name__)
-
-
-class Answerer(Protocol):
-    def predict(self, examples: Sequence[Example]) -> list[Prediction]: ...
 
 
 @dataclass
@@ -79,7 +78,7 @@ class TranslateTest:
         self._english: dict[str, str] = {}
         self._passages: dict[str, TranslatedPassage] = {}
 
-    def predict(self, reader: Answerer, examples: Sequence[Example]) -> list[Prediction]:
+    def predict(self, reader: Reader, examples: Sequence[Example]) -> list[Prediction]:
         """One prediction for each example, in order, with spans of the original passage."""
         english = self.in_english(examples)
         return [
@@ -227,3 +226,18 @@ def _map_back(
     else:
         answer |= located(prediction.passage, prediction.start, prediction.end)
     return replace(prediction, candidates=tuple(candidates.values()), **answer)
+
+
+def translation_for(
+    settings: TranslationSettings, examples: Sequence[Example]
+) -> TranslateTest | None:
+    """Translate-Test for these examples, if a translator is set."""
+    if settings.translator is None:
+        return None
+    language = settings.language or examples[0].language
+    require(language, "--translator needs --language, the data's language, such as de")
+    return TranslateTest(replace(settings, language=language))
+
+
+def predictor(reader: Reader, translation: TranslateTest | None) -> Answerer:
+    return partial(translation.predict, reader) if translation else reader.predict

@@ -1,0 +1,107 @@
+"""The stages of `harden`. `advqa harden` runs them all; dvc.yaml runs one at a time."""
+
+import logging
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from advqa.core.storage import write_json
+from advqa.hardening import HardenResult
+from advqa.hardening.folder import BASE, HARDENED, METRICS
+from advqa.hardening.pipeline import Pipeline
+from advqa.hardening.splits import DEV
+from advqa.search import Trial
+from advqa.workflow.config.schema import Config
+from advqa.workflow.hardening.publishing import curves, headline, publish, write_model_card
+from advqa.workflow.registry.card import CARD
+from advqa.workflow.registry.evidence import read_champions
+from advqa.workflow.reports.pages.harden import harden_report
+from advqa.workflow.reports.plots import harden_plots
+from advqa.workflow.tracking.tracker import Tracker
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Stages:
+    """Each stage makes what it needs and the folder lacks."""
+
+    config: Config
+    pipeline: Pipeline
+    tracker: Tracker = field(default_factory=Tracker)
+
+    def __post_init__(self) -> None:
+        self.folder = self.pipeline.folder
+        self.pipeline.on_trial, self.pipeline.on_step = self._on_trial, self._on_step
+
+    @cached_property
+    def result(self) -> HardenResult:
+        self.train()
+        return self.pipeline.result(read_champions(self.config.tracking, self.tracker))
+
+    def data(self) -> None:
+        self.pipeline.save_splits()
+
+    def bank(self) -> None:
+        for name in [DEV, *self.pipeline.splits.tests]:
+            self.pipeline.attacks(name)
+
+    def baseline(self) -> None:
+        log.debug("the base model's null threshold is %g", self.pipeline.base_threshold)
+        for name in self.pipeline.splits.tests:
+            self.pipeline.audit(BASE, name)
+
+    def search(self) -> None:
+        log.debug("%s", self.pipeline.search.verdict)
+
+    def train(self) -> None:
+        self.pipeline.train()
+        if not ((model := self.folder.model(HARDENED)) / CARD).exists():
+            write_model_card(model, self.config, self.pipeline.splits, self.pipeline.search.policy)
+
+    def evaluate(self) -> None:
+        write_json(self.folder.path / "scores.json", headline(self.result))
+        write_json(self.folder.path / METRICS, dict(self.result))
+
+    def report(self) -> None:
+        harden_plots(self.result, self.folder.path / "plots")
+        model = ", taught by ".join(filter(None, [self.config.model, self.config.teacher]))
+        harden_report(self.folder.path / "report.html", model, self.result)
+
+    def register(self) -> None:
+        for earlier in (STAGES["evaluate"], STAGES["report"]):
+            if not all(map(self.folder.has, earlier.outputs)):
+                earlier.run(self)
+        tracking, tracker, version = self.config.tracking, self.tracker, None
+        if tracking.enabled:
+            version = publish(self.folder, self.result, self.config, tracker)
+        if not tracker.failure:
+            record = {"run_id": tracker.run_id or None, "name": version and tracking.name}
+            self.folder.write("registration.json", record | {"version": version})
+
+    def _on_trial(self, trial: Trial) -> None:
+        self.tracker.trial(trial, self.pipeline.recipe.adversaries)
+
+    def _on_step(self, model: str, step: int, values: Mapping[str, float]) -> None:
+        curves(self.tracker, model, step, values)
+
+
+@dataclass(frozen=True)
+class Stage:
+    title: str
+    run: Callable[[Stages], None]
+    outputs: tuple[str, ...]
+
+
+STAGES = {
+    "data": Stage("Preparing the data", Stages.data, ("data",)),
+    "bank": Stage("Attacking dev and test", Stages.bank, ("bank",)),
+    "baseline": Stage("Scoring the base model", Stages.baseline, ("baseline",)),
+    "search": Stage("Choosing the mixture of attacks", Stages.search, ("search", "policy.json")),
+    "train": Stage("Training", Stages.train, ("model", "rivals", "training")),
+    "evaluate": Stage(
+        "Scoring the result", Stages.evaluate, ("evaluation", "scores.json", METRICS)
+    ),
+    "report": Stage("Writing the report", Stages.report, ("plots", "report.html")),
+    "register": Stage("Recording the run", Stages.register, ("registration.json",)),
+}

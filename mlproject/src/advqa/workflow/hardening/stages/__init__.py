@@ -1,1 +1,0 @@
-"""What each stage does. A stage takes and returns values; `pipeline` stores them."""

@@ -1,0 +1,117 @@
+"""Brings what earlier releases left in a run folder to today's form. No other module knows of them.
+
+| the run's record | written by | holds |
+|---|---|---|
+| none | 0.1, and a finished `train` of 0.2 | config.yaml alone, or for a stopped `train` nothing |
+| format 1 | 0.2 | the settings, and the digests of the inputs |
+| format 2 | today | also which settings the user chose |
+"""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from advqa.adversaries import ADVERSARIES
+from advqa.core.storage import read_stored, remove, write_text
+from advqa.hardening.dotted import Flat
+from advqa.hardening.folder import HARDENED, RIVALS, HardeningFolder
+
+CHECKPOINT = "checkpoint.safetensors"
+RETIRED = "as_released"
+# An upgrade may change what these default to. The user is taken to have chosen all the others.
+PRESET_KEYS = (
+    *("preset", "model", "rivals", "attack.", "mixture.", "train.", "search.", "trial.", "reward."),
+    *(f"data.{name}_limit" for name in ("train", "dev", "test", "target")),
+    "data.keep_questions",
+    "tracking.",
+)
+
+
+def without_retired(tree: Mapping[str, Any]) -> dict[str, Any]:
+    """A settings file, or a record's dotted keys, less the settings that no longer exist."""
+    kept = {key: value for key, value in tree.items() if key != f"adversaries.{RETIRED}"}
+    if isinstance(section := kept.get("adversaries"), dict):
+        kept["adversaries"] = {key: value for key, value in section.items() if key != RETIRED}
+    return kept
+
+
+def is_unmarked_hardening(folder: Path) -> bool:
+    is_run = (folder / "config.yaml").exists() and (folder / ".state").is_dir()
+    return is_run and not any(folder.glob(".advqa-*"))
+
+
+def upgraded_record(
+    folder: Path, record: Mapping[str, Any], saved: Flat | None, asked: Flat
+) -> dict[str, Any]:
+    """The record in format 2. Nothing is written.
+
+    Args:
+        record: In format 1, or empty where the folder has none.
+        saved: The settings in config.yaml, if it exists.
+        asked: Today's settings, which stand in where a stopped `train` recorded none.
+    """
+    settings = without_retired(record.get("settings") or saved or {})
+    if not settings:
+        begun = _header(folder / ".state/checkpoints")["fingerprint"]
+        settings = asked | _unsaid(begun) | {k: v for k, v in begun.items() if "train." in k}
+    settings = _unsaid(settings) | settings
+    if "train.anchor" not in settings:  # To 0.1, "all adversaries" were the paper's six.
+        for key in ("attack.adversaries", "mixture.adversaries"):
+            settings[key] = settings[key] or list(ADVERSARIES)
+    own = [key for key in settings if not key.startswith(PRESET_KEYS)]
+    return {"settings": settings, "chosen": own, "inputs": record.get("inputs") or _inputs(folder)}
+
+
+def upgrade_state(path: Path, settings: Flat) -> None:
+    """Give the journal and the checkpoint that a stopped hardening needs their present places.
+
+    Earlier releases named them by digests. Specialists are a cache, and are trained again.
+    """
+    folder = HardeningFolder(path)
+    remove(folder.state / "digests.json", *folder.state.glob("specialists/v1-*"))
+    for journal in folder.state.glob("journal-*.jsonl"):
+        _move_journal(journal, folder.state / "search/journal.jsonl")
+    names = (*RIVALS, HARDENED) if settings.get("rivals", True) else (HARDENED,)
+    found = [file.parent for file in folder.state.glob(f"checkpoints/{'?' * 16}/{CHECKPOINT}")]
+    pending = [one for one in found if len(found) == 1 or not _header(one)["position"]["finished"]]
+    unsaved = [name for name in names if not folder.model(name).exists()]
+    if len(pending) == 1 and len(found) == len(names) - len(unsaved) + 1:
+        pending[0].rename(pending[0].with_name(unsaved[0]))
+
+
+def _move_journal(old: Path, new: Path) -> None:
+    """The run's record now guards the rewards, so the header keeps only the search's own keys."""
+    header, *lines = old.read_text("utf-8").splitlines(keepends=True)
+    stored = json.loads(header)
+    identity = {k: v for k, v in stored["identity"].items() if k.startswith("search.")}
+    write_text(new, "".join([json.dumps(stored | {"identity": identity}) + "\n", *lines]))
+    old.unlink()
+
+
+def _unsaid(settings: Mapping[str, Any]) -> Flat:
+    """In 0.1, GRLA and ADVA had neither centroids nor a probe."""
+    adversarial = {"grla", "adva"} & set(str(settings.get("train.objective")).split("+"))
+    if adversarial and "train.centroid_weight" not in settings:
+        return {"train.centroid_weight": 0.0, "train.probe": False}
+    return {}
+
+
+def _inputs(folder: Path) -> dict[str, str]:
+    """From the files that held the digests before there was a record."""
+
+    def stored(name: str) -> dict[str, Any]:
+        return read_stored(folder / name, 1) if (folder / name).exists() else {}
+
+    sets = stored("data/summary.json").get("sets", {}) if stored(".state/base.json") else {}
+    inputs = {f"the {name} data": its["digest"] for name, its in sets.items()}
+    inputs["the base model"] = stored(".state/base.json").get("weights")
+    inputs["the data or the policy"] = stored("training.json").get("inputs")
+    return {name: digest for name, digest in inputs.items() if digest}
+
+
+def _header(checkpoint: Path) -> Mapping[str, Any]:
+    from advqa.training.checkpoints import opened
+
+    with opened(checkpoint / CHECKPOINT) as (_, header):
+        return header

@@ -1,0 +1,161 @@
+"""Questions on which an answer turned wrong, or changed, ready to be shown."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
+from itertools import pairwise, zip_longest
+from typing import Any
+
+from advqa.core import Example, Span
+from advqa.core.attack_set import CLEAN
+from advqa.core.example import SEPARATOR
+from advqa.core.predictions import Prediction
+from advqa.evaluation.audits.audit import Audit
+from advqa.evaluation.robustness import RIGHT_F1, AttackEffect
+from advqa.evaluation.scoring import in_inserted_text, score
+
+MARGIN = 200  # Characters shown around a highlight; the rest of a long passage is left out.
+ADDED_MARGIN = 60  # In a passage that the attack added.
+Piece = tuple[str, list[str]]
+"""Text with its marks: `edit`, `gold` and `wrong`."""
+
+
+@dataclass(frozen=True)
+class Case:
+    """A right answer, `clean`, and the wrong one that took its place, `fooled`.
+
+    The first is to the original, or is another model's to the same variant. `hardened` is the
+    hardened model's answer to the variant, beside the base model's two.
+    """
+
+    original: Example
+    variant: Example
+    clean: Prediction
+    fooled: Prediction
+    hardened: Prediction | None = None
+    repaired: bool = False
+
+    @property
+    def from_inserted_text(self) -> bool:
+        """The wrong answer's place, which scores zero whatever its words."""
+        wrong = self.fooled
+        return in_inserted_text(self.variant, wrong.start, wrong.end, wrong.passage)
+
+    def row(self) -> dict[str, Any]:
+        row = {
+            "id": self.variant.id,
+            "adversary": self.variant.adversary,
+            "question": self.variant.question,
+            "passage": "".join(text for text, _ in self.pieces()),
+            "gold": " | ".join(dict.fromkeys(self.variant.gold_texts)),
+            "clean_answer": self.clean.text,
+            "attacked_answer": self.fooled.text,
+        }
+        return row | ({"hardened_answer": self.hardened.text} if self.hardened else {})
+
+    def pieces(self) -> list[Piece]:
+        """Those of all passages, with a blank line between two."""
+        return [piece for _, own in self.passages() for piece in ((SEPARATOR, []), *own)][1:]
+
+    def passages(self) -> list[tuple[str, list[Piece]]]:
+        """Each attacked passage in pieces, with a title where there are several."""
+        variant = self.variant
+        edits = variant.inserted + variant.changed
+        marks = [(span, "edit") for span in edits]
+        marks += [(answer.span, "gold") for answer in variant.answers[:1]]
+        if self.fooled.start is not None and self.fooled.end is not None:
+            place = self.fooled.passage, self.fooled.start, self.fooled.end
+            marks.append((variant.context_span(*place), "wrong"))
+        edges = {place for span, _ in marks for place in (span.start, span.end)}
+        shown = []
+        for number, bound in enumerate(variant.passages or [Span(0, len(variant.context))], 1):
+            inside = {bound.start, bound.end, *(p for p in edges if bound.start < p < bound.end)}
+            added = bool(variant.passages) and any(span.contains(bound) for span in edits)
+            own = [mark for mark in marks if not (added and mark[1] == "edit")]
+            pieces, margin = [], ADDED_MARGIN if added else MARGIN
+            for start, end in pairwise(sorted(inside)):
+                text = variant.context[start:end]
+                names = [name for span, name in own if span.overlaps(Span(start, end))]
+                if not names and len(text) > 3 * margin:
+                    text = f"{text[:margin]} […] {text[-margin:]}"
+                pieces.append((text, names))
+            title = f"Passage {number}, added" if added else f"Passage {number}"
+            shown.append((title if variant.passages else "", pieces))
+        return shown
+
+    def question(self) -> list[tuple[str, bool]]:
+        """The attacked question in words and blanks, each with whether the attack changed it."""
+        old, new = (re.split(r"(\s+)", e.question) for e in (self.original, self.variant))
+        runs = SequenceMatcher(None, old, new).get_opcodes()
+        return [("".join(new[start:end]), kind != "equal") for kind, _, _, start, end in runs]
+
+
+@dataclass(frozen=True)
+class Group:
+    """One adversary's cases, the most confident mistakes first, `out_of` all that could be one."""
+
+    name: str
+    cases: list[Case]
+    out_of: int
+
+
+def fooled_groups(audit: Audit) -> list[Group]:
+    """Right answers that an attack turned wrong or, without labels, answers that it changed.
+
+    The adversary that does so most often leads.
+    """
+    rows, answers = {example.id: example for example in audit.scorable}, audit.predictions
+    if audit.labelled:
+        effects = audit.robustness.adversaries
+        found = {name: (its.fooled(), its.right_before) for name, its in effects.items()}
+    else:
+        found = {
+            name: ([(q.id, q.row_id) for q in scores.questions if not q.exact], scores.total)
+            for name, scores in audit.stability.adversaries.items()
+        }
+    return _worst_first(
+        Group(name, [Case(rows[a], rows[b], answers[a], answers[b]) for a, b in pairs], out_of)
+        for name, (pairs, out_of) in found.items()
+    )
+
+
+def lost_groups(first: Audit, second: Audit) -> list[Group]:
+    """Questions that the first model answers right and the second wrong: clean, then attacked."""
+    rows, right, wrong = {e.id: e for e in first.examples}, first.predictions, second.predictions
+    before, after = first.robustness, second.robustness
+    pairs = {CLEAN: (before.clean, after.clean)}
+    pairs |= {n: (e.attacked, after.adversaries[n].attacked) for n, e in before.adversaries.items()}
+    groups = []
+    for name, (old, new) in pairs.items():
+        effect = AttackEffect(old, new, 1.0)
+        cases = [Case(rows[a], rows[b], right[b], wrong[b]) for a, b in effect.fooled()]
+        groups.append(Group(name, cases, effect.right_before))
+    return sorted(_worst_first(groups), key=lambda group: group.name != CLEAN)
+
+
+def fooled_cases(audit: Audit) -> list[Case]:
+    """Those of `fooled_groups`, from each group in turn."""
+    turns = zip_longest(*(group.cases for group in fooled_groups(audit)))
+    return [case for turn in turns for case in turn if case]
+
+
+def before_and_after(base: Audit, hardened: Audit) -> list[Case]:
+    """The base model's fooled cases, each with the hardened model's answer."""
+    answers = hardened.predictions
+    scores = score(hardened.scorable, answers.values(), "positional")
+    right = {q.id for q in scores.questions if q.f1 >= RIGHT_F1}
+    return [
+        replace(case, hardened=answers[case.variant.id], repaired=case.variant.id in right)
+        for case in fooled_cases(base)
+    ]
+
+
+def _worst_first(groups: Iterable[Group]) -> list[Group]:
+    """Those that have cases."""
+    found = [
+        replace(group, cases=sorted(group.cases, key=lambda case: -(case.fooled.confidence or 0)))
+        for group in groups
+        if group.cases
+    ]
+    return sorted(found, key=lambda group: -len(group.cases) / group.out_of)

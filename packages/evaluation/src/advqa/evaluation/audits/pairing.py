@@ -1,0 +1,130 @@
+"""Two audits, question by question: for `compare` and for the gate's baseline."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from advqa.core import Example
+from advqa.core.attack_set import CLEAN, WORST, AttackSet, adversary_of, originals
+from advqa.core.errors import require
+from advqa.evaluation.audits.audit import Audit
+from advqa.evaluation.comparison import Comparison, Contrast
+
+DIFFERENT = "its variants differ"
+TITLES = {CLEAN: "clean questions", WORST: "worst of all"}
+
+
+@dataclass(frozen=True)
+class AuditComparison:
+    """The second audit minus the first, on the rows that both answered.
+
+    Attributes:
+        failed: The rows whose call failed in either.
+        left_out: Why each adversary that is not compared is not.
+    """
+
+    comparison: Comparison
+    questions: int
+    failed: int
+    left_out: Mapping[str, str]
+
+    def rows(self) -> list[tuple[str, str, Contrast]]:
+        """Each contrast with its scorecard's part and its metric."""
+        metric = "f1" if self.comparison.metric == "f1" else "unchanged"
+        return [
+            (name, f"answerable_{metric}" if answerable else metric, contrast)
+            for (name, answerable), contrast in self.comparison.contrasts.items()
+        ]
+
+    def titled_rows(self) -> list[tuple[str, str, Contrast]]:
+        return [
+            (TITLES.get(name, name), metric.replace("_", " ").replace("f1", "F1"), contrast)
+            for name, metric, contrast in self.rows()
+        ]
+
+    @property
+    def caveat(self) -> str:
+        if not any(contrast.loss and contrast.few_passages for *_, contrast in self.rows()):
+            return ""
+        return (
+            "With so few passages no p could reach 0.05, so a looser test found the loss. It may "
+            "be chance: add questions on more passages."
+        )
+
+    def summary(self) -> dict[str, Any]:
+        """docs/audit.md has the keys."""
+        parts: dict[str, dict[str, Any]] = defaultdict(dict)
+        for name, metric, contrast in self.rows():
+            judged = {key: getattr(contrast, key) for key in ("adjusted_p", "few_passages", "loss")}
+            parts[name][metric] = contrast.summary() | judged
+        whole = {"clean": parts.pop(CLEAN, None), "robust": parts.pop(WORST, None)}
+        return {
+            "questions": self.questions,
+            "failed": self.failed,
+            "left_out": self.left_out,
+            "families": dict(parts),
+            **{key: part for key, part in whole.items() if part},
+            "caveat": self.caveat,
+        }
+
+
+@dataclass(frozen=True)
+class Common:
+    """The rows that two audits share, and why each other adversary is left out."""
+
+    examples: list[Example]
+    left_out: dict[str, str]
+
+
+def in_common(first: Sequence[Example], second: Sequence[Example]) -> Common:
+    """One may be a sample of the other. An adversary counts only where its variants are equal."""
+    mine, theirs = ({(e.id, e.content_digest) for e in originals(rows)} for rows in (first, second))
+    require(
+        mine <= theirs or theirs <= mine,
+        f"the audits are not comparable: they have {len(mine):,} and {len(theirs):,} questions, "
+        f"and share {len(mine & theirs):,}. Replay the attacks.jsonl of one for the other",
+    )
+    ids = {id for id, _ in mine & theirs}
+    before, after = (_variants(rows, ids) for rows in (first, second))
+    left_out = {
+        name: DIFFERENT if name in before and name in after else "only one audit has it"
+        for name in before | after
+        if before.get(name) != after.get(name)
+    }
+    shared = [
+        example
+        for example in first
+        if (example.parent_id or example.id) in ids
+        if not (example.parent_id and adversary_of(example) in left_out)
+    ]
+    return Common(shared, left_out)
+
+
+def compare_audits(first: Audit, second: Audit) -> AuditComparison:
+    """Both are scored anew from their answers, so audits of any two releases compare."""
+    require(first.labelled == second.labelled, "the audits are not comparable: one has no labels")
+    common = in_common(first.examples, second.examples)
+    families = {**second.attacks.families, **first.attacks.families}
+    both = first.predictions.keys() & second.predictions.keys()
+    sides = [{id: audit.predictions[id] for id in both} for audit in (first, second)]
+    # Offsets show mistakes that text hides, so they count only where both have them.
+    for id in both:
+        if any(side[id].text and side[id].start is None for side in sides):
+            for side in sides:
+                side[id] = replace(side[id], start=None, end=None, passage=None)
+    before, after = (Audit(AttackSet(common.examples, families=families), side) for side in sides)
+    asked = [e for e in originals(before.scorable) if e.labelled or not before.labelled]
+    require(asked, "the audits are not comparable: no question was answered in both")
+    comparison = Comparison(
+        [before.scorecard], [after.scorecard], "f1" if before.labelled else "exact"
+    )
+    return AuditComparison(comparison, len(asked), before.failed, common.left_out)
+
+
+def _variants(rows: Sequence[Example], ids: set[str]) -> dict[str, set[tuple[str, str]]]:
+    found = defaultdict(set)
+    for example in rows:
+        if example.parent_id in ids:
+            found[adversary_of(example)].add((example.id, example.content_digest))
+    return dict(found)

@@ -1,0 +1,84 @@
+"""Whether an export answers as well as the model that it was made from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from advqa.core import Example
+from advqa.evaluation.scores import Scores, compare
+from advqa.evaluation.scoring import mostly_unspaced, score
+from advqa.evaluation.statistics import Difference
+from advqa.reader import Prediction
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The F1 that may be lost on labelled questions, and the agreement needed on the others."""
+
+    tolerance: float
+    agreement: float
+
+
+@dataclass(frozen=True)
+class Fidelity:
+    """Scores are out of 100, and None where no question is of their kind.
+
+    Attributes:
+        identical: The share of all questions that got the very same text.
+        agreement: On unlabelled questions, the export's F1 with the source's answers as gold.
+        faults: Why the export is refused; empty if it is not.
+    """
+
+    questions: int
+    identical: float
+    source_f1: float | None = None
+    export_f1: float | None = None
+    change: Difference | None = None
+    agreement: float | None = None
+    faults: tuple[str, ...] = ()
+
+    def lines(self) -> list[str]:
+        lines = [f"{self.identical:.1f}% of {self.questions} answers are the source model's"]
+        if self.change:
+            scores = f"F1 {self.export_f1:.1f} against the source's {self.source_f1:.1f}"
+            lines.append(f"{scores}: {self.change}")
+        if self.agreement is not None:
+            lines.append(f"Agreement on unlabelled questions: {self.agreement:.1f} F1")
+        return lines
+
+
+def compare_answers(
+    examples: Sequence[Example],
+    source: Sequence[Prediction],
+    export: Sequence[Prediction],
+    limits: Limits,
+) -> Fidelity:
+    same = sum(a.text == b.text for a, b in zip(source, export, strict=True))
+    result, faults = Fidelity(len(examples), 100 * same / len(examples)), []
+    if labelled := [example for example in examples if example.labelled]:
+        before, after = _scores(labelled, source), _scores(labelled, export)
+        change = compare(before, after)
+        result = replace(result, source_f1=before.f1, export_f1=after.f1, change=change)
+        if change.value < -limits.tolerance:
+            faults.append(f"it loses {-change.value:.2f} F1; --tolerance is {limits.tolerance:g}")
+    # Declining more gains on unanswerable questions what it loses on the others.
+    answerable = [example for example in labelled if example.label == "answerable"]
+    if 0 < len(answerable) < len(labelled):
+        change = compare(_scores(answerable, source), _scores(answerable, export))
+        if change.high < -limits.tolerance:
+            faults.append(f"its F1 on answerable questions changes by {change}")
+    if taught := [
+        replace(example, labelled=True, accepted=(given.text,) if given.text else ())
+        for example, given in zip(examples, source, strict=True)
+        if not example.labelled
+    ]:
+        result = replace(result, agreement=(agreement := _scores(taught, export).f1))
+        if agreement < limits.agreement:
+            faults.append(f"its agreement is {agreement:.1f}; --agreement is {limits.agreement:g}")
+    return replace(result, faults=tuple(faults))
+
+
+def _scores(examples: Sequence[Example], predictions: Sequence[Prediction]) -> Scores:
+    """Every row counts, so variants are not folded into their worst."""
+    ids = {example.id for example in examples}
+    scorer = "characters" if mostly_unspaced(examples) else "squad"
+    return score(examples, [p for p in predictions if p.id in ids], scorer)

@@ -1,0 +1,1 @@
+"""Training data from a user's documents and unlabelled questions."""

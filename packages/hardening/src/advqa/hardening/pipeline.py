@@ -1,0 +1,283 @@
+"""Hardening is audit, defend, audit, compare.
+
+Each value is made when it is first needed, and stored in the run's folder. A value that the folder
+holds is read instead, which is all that resuming takes.
+"""
+
+import logging
+from collections.abc import Callable
+from copy import copy, deepcopy
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+from advqa.adversaries.attack_sets import report_skipped
+from advqa.adversaries.language.english import is_english
+from advqa.core.attack_set import AttackSet, can_abstain, originals
+from advqa.core.errors import require
+from advqa.core.identity import Identity
+from advqa.core.predictions import details_path, write_predictions
+from advqa.core.sources import Data
+from advqa.core.storage import atomic, refusing_damage, remove
+from advqa.evaluation import Audit
+from advqa.evaluation.audits.audit import confidence_by_kind
+from advqa.evaluation.decision import TOLERANCE
+from advqa.evaluation.null_threshold import tune_threshold
+from advqa.evaluation.translation.translate_test import predictor, translation_for
+from advqa.hardening.adapting.labelling import label
+from advqa.hardening.fitting import OnStep, train_model
+from advqa.hardening.folder import (
+    BASE,
+    HARDENED,
+    METRICS,
+    RIVALS,
+    SEARCH,
+    TRAINING,
+    HardeningFolder,
+    asked_of,
+)
+from advqa.hardening.presets import preset
+from advqa.hardening.recipe import Recipe, machine_settings
+from advqa.hardening.result import Champions, HardenResult
+from advqa.hardening.reward import Reward
+from advqa.hardening.searching import factor, search_mixture, why_no_search
+from advqa.hardening.settings import HardeningSettings
+from advqa.hardening.splits import DEV, TARGET_TEST, TRAIN, Splits, prepare, with_material
+from advqa.reader import Reader
+from advqa.search import SearchResult, Trial
+from advqa.search.factors import as_factors
+from advqa.search.spaces import policy_space
+from advqa.training import check_trainable
+from advqa.training.logit_cache import CachedReader
+
+log = logging.getLogger(__name__)
+BASE_THRESHOLD = "baseline/threshold.json"
+
+
+def harden(
+    reader: Reader,
+    out: str | Path,
+    settings: HardeningSettings | None = None,
+    *,
+    teacher: Reader | None = None,
+    on_trial: Callable[[Trial], None] = lambda _: None,
+    on_step: OnStep = lambda *_: None,
+    **data: Data | None,
+) -> HardenResult:
+    """Harden a copy of `reader` in the new folder `out`, with no tracking and no report.
+
+    Args:
+        settings: By default the preset `standard`, or `quick` on the bundled sample.
+        data: `train`, `dev`, `test` and `target`, as files or lists of examples.
+    """
+    settings = settings or preset("standard" if data.get(TRAIN) else "quick")
+    folder = HardeningFolder(Path(out))
+    require(not any(folder.path.glob("*")), f"{out} is not empty: name a new folder")
+    splits = prepare(settings.data, settings.seed, testing=True, **data)
+    cached = CachedReader(teacher) if teacher else None
+    pipeline = Pipeline(settings, folder, splits, deepcopy(reader), cached)
+    pipeline.on_trial, pipeline.on_step = on_trial, on_step
+    pipeline.check()
+    result = pipeline.result()
+    folder.write(METRICS, dict(result))
+    remove(folder.state)
+    return result
+
+
+@dataclass
+class Pipeline:
+    """The values of one run.
+
+    Attributes:
+        prepared: The sets before a teacher labels their material; None where the folder has them.
+        base: It is trained in place.
+        proxy: A smaller model that stands in during the search.
+        keep_rivals: Save the rivals' weights beside the model, and not in the state.
+    """
+
+    config: HardeningSettings
+    folder: HardeningFolder
+    prepared: Splits | None
+    base: Reader
+    teacher: CachedReader | None = None
+    proxy: Reader | None = None
+    keep_rivals: bool = False
+    on_trial: Callable[[Trial], None] = lambda _: None
+    on_step: OnStep = lambda *_: None
+    _attacks: dict[str, AttackSet] = field(default_factory=dict)
+
+    def check(self) -> Identity:
+        """Meet every mistake in the settings now, rather than after an hour. Nothing is written.
+
+        Returns the digests of the run's inputs.
+        """
+        config, splits = self.config, self.prepared or self.splits
+        require(splits.target or not config.translation.translator, "--translator needs --target")
+        require(self.teacher or not splits.material, "material to adapt to needs a teacher")
+        for reader in filter(None, (self.base, self.proxy)):
+            check_trainable(reader, config.train)
+        recipe = self._recipe(self.base, splits) if splits.material else self.recipe
+        policy_space(as_factors(list(map(factor, recipe.adversaries))), config.search)
+        Reward([], splits.target, config.reward, config.translation)
+        recipe.mixture(recipe.default.scaled(0))
+        if reason := why_no_search(config, splits):
+            log.warning("%s", reason)
+        return {**splits.digests(), **recipe.inputs()}
+
+    @property
+    def models(self) -> tuple[str, ...]:
+        return (*RIVALS, HARDENED) if self.config.rivals else (HARDENED,)
+
+    @cached_property
+    def splits(self) -> Splits:
+        splits, config = self.prepared, self.config
+        if splits and not splits.material:
+            return splits
+        if splits and splits.material and self.teacher and not self.folder.has("data/summary.json"):
+            rows = label(splits.material, self.teacher, config, splits.note)
+            with_material(splits, rows, config.data, config.seed).save(self.folder.path / "data")
+        return Splits.load(self.folder.path / "data")
+
+    def save_splits(self) -> None:
+        splits = self.splits
+        if not self.folder.has("data/summary.json"):
+            splits.save(self.folder.path / "data")
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        return self._recipe(self.base, self.splits)
+
+    def attacks(self, name: str) -> AttackSet:
+        """Dev or a test set, with its frozen variants."""
+        if not (self.folder.has(f"bank/{name}.json") and self.folder.has(f"bank/{name}.jsonl")):
+            for model in (BASE, *self.models):
+                remove(self.folder.answers(model) / f"{name}.json")
+            self.folder.save_attacks(name, self._attacked(name))
+        if name not in self._attacks:
+            self._attacks[name] = self.folder.attacks(name)
+        return self._attacks[name]
+
+    @cached_property
+    def base_threshold(self) -> float:
+        """The base model gets a null threshold from dev, as the others do."""
+        folder, dev = self.folder, originals(self.attacks(DEV).examples)
+        if not folder.has(BASE_THRESHOLD):
+            remove(folder.answers(BASE))
+            reader = copy(self.recipe.restore())
+            write_predictions(tune_threshold(reader, dev), folder.answers(BASE) / f"{DEV}.json")
+            folder.write(BASE_THRESHOLD, {"null_threshold": reader.settings.null_threshold})
+        return float(folder.read(BASE_THRESHOLD)["null_threshold"])
+
+    @cached_property
+    def search(self) -> SearchResult:
+        if not (self.folder.has(SEARCH) and self.folder.has("policy.json")):
+            self.run_search()
+        return self.folder.search()
+
+    def run_search(self) -> None:
+        """Search, or go on with the journal's trials."""
+        if reason := why_no_search(self.config, self.splits):
+            result, journal = SearchResult(self.recipe.default, {}, (), (), True, reason), None
+        else:
+            recipe = self._recipe(self.proxy, self.splits) if self.proxy else self.recipe
+            sets = self.attacks(DEV).examples, self.splits.target
+            result, journal = search_mixture(recipe, *sets, self.folder.state, self.on_trial)
+        self.folder.save_search(result, self.recipe.adversaries, journal)
+
+    def model(self, name: str) -> Path:
+        """The folder of the trained model."""
+        folder, path = self.folder, self.folder.model(name)
+        if not (name == HARDENED or self.keep_rivals or path.exists()):
+            path = folder.state / "rivals" / name
+        if not path.exists():
+            sets = self.splits, self.attacks(DEV).examples
+            checkpoints = folder.state / "checkpoints" / name
+            trained = train_model(name, self.recipe, self.search, *sets, checkpoints, self.on_step)
+            remove(folder.answers(name))
+            folder.write(TRAINING, {"models": folder.trainings() | {name: trained.summary()}})
+            with atomic(path) as temporary:
+                trained.reader.save(temporary)
+        if name == HARDENED and (record := folder.trainings().get(name)):
+            require(
+                record["policy"] == self.search.policy.rates,
+                f"{path} was not trained on the policy that is in policy.json now: restore that "
+                "file, or give --out a new folder",
+            )
+        return path
+
+    def train(self) -> None:
+        """Train each model whose weights are still wanted."""
+        for name in self.models:
+            answered = all(self._has_answered(name, test) for test in self.splits.tests)
+            if name == HARDENED or self.keep_rivals or not answered:
+                self.model(name)
+
+    def reader(self, model: str) -> Reader:
+        if model == BASE:
+            threshold, reader = self.base_threshold, copy(self.recipe.restore())
+            reader.settings = replace(reader.settings, null_threshold=threshold)
+            return reader
+        path = self.model(model)
+        with refusing_damage(path):
+            return Reader.load(path, **machine_settings(self.base))
+
+    def audit(self, model: str, name: str) -> Audit:
+        """A model's answers on a set."""
+        attacks = self.attacks(name)
+        if not self._has_answered(model, name):
+            reader, rows = self.reader(model), asked_of(model, name, attacks).examples
+            log.info("the %s model answers %s (%d rows)", model, name, len(rows))
+            foreign = (
+                translation_for(self.config.translation, rows) if name == TARGET_TEST else None
+            )
+            write_predictions(
+                predictor(reader, foreign)(rows), self.folder.answers(model) / f"{name}.json"
+            )
+        return self.folder.audit(model, name, attacks)
+
+    def result(self, champions: Champions | None = None) -> HardenResult:
+        self.save_splits()
+        threshold, tests, readers = (
+            self.base_threshold,
+            self.splits.tests,
+            {BASE: None, HARDENED: self.reader(HARDENED)},
+        )
+        audits = {name: {m: self.audit(m, name) for m in (BASE, *self.models)} for name in tests}
+        confidence = {
+            name: {
+                m: confidence_by_kind(its[m].examples, its[m].predictions.values(), reader)
+                for m, reader in readers.items()
+            }
+            for name, its in audits.items()
+        }
+        audits[DEV] = {model: self.audit(model, DEV) for model in readers}
+        tolerance = self.config.reward.tolerance
+        return HardenResult(
+            self.model(HARDENED),
+            self.splits,
+            self.search,
+            audits,
+            confidence,
+            threshold,
+            TOLERANCE if tolerance is None else tolerance,
+            champions,
+        )
+
+    def _recipe(self, reader: Reader, splits: Splits) -> Recipe:
+        return Recipe(reader, splits.sets[TRAIN], self.config, self.teacher)
+
+    def _has_answered(self, model: str, name: str) -> bool:
+        path = self.folder.answers(model) / f"{name}.json"
+        return path.exists() and details_path(path).exists()
+
+    def _attacked(self, name: str) -> AttackSet:
+        """The target stays clean."""
+        examples, config = self.splits.sets[name], self.config
+        if name == TARGET_TEST:
+            return AttackSet(examples)
+        if name != DEV and 2 * sum(map(is_english, examples)) < len(examples):
+            log.warning("%s is not English, so it is scored without attacks", name)
+            return AttackSet(examples)
+        attacks = config.attacker(examples).attack(can_abstain(examples) and self.recipe.abstains)
+        report_skipped(attacks.skipped)
+        return attacks

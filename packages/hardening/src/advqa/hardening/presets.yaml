@@ -1,0 +1,68 @@
+# The lowest layer of settings for `harden` and `search`. docs/harden.md has the evidence.
+quick:
+  data: {train_limit: 68, dev_limit: 36, test_limit: 70}
+  attack: {adversaries: [add-sent, keywords+typo]}
+  mixture:
+    default:
+      {add-sent: 0.75, add-k-sent: 0.4, add-answer-position: 0.05, disfluent+speech: 0.15,
+       keywords+typo: 0.6}
+    sentences: 2
+  train:
+    {learning_rate: 2.0e-4, batch_size: 8, epochs: 1, freeze_layers: 2, dropout: 0, distill: 0.9,
+     temperature: 4, anchor: 2, whiten: true, keep: 0.85, log_every: 4}
+  search: {trials: 3, initial_trials: 2, finalists: 0}
+  trial: {share: 0.1}
+
+standard:
+  data: {train_limit: 1400, dev_limit: 200, test_limit: 1000, target_limit: 500}
+  attack: &attack {adversaries: [add-sent, add-k-sent, disfluent+speech, keywords+typo]}
+  mixture: &mixture
+    default:
+      {add-sent: 0.7, add-k-sent: 0.55, add-answer-position: 0.1, mirror-sent: 0.2,
+       invalidate-answer: 0.1, perturb-question: 0.05, disfluent: 0.7, speech: 0.4,
+       keywords: 0.2, keywords+typo: 0.35, casual+typo: 0.05, add-passages: 0.04}
+    sentences: 3
+  train: &train
+    {learning_rate: 1.5e-4, batch_size: 16, epochs: 1, dropout: 0, distill: 0.9, temperature: 4,
+     anchor: 2, whiten: true, keep: 0.8}
+  search: &search
+    {space: focused, trials: 40, initial_trials: 14, finalists: 2, repeats: 1}
+  trial: {merge: true, share: 0.1}
+  reward: &reward {target_alone: true, by_family: true}
+
+full:
+  data: {dev_limit: 3000}
+  attack: *attack
+  mixture: *mixture
+  train: {<<: *train, learning_rate: 1.0e-4, batch_size: 32}
+  search: {<<: *search, trials: 60}
+  trial: {merge: true, share: 0.04}
+  reward: *reward
+
+# BayesAugment as published: 20 random and 100 guided trials of full length over 12 adversaries,
+# rewarded by clean F1, then 32 trials for the hyperparameters.
+paper:
+  attack:
+    adversaries:
+      [add-sent, add-k-sent, add-answer-position, invalidate-answer, perturb-answer,
+       perturb-question]
+  mixture:
+    adversaries:
+      - add-sent
+      - add-sent+perturb-answer
+      - add-sent+perturb-question
+      - add-k-sent
+      - add-k-sent+perturb-answer
+      - add-k-sent+perturb-question
+      - add-answer-position
+      - add-answer-position+perturb-answer
+      - add-answer-position+perturb-question
+      - invalidate-answer
+      - perturb-answer
+      - perturb-question
+  train: {learning_rate: 1.0e-5, warmup: 0.2, epochs: 2}
+  search:
+    {space: bayesaugment, trials: 120, initial_trials: 20, finalists: 0, hyperparameter_trials: 32,
+     confidence: 0.5}
+  trial: {share: 1}
+  reward: {robust: 0, clean: 1, tolerance: null, smooth: false}

@@ -1,0 +1,304 @@
+"""Train, dev, test and target sets that share no passage."""
+
+import logging
+import math
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from advqa.core import Example, bundled_sample, sample, split, write_examples
+from advqa.core.attack_set import originals
+from advqa.core.errors import InputError, require
+from advqa.core.example import data_digest
+from advqa.core.reading import load
+from advqa.core.sources import Data, Source, dvc_version, joined, read_sources
+from advqa.core.splits import without_overlap
+from advqa.core.storage import read_stored, refusing_damage, write_json
+from advqa.hardening.adapting.material import Material, read_material
+from advqa.hardening.settings import DataSettings
+
+log = logging.getLogger(__name__)
+FORMAT = 1
+TRAIN, DEV, TARGET_REWARD, TARGET_TEST = "train", "dev", "target-reward", "target-test"
+DEV_CLEAN = "dev-clean"
+HELD_OUT_SHARES = {"test": 0.25, DEV: 0.15}
+MATERIAL_SHARES = {"test": 0.2, DEV: 0.1}
+FEW_LABELS = 200  # Beside material to adapt to, fewer than this are worth more as a test.
+
+
+@dataclass
+class Splits:
+    """Examples by set name; test sets are named `test`, or `test-FILE` if there are several.
+
+    Attributes:
+        origins: For each set, the files it came from with their DVC versions.
+        notes: What a reader of the results should know about the data.
+        material: What the teacher is yet to label. Until then, dev and test may be missing.
+    """
+
+    sets: dict[str, list[Example]] = field(default_factory=dict)
+    origins: dict[str, dict[str, str | None]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    material: Material | None = None
+
+    @property
+    def tests(self) -> list[str]:
+        return [name for name in self.sets if name.startswith("test") or name == TARGET_TEST]
+
+    @property
+    def target(self) -> list[Example]:
+        """The half of the target that joins the reward, if there is one."""
+        return self.sets.get(TARGET_REWARD, [])
+
+    @property
+    def clean_dev(self) -> list[Example]:
+        """The questions that choose the share of a model's change to keep, if any."""
+        return self.sets.get(DEV_CLEAN, [])
+
+    def lines(self) -> list[str]:
+        return [
+            f"{name}: {s['questions']:,} questions from {', '.join(s['origins'])} ({s['digest']})"
+            for name, s in self.summary()["sets"].items()
+        ]
+
+    def summary(self) -> dict[str, Any]:
+        sets = {
+            name: {
+                "questions": len(originals(examples)),
+                "passages": len({example.passage_id for example in examples}),
+                "digest": data_digest(examples),
+                "origins": self.origins[name],
+            }
+            for name, examples in self.sets.items()
+        }
+        for name, examples in self.sets.items():
+            if count := sum(example.model_labelled for example in originals(examples)):
+                sets[name]["model_labelled"] = count
+        return {"format": FORMAT, "sets": sets, "notes": self.notes}
+
+    def digests(self) -> dict[str, str | None]:
+        sets = {f"the {name} data": data_digest(rows) for name, rows in self.sets.items()}
+        return {**sets, "the material to adapt to": self.material.digest if self.material else None}
+
+    def save(self, folder: Path) -> None:
+        for name, examples in self.sets.items():
+            write_examples(examples, folder / f"{name}.jsonl")
+        write_json(folder / "summary.json", self.summary())
+
+    @classmethod
+    def load(cls, folder: Path) -> "Splits":
+        summary = read_stored(folder / "summary.json", FORMAT)
+        splits = cls(notes=summary["notes"])
+        for name, stored in summary["sets"].items():
+            splits.sets[name] = read_intact(folder / f"{name}.jsonl", stored["digest"], folder)
+            splits.origins[name] = stored["origins"]
+        return splits
+
+    def add(self, name: str, examples: list[Example], sources: list[Source]) -> None:
+        self.sets[name] = examples
+        self.origins[name] = {source.location: dvc_version(source.location) for source in sources}
+
+    def add_clean_dev(self, whole: list[Example], count: int, seed: int) -> None:
+        """From all of dev, before its sample is taken. These questions are never attacked."""
+        if count:
+            clean = originals(_labelled(whole, DEV, None))
+            self.sets[DEV_CLEAN] = sample(clean, count, seed)
+            self.origins[DEV_CLEAN] = self.origins[DEV]
+
+    def order(self) -> None:
+        """Train, dev, and then the test set that decides."""
+        first = [name for name in self.tests if name != TARGET_TEST]
+        names = dict.fromkeys([TRAIN, DEV, *first, *self.sets])
+        self.sets = {name: self.sets[name] for name in names if name in self.sets}
+
+    def missing_shares(self) -> dict[str, float]:
+        """The sets that must be cut from the material, as no labelled data gives them."""
+        present = {"test": set(self.tests) - {TARGET_TEST}, DEV: DEV in self.sets}
+        return {name: share for name, share in MATERIAL_SHARES.items() if not present[name]}
+
+    def note(self, text: str) -> None:
+        log.warning("%s", text)
+        self.notes.append(text)
+
+
+def read_intact(path: Path, digest: str | None, remade: Path) -> list[Example]:
+    """Examples that a run stored. `remade` is what to delete where they are damaged."""
+    with refusing_damage(remade):
+        examples = load(path).examples
+        require(digest in (None, data_digest(examples)), f"{path} is not as it was written")
+    return examples
+
+
+def prepare(data: DataSettings, seed: int, *, testing: bool = True, **given: Data | None) -> Splits:
+    """Read the files, cut the missing sets from train, remove overlap, and take the samples.
+
+    Args:
+        testing: False where the test sets are only kept apart, and get no scores.
+        given: By role, data that stands in for that of the settings.
+    """
+    for role, stand_in in given.items():
+        require(stand_in is None or stand_in, f"the {role} data is an empty list")
+    train, dev, tests, target = (
+        read_sources(given.get(role) or getattr(data, role), **data.reading)
+        for role in (TRAIN, DEV, "test", "target")
+    )
+    for source in train + dev + target:
+        require(
+            not any("-high-conf-turk" in example.id for example in source.examples),
+            f"{source.location} is Jia & Liang's adversarial set, which is for --test only",
+        )
+    splits = Splits()
+    labels = sum(example.labelled for source in train for example in originals(source.examples))
+    if data.adapt and not tests and 0 < labels < FEW_LABELS:
+        train, tests = [], train
+        splits.note(
+            f"The {labels} labelled questions are too few for a search or to train on, so they "
+            "are spent on testing."
+        )
+    only_material = bool(data.adapt and not train)
+    if only_material:
+        train = [Source("sample", "the bundled sample", bundled_sample())]
+        splits.note("With no labels to train on, the bundled sample stands in for them.")
+    elif not train:
+        require(not (dev or tests), "--dev and --test need --train, the data to harden on")
+        train = [Source("sample", "the bundled sample", bundled_sample())]
+        splits.note("These numbers come from a small bundled sample: they only show the steps.")
+    elif cut := [name for name, its in ((DEV, dev), ("test", tests or not testing)) if not its]:
+        splits.note(
+            f"{' and '.join(cut).capitalize()} {'are' if cut[1:] else 'is'} cut from the training "
+            "data. If the base model was trained on that data, its clean F1 there is too high; "
+            f"give --{' and --'.join(cut)} that it has never seen."
+        )
+
+    for source in tests:
+        splits.add("test" if len(tests) == 1 else f"test-{source.name}", source.examples, [source])
+    if target:
+        halves = split(_labelled(joined(target), "target", splits), (1, 1), seed)
+        splits.add(TARGET_TEST, halves[1], target)
+        splits.add(TARGET_REWARD, _apart(halves[0], "target", splits, but=TARGET_TEST), target)
+    if dev:
+        splits.add(DEV, _apart(joined(dev), DEV, splits, but=TARGET_REWARD), dev)
+    clean = _apart(_unattacked(joined(train), splits), TRAIN, splits)
+    if only_material:
+        splits.add(TRAIN, clean, train)
+    else:
+        _cut_from_train(clean, train, splits, seed, bool(tests))
+    if data.adapt:
+        held_out = [e for name, part in splits.sets.items() if name != TRAIN for e in part]
+        limit = data.adapt_limit or data.train_limit
+        limit = limit and math.ceil(limit / (1 - sum(splits.missing_shares().values())))
+        splits.material = read_material(data, held_out, limit, seed, splits.note)
+
+    whole_dev = splits.sets.get(DEV)
+    limits = {DEV: data.dev_limit, TARGET_REWARD: data.target_limit or data.dev_limit}
+    for name, examples in splits.sets.items():
+        if name == TRAIN:
+            splits.sets[name] = _sample_evenly(examples, data.train_limit, seed)
+        else:
+            limit = limits.get(name, data.test_limit)
+            splits.sets[name] = sample(_labelled(examples, name, splits), limit, seed)
+    if whole_dev:
+        splits.add_clean_dev(whole_dev, data.keep_questions, seed)
+    splits.order()
+    return splits
+
+
+def with_material(splits: Splits, rows: list[Example], data: DataSettings, seed: int) -> Splits:
+    """The sets once the material is labelled as `rows`: train gains it, less the missing sets."""
+    whole = Splits(dict(splits.sets), dict(splits.origins), list(splits.notes))
+    origins = {location: dvc_version(location) for location in data.adapt}
+    if shares := splits.missing_shares():
+        try:
+            rows, *cut = split(rows, [1 - sum(shares.values()), *shares.values()], seed)
+        except InputError as error:
+            raise InputError(
+                f"too little of --adapt is left to cut {' and '.join(shares)} from: {error}"
+            ) from None
+        for name, part in zip(shares, cut, strict=True):
+            limit = data.dev_limit if name == DEV else data.test_limit
+            whole.sets[name], whole.origins[name] = sample(part, limit, seed), origins
+            if name == DEV:
+                whole.add_clean_dev(part, data.keep_questions, seed)
+        whole.notes.append(
+            f"{' and '.join(shares).capitalize()} {'are' if cut[1:] else 'is'} cut from --adapt "
+            "and model-labelled, so F1 there is agreement with the teacher, not correctness."
+        )
+    whole.sets[TRAIN] = [*splits.sets[TRAIN], *rows]
+    whole.origins[TRAIN] = splits.origins[TRAIN] | origins
+    whole.notes.append(
+        f"The hardened model also trains on {len(rows):,} model-labelled questions from --adapt. "
+        "Of its rivals, if any, the control has the same teacher and steps without them: control - "
+        "base is what the teacher bought, and hardened - control what your material and the "
+        "attacks did."
+    )
+    whole.order()
+    return whole
+
+
+def _cut_from_train(
+    examples: list[Example], sources: list[Source], splits: Splits, seed: int, has_test: bool
+) -> None:
+    missing = [name for name, given in (("test", has_test), (DEV, DEV in splits.sets)) if not given]
+    labelled = _labelled(examples, TRAIN, None)
+    if missing:
+        shares = [HELD_OUT_SHARES[name] for name in missing]
+        try:
+            rest, *cut = split(labelled, [1 - sum(shares), *shares], seed)
+        except InputError as error:
+            raise InputError(
+                f"too little training data to cut {missing[0]} from: {error}"
+            ) from None
+        for name, part in zip(missing, cut, strict=True):
+            splits.add(name, part, sources)
+        unlabelled = [example for example in examples if not example.labelled]
+        examples = rest + without_overlap(unlabelled, [e for part in cut for e in part])
+    splits.add(TRAIN, examples, sources)
+
+
+def _unattacked(examples: list[Example], splits: Splits) -> list[Example]:
+    kept = originals(examples)
+    require(kept, "the train data has only attacked variants: give their originals")
+    if len(kept) < len(examples):
+        splits.note(
+            f"{len(examples) - len(kept):,} attacked variants in the train data are left out, so "
+            "that the control sees none; `advqa train` takes such data as it is."
+        )
+    return kept
+
+
+def _sample_evenly(examples: list[Example], limit: int | None, seed: int) -> list[Example]:
+    """Equal shares for the domains, as far as their sizes allow, so that a small one survives."""
+    if limit is None:
+        return examples
+    groups = defaultdict(list)
+    for example in examples:
+        groups[example.domain, example.labelled].append(example)
+    chosen: set[str] = set()
+    # The labelled come last among groups of one size, and so get what does not divide.
+    order = sorted(groups, key=lambda key: (len(groups[key]), key[1], key[0]))
+    for done, key in enumerate(order):
+        if share := (limit - len(chosen)) // (len(order) - done):
+            chosen |= {example.id for example in sample(groups[key], share, seed)}
+    return [example for example in examples if example.id in chosen]
+
+
+def _apart(examples: list[Example], name: str, splits: Splits, but: str = "") -> list[Example]:
+    """Leave out what overlaps the sets made so far."""
+    held_out = [e for other, part in splits.sets.items() if other != but for e in part]
+    kept = without_overlap(examples, held_out)
+    require(kept, f"all {name} data shares passages or articles with held-out data: give others")
+    if len(kept) < len(examples):
+        splits.note(
+            f"{len(examples) - len(kept):,} of {len(examples):,} {name} questions share a passage "
+            "or an article with held-out data, and are left out."
+        )
+    return kept
+
+
+def _labelled(examples: list[Example], name: str, splits: Splits | None) -> list[Example]:
+    kept = [example for example in examples if example.labelled]
+    require(originals(kept), f"the {name} data has no labelled original questions")
+    if splits and len(kept) < len(examples):
+        splits.note(f"{len(examples) - len(kept):,} unlabelled {name} questions are left out.")
+    return kept
