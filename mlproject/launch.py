@@ -11,17 +11,23 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 LISTS = ("--train", "--test", "--target", "--adapt", "--adversary")
-SWITCHES = ("--int8", "--strict")
+SWITCHES = ("--int8", "--strict", "--keep-rivals", "--verbose", "--sweep")
+TOGGLES = ("--rivals", "--register", "--upload-examples")
 
 
 def advqa_arguments(command: str, options: list[str]) -> list[str]:
     arguments = command.split()
     for option, value in zip(options[::2], options[1::2], strict=True):
         flag = option.replace("_", "-")
-        if flag in SWITCHES and value.lower() in ("true", "false"):
-            arguments += [flag] * (value.lower() == "true")
+        if flag in SWITCHES + TOGGLES and value.lower() in ("true", "false"):
+            if value.lower() == "true":
+                arguments.append(flag)
+            elif flag in TOGGLES:
+                arguments.append(flag.replace("--", "--no-", 1))
             continue
-        listed = flag in LISTS or (flag == "--data" and command in ("calibrate", "promote"))
+        listed = flag in LISTS or (
+            flag == "--data" and command in ("calibrate", "promote", "train")
+        )
         values = value.split(",") if listed and not os.path.lexists(value) else [value]
         for item in filter(None, shlex.split(value) if flag == "--set" else values):
             arguments.append(f"{flag}={item}")

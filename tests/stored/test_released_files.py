@@ -152,7 +152,8 @@ def test_a_calibrated_model_and_its_export_answer_as_they_did(advqa, model):
     advqa("predict", "--model", model, "--data", "mixed.jsonl", "--out", "today.json")
     now, then = (read_predictions(Path(name)) for name in ("today.json", f"{model}.json"))
     assert [p.text for p in now] == [p.text for p in then]
-    assert [p.confidence for p in now] == pytest.approx([p.confidence for p in then], abs=1e-3)
+    # They were recorded in bf16, which a machine may lack.
+    assert [p.confidence for p in now] == pytest.approx([p.confidence for p in then], abs=5e-3)
 
 
 @later_releases

@@ -3,7 +3,7 @@ import resource
 import signal
 import subprocess
 import sys
-from dataclasses import asdict, dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -100,7 +100,7 @@ def test_the_best_weights_survive_a_restart(tiny_model, tmp_path):
     [
         (
             {"settings": replace(SETTINGS, learning_rate=0.1)},
-            r"learning_rate \(was 0.003, is 0.1\)",
+            r"learning_rate was 0\.003 and is now 0\.1",
         ),
         ({"count": 10}, "the training data"),
         ({"seed": 1}, "the seed"),
@@ -109,21 +109,6 @@ def test_the_best_weights_survive_a_restart(tiny_model, tmp_path):
 def test_a_changed_run_is_refused_by_name(tiny_model, halfway, changes, message):
     with pytest.raises(InputError, match=message):
         run(load(tiny_model), halfway, **changes)
-
-
-@dataclass(frozen=True)
-class LaterSettings(TrainSettings):
-    novelty: int = 0
-
-
-def test_a_later_setting_counts_only_when_it_is_not_at_its_default(tiny_model, halfway, tmp_path):
-    later = LaterSettings(**asdict(SETTINGS))
-    with pytest.raises(InputError, match=r"novelty \(was the default, is 1\)"):
-        run(load(tiny_model), halfway, settings=replace(later, novelty=1))
-    assert run(load(tiny_model), halfway, settings=later)[1] == [4, 5, 6]
-    run(load(tiny_model), tmp_path / "later", settings=replace(later, novelty=1))
-    with pytest.raises(InputError, match=r"novelty \(was 1, is the default\)"):
-        run(load(tiny_model), tmp_path / "later", settings=later)
 
 
 def test_a_domain_objective_of_the_first_release_ends_as_it_began(tiny_model, tmp_path):

@@ -14,7 +14,7 @@ from advqa.evaluation import null_threshold, tune_null_threshold
 from advqa.hardening import estimate, fitting
 from advqa.reader import Reader
 from advqa.workflow import harden, load_config
-from advqa.workflow.hardening import running
+from advqa.workflow.run import Run
 
 HARDEN = ["harden", "--config", "params.yaml"]
 
@@ -180,11 +180,11 @@ def test_a_test_set_without_attacks_proves_no_robustness(advqa, project):
 def test_the_call_without_settings_runs_the_recipe_of_the_command_without_flags(advqa, monkeypatch):
     asked = []
 
-    def record(config, *_, **__):
+    def record(run, config, *_, **__):
         asked.append(config)
         raise InputError("enough")
 
-    monkeypatch.setattr(running, "_checked", record)
+    monkeypatch.setattr(Run, "resume", record)
     for flags, data in (([], {}), (["--train", "a.json"], {"train": "a.json"})):
         advqa("harden", "--out", "run", *flags, status=2)
         with pytest.raises(InputError, match="enough"):

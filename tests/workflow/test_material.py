@@ -162,7 +162,7 @@ def test_a_teacher_has_a_say_unless_that_is_turned_off():
 
 def test_material_gets_fewer_variants_than_the_preset_gives_unless_the_user_sets_rates():
     def rates(**settings):
-        return load_config(None, settings, default_preset="standard").mixture.default
+        return load_config(None, {"preset": "standard", **settings}).mixture.default
 
     adapting = {"data.adapt": "docs"}
     assert rates(**adapting) == pytest.approx({k: 0.3 * v for k, v in rates().items()})

@@ -125,7 +125,7 @@ def test_a_promotion_on_a_models_labels_says_so(advqa):
     assert "In test, 1 of the 1 questions are model-labelled" in advqa("promote").out
 
 
-@pytest.mark.parametrize(("robust", "fault"), [(40, "is significantly lower"), (79, "is lower")])
+@pytest.mark.parametrize(("robust", "fault"), [(40, "is significantly lower"), (77, "is lower")])
 def test_a_model_that_is_worse_is_not_called_no_higher(robust, fault):
     assert (
         f"robust F1 {fault};"

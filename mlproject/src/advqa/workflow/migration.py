@@ -54,8 +54,10 @@ def upgraded_record(
     settings = without_retired(record.get("settings") or saved or {})
     if not settings:
         begun = _header(folder / ".state/checkpoints")["fingerprint"]
-        settings = asked | _unsaid(begun) | {k: v for k, v in begun.items() if "train." in k}
-    settings = _unsaid(settings) | settings
+        settings = asked | {k: v for k, v in begun.items() if k in asked}
+    adversarial = {"grla", "adva"} & set(settings["train.objective"].split("+"))
+    if adversarial and "train.centroid_weight" not in settings:  # 0.1 had no centroids or probe.
+        settings |= {"train.centroid_weight": 0.0, "train.probe": False}
     if "train.anchor" not in settings:  # To 0.1, "all adversaries" were the paper's six.
         for key in ("attack.adversaries", "mixture.adversaries"):
             settings[key] = settings[key] or list(ADVERSARIES)
@@ -71,7 +73,7 @@ def upgrade_state(path: Path, settings: Flat) -> None:
     folder = HardeningFolder(path)
     remove(folder.state / "digests.json", *folder.state.glob("specialists/v1-*"))
     for journal in folder.state.glob("journal-*.jsonl"):
-        _move_journal(journal, folder.state / "search/journal.jsonl")
+        _move_journal(journal, folder.state / "search/journal.jsonl", settings)
     names = (*RIVALS, HARDENED) if settings.get("rivals", True) else (HARDENED,)
     found = [file.parent for file in folder.state.glob(f"checkpoints/{'?' * 16}/{CHECKPOINT}")]
     pending = [one for one in found if len(found) == 1 or not _header(one)["position"]["finished"]]
@@ -80,21 +82,15 @@ def upgrade_state(path: Path, settings: Flat) -> None:
         pending[0].rename(pending[0].with_name(unsaved[0]))
 
 
-def _move_journal(old: Path, new: Path) -> None:
+def _move_journal(old: Path, new: Path, settings: Flat) -> None:
     """The run's record now guards the rewards, so the header keeps only the search's own keys."""
-    header, *lines = old.read_text("utf-8").splitlines(keepends=True)
-    stored = json.loads(header)
-    identity = {k: v for k, v in stored["identity"].items() if k.startswith("search.")}
-    write_text(new, "".join([json.dumps(stored | {"identity": identity}) + "\n", *lines]))
+    header, *trials = map(json.loads, old.read_text("utf-8").split("\n")[:-1])
+    header["identity"] = {k: v for k, v in header["identity"].items() if k.startswith("search.")}
+    if "train.anchor" not in settings and settings["preset"] != "paper":
+        # 0.1 tuned in the paper's ranges, so its trials have no point in today's.
+        trials = [t | {"point": None} if t["round"] == "tune" else t for t in trials]
+    write_text(new, "".join(json.dumps(line) + "\n" for line in [header, *trials]))
     old.unlink()
-
-
-def _unsaid(settings: Mapping[str, Any]) -> Flat:
-    """In 0.1, GRLA and ADVA had neither centroids nor a probe."""
-    adversarial = {"grla", "adva"} & set(str(settings.get("train.objective")).split("+"))
-    if adversarial and "train.centroid_weight" not in settings:
-        return {"train.centroid_weight": 0.0, "train.probe": False}
-    return {}
 
 
 def _inputs(folder: Path) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Option
@@ -20,26 +20,24 @@ from advqa.core.sources import check_not_input, read_one
 from advqa.workflow.cli import options as o
 from advqa.workflow.cli.output import emit, pairs
 
+if TYPE_CHECKING:
+    from advqa.workflow.config.schema import Config
+
 app = typer.Typer()
 
 
 @app.command()
+@o.configured("model", *o.TRANSLATING)
 def ask(
-    options: typer.Context,
+    config: "Config",
     question: Annotated[str, Option()],
     context: Annotated[list[str], Option(help="The passage. Repeat the flag for several.")],
-    model: o.Model = None,
     top_k: Annotated[
         int | None, Option("--top-k", "-k", min=1, help="Also list this many distinct answers.")
     ] = None,
-    translator: o.Translator = None,
-    language: o.Language = None,
-    file: o.File = None,
-    set_: o.Set = None,
     as_json: o.Json = False,
 ) -> None:
     """Answer one question, with offsets and confidence."""
-    config = o.settings(options)
     from advqa.evaluation.translation.translate_test import predictor, translation_for
     from advqa.workflow.models import load_reader
     from advqa.workflow.reports.tables import answers_table
@@ -66,23 +64,15 @@ def ask(
 
 
 @app.command()
+@o.configured("model", *o.READING, *o.TRANSLATING)
 def predict(
-    context: typer.Context,
+    config: "Config",
     data: o.OneData,
     out: o.OutFile,
-    model: o.Model = None,
-    translator: o.Translator = None,
-    language: o.Language = None,
     limit: o.Limit = None,
-    strict: o.Strict = False,
-    column: o.Columns = None,
-    seed: o.Seed = None,
-    file: o.File = None,
-    set_: o.Set = None,
     as_json: o.Json = False,
 ) -> None:
     """Write {id: answer}, and spans and scores in a second file beside it."""
-    config = o.settings(context)
     from advqa.evaluation.translation.translate_test import translation_for
     from advqa.training import is_main_process, predict_sharded
     from advqa.workflow.models import load_reader
@@ -100,32 +90,28 @@ def predict(
 
 
 @app.command()
+@o.configured("language", *o.READING)
 def score(
+    config: "Config",
     data: o.OneData,
     predictions: Annotated[Path, Option(help="A JSON file of {id: answer}.")],
     scorer: o.Scorer = "auto",
-    language: o.Language = None,
     null_scores: Annotated[Path | None, Option(help="A JSON file of {id: score}.")] = None,
     null_threshold: Annotated[
         float, Option(help="Answers whose null score is higher count as no answer.")
     ] = 1.0,
     limit: o.Limit = None,
-    strict: o.Strict = False,
-    column: o.Columns = None,
-    seed: o.Seed = None,
     as_json: o.Json = False,
 ) -> None:
     """Score predictions as the official scripts do."""
     from advqa import evaluation
 
-    source = read_one(
-        data[0], strict=strict, columns=o.columns(column), limit=limit, seed=seed or 0
-    )
+    source = read_one(data[0], limit=limit, seed=config.seed, **config.data.reading)
     scores = evaluation.score(
         source.examples,
         read_predictions(predictions),
         source.scorer(scorer),
-        language,
+        config.translation.language,
         null_scores=read_null_scores(null_scores) if null_scores else None,
         null_threshold=null_threshold,
     )
@@ -136,31 +122,20 @@ def score(
 
 
 @app.command()
+@o.configured("model", *o.READING, *o.TRANSLATING, *o.TRACKING)
 def evaluate(
-    context: typer.Context,
+    config: "Config",
     data: o.Data,
-    model: o.Model = None,
     out: Annotated[Path | None, Option(help="A folder to keep the scores in, for compare.")] = None,
     scorer: o.Scorer = "auto",
     dev: Annotated[str | None, Option(help="Tune the null threshold on this data first.")] = None,
-    translator: o.Translator = None,
-    language: o.Language = None,
     zero_shot: Annotated[
         str | None, Option(help="A multilingual model to show beside it, without translation.")
     ] = None,
     limit: o.Limit = None,
-    strict: o.Strict = False,
-    column: o.Columns = None,
-    seed: o.Seed = None,
-    file: o.File = None,
-    set_: o.Set = None,
     as_json: o.Json = False,
-    experiment: o.Experiment = None,
-    name: o.Name = None,
-    track: o.Track = None,
 ) -> None:
     """Predict and score on one or more data sets, with intervals."""
-    config = o.settings(context)
     from advqa.workflow.jobs import evaluating
     from advqa.workflow.reports.confidence import confidence_tables, evaluated_confidence
     from advqa.workflow.reports.tables import evaluation_tables

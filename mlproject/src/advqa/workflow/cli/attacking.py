@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Option
@@ -20,18 +20,24 @@ if TYPE_CHECKING:
     from advqa.workflow.config.schema import Config
 
 app = typer.Typer()
-Variants = Annotated[
-    int | None,
-    Option("--variants", "--worst-of", help="Variants for each question and adversary."),
-]
 _SYSTEM = "A system in place of a model"
 _GATE = "Gate"
 SAMPLE_OUT = Path("runs/sample-audit")
 
 
+def _check_replay(values: Mapping[str, Any]) -> dict[str, object]:
+    replays = values["baseline"] and not (values["data"] or values["replay"])
+    asked = values["adversary"] or values["variants"]
+    require(not (replays and asked), "--adversary and --worst-of need --data")
+    return {}
+
+
 @app.command()
+@o.configured(
+    "adversary", "variants", "upload_examples", *o.READING, *o.TRACKING, more=_check_replay
+)
 def audit(
-    context: typer.Context,
+    config: "Config",
     out: Annotated[
         Path | None, Option(help=f"The folder to write; without any data, {SAMPLE_OUT}.")
     ] = None,
@@ -51,8 +57,6 @@ def audit(
         Option(help="Calls at a time: 4 to a service, 1 to a function.", rich_help_panel=_SYSTEM),
     ] = None,
     data: o.MaybeData = None,
-    adversary: o.Adversaries = None,
-    variants: Variants = None,
     replay: Annotated[str | None, Option(help="An earlier audit's attacks.jsonl.")] = None,
     sweep: Annotated[
         bool, Option("--sweep", help="Also vary the number and position of distractors.")
@@ -72,16 +76,7 @@ def audit(
         ),
     ] = 0.5,
     limit: o.Limit = None,
-    strict: o.Strict = False,
-    column: o.Columns = None,
-    seed: o.Seed = None,
-    file: o.File = None,
-    set_: o.Set = None,
     as_json: o.Json = False,
-    experiment: o.Experiment = None,
-    name: o.Name = None,
-    track: o.Track = None,
-    upload_examples: o.Upload = None,
     verbose: o.Verbose = False,
 ) -> None:
     """Score a model or a system under every adversary, and show where it is fooled.
@@ -93,15 +88,8 @@ def audit(
         out = out or SAMPLE_OUT
     if out is None:
         raise InputError("give --out, the folder to write")
-    require(
-        data or replay or first_look or not (adversary or variants),
-        "--adversary and --worst-of need --data",
-    )
     require(model is None or system is None, "give either --model or --system")
-    config = o.settings(context)
-    how = {
-        key: context.params[key] for key in ("system", "timeout", "retries", "concurrency", "limit")
-    }
+    how: dict[str, Any] = {"timeout": timeout, "retries": retries, "concurrency": concurrency}
     with narrated(verbose, as_json) as narrator:
         from advqa.evaluation.audits.gate import Gate
         from advqa.workflow.cli.endings import audit_ending
@@ -112,7 +100,9 @@ def audit(
         gated = baseline or fail_under is not None
         gate = Gate(fail_under, min_coverage, baseline) if gated else None
         source = data[0] if data else replay
-        result = auditing.audit(config, source, out, sweep=sweep, gate=gate, **how)
+        result = auditing.audit(
+            config, source, out, system=system, limit=limit, sweep=sweep, gate=gate, **how
+        )
     detail: list[Shown] = [*confidence_tables(result.confidence), *audit_tables(result)]
     if first_look:
         about = f"{result.model}, on questions that a model wrote. Give --data for your own."
@@ -124,26 +114,19 @@ def audit(
 
 
 @app.command()
+@o.configured("adversary", "variants", *o.READING)
 def attack(
-    context: typer.Context,
+    config: "Config",
     data: o.OneData,
     out: o.OutFile,
-    adversary: o.Adversaries = None,
-    variants: Variants = None,
     model: Annotated[
         str | None,
         Option(help="With --worst-of, keep only the variant that hurts it most."),
     ] = None,
     limit: o.Limit = None,
-    strict: o.Strict = False,
-    column: o.Columns = None,
-    seed: o.Seed = None,
-    file: o.File = None,
-    set_: o.Set = None,
     as_json: o.Json = False,
 ) -> None:
     """Write adversarial examples only."""
-    config = o.settings(context)
     from advqa.core.attack_set import can_abstain, originals
     from advqa.evaluation.victims import victim
     from advqa.workflow.models import load_reader
@@ -165,8 +148,9 @@ def attack(
 
 
 @app.command()
+@o.configured(*o.READING)
 def augment(
-    context: typer.Context,
+    config: "Config",
     data: o.OneData,
     policy: Annotated[str, Option(help="A policy file, or the name of one of the paper's.")],
     out: o.OutFile,
@@ -174,15 +158,9 @@ def augment(
         float | None, Option(min=0, help="Scale the rates to this many examples per original.")
     ] = None,
     limit: o.Limit = None,
-    strict: o.Strict = False,
-    column: o.Columns = None,
-    seed: o.Seed = None,
-    file: o.File = None,
-    set_: o.Set = None,
     as_json: o.Json = False,
 ) -> None:
     """Write the originals and a policy's adversarial examples, for any trainer."""
-    config = o.settings(context)
     from advqa.adversaries.attack_sets import augmented, load_policy
 
     rates = load_policy(policy)

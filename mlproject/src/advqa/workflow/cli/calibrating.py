@@ -1,6 +1,6 @@
 """The command that gives a model a confidence to be trusted: calibrate."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
@@ -8,33 +8,27 @@ from typer import Option
 from advqa.workflow.cli import options as o
 from advqa.workflow.cli.output import emit
 
+if TYPE_CHECKING:
+    from advqa.workflow.config.schema import Config
+
 app = typer.Typer()
 
 
 @app.command()
+@o.configured("model", "language", "experiment", "track", *o.READING)
 def calibrate(
-    context: typer.Context,
+    config: "Config",
     data: o.Data,
     out: o.OutFolder,
-    model: o.Model = None,
     precision: Annotated[
         float | None,
         Option(help="Decline unsure answers, so that this share of the rest is right: 0.9, say."),
     ] = None,
     scorer: o.Scorer = "auto",
-    language: o.Language = None,
     limit: o.Limit = None,
-    strict: o.Strict = False,
-    column: o.Columns = None,
-    seed: o.Seed = None,
-    file: o.File = None,
-    set_: o.Set = None,
     as_json: o.Json = False,
-    experiment: o.Experiment = None,
-    track: o.Track = None,
 ) -> None:
     """Fit the probability that an answer is right, and save the model with it."""
-    config = o.settings(context)
     from advqa.workflow.jobs import calibrating
     from advqa.workflow.reports.confidence import confidence_tables, declining_line
 

@@ -1,7 +1,7 @@
 """`advqa data`: check, convert, fetch and list."""
 
 from collections import Counter
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
@@ -14,17 +14,19 @@ from advqa.workflow.cli import options as o
 from advqa.workflow.cli.output import emit, pairs
 from advqa.workflow.reports.table import Table
 
+if TYPE_CHECKING:
+    from advqa.workflow.config.schema import Config
+
 app = typer.Typer(help="Check, convert and fetch data.", no_args_is_help=True)
 
 
 @app.command()
-def check(
-    data: o.Data, strict: o.Strict = False, column: o.Columns = None, as_json: o.Json = False
-) -> None:
+@o.configured("strict", "column")
+def check(config: "Config", data: o.Data, as_json: o.Json = False) -> None:
     """Read data, and count what was repaired, assumed or left out."""
     results, lines = {}, []
     for location in data_files(data):
-        loaded = catalogue.load_data(location, strict=strict, columns=o.columns(column))
+        loaded = catalogue.load_data(location, **config.data.reading)
         labels = Counter(example.label for example in loaded.examples)
         results[location] = {
             "data": location,
@@ -40,20 +42,18 @@ def check(
 
 
 @app.command()
+@o.configured(*o.READING)
 def convert(
+    config: "Config",
     data: o.OneData,
     out: o.OutFile,
     limit: o.Limit = None,
-    strict: o.Strict = False,
-    column: o.Columns = None,
-    seed: o.Seed = None,
     as_json: o.Json = False,
 ) -> None:
     """Write any supported file as flat .jsonl or nested SQuAD .json."""
     check_writable_name(out)
     check_not_input(out, data[0])
-    how = {"strict": strict, "columns": o.columns(column)}
-    examples = read_one(data[0], limit=limit, seed=seed or 0, **how).examples
+    examples = read_one(data[0], limit=limit, seed=config.seed, **config.data.reading).examples
     write_examples(examples, out)
     result = {"questions": len(examples), "out": str(out)}
     emit(as_json, result, f"Wrote {len(examples):,} questions to {out}")

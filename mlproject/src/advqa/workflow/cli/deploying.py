@@ -4,7 +4,7 @@ import logging
 import os
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Argument, Option
@@ -21,6 +21,9 @@ from advqa.workflow.tracking.store import (
     scheme,
     tracking_uri,
 )
+
+if TYPE_CHECKING:
+    from advqa.workflow.config.schema import Config
 
 log = logging.getLogger(__name__)
 app = typer.Typer()
@@ -42,17 +45,9 @@ def init(
 
 
 @app.command()
-def fetch(
-    context: typer.Context,
-    model: o.Model = None,
-    translator: o.Translator = None,
-    language: o.Language = None,
-    file: o.File = None,
-    set_: o.Set = None,
-    as_json: o.Json = False,
-) -> None:
+@o.configured("model", *o.TRANSLATING)
+def fetch(config: "Config", as_json: o.Json = False) -> None:
     """Fetch every model, data set and resource that the settings need, for use offline."""
-    config = o.settings(context)
     from advqa.workflow.jobs.offline import fetch_all
 
     fetched = fetch_all(config)
@@ -60,18 +55,15 @@ def fetch(
 
 
 @app.command("register")
+@o.configured("experiment", "name")
 def register_(
-    context: typer.Context,
+    config: "Config",
     run: Annotated[str | None, Option(help="A run's id; by default the experiment's best.")] = None,
     metric: Annotated[str, Option(help="The dev metric that chooses.")] = "dev/robust_f1",
     model: Annotated[str | None, Option(help="A folder instead, such as an export.")] = None,
-    experiment: o.Experiment = None,
-    name: o.Name = None,
-    file: o.File = None,
     as_json: o.Json = False,
 ) -> None:
     """Register a run's model, that of an experiment's best run, or a folder."""
-    config = o.settings(context)
     tracking = config.tracking
     require(not (run and model), "give --run or --model, not both")
     from advqa.workflow.registry.versions import best_run, register_run
@@ -91,23 +83,18 @@ def register_(
 
 
 @app.command()
+@o.configured("name", "column", "seed")
 def promote(
-    context: typer.Context,
-    name: o.Name = None,
+    config: "Config",
     version: Annotated[str | None, Option(help="The candidate; by default the newest.")] = None,
     tolerance: Annotated[
         float | None, Option(min=0, help="The clean F1 that it may lose; by default its run's.")
     ] = None,
     data: Annotated[list[str] | None, Option(help="Score the models on these now.")] = None,
-    column: o.Columns = None,
     limit: o.Limit = None,
-    seed: o.Seed = None,
-    file: o.File = None,
-    set_: o.Set = None,
     as_json: o.Json = False,
 ) -> None:
     """Make a version the champion if it is significantly more robust; else exit 1 and say why."""
-    config = o.settings(context)
     from advqa.workflow.jobs import promotion
 
     result = promotion.promote(config, version, tolerance=tolerance, data=data, limit=limit)
@@ -117,11 +104,10 @@ def promote(
 
 
 @app.command()
-def rollback(
-    context: typer.Context, name: o.Name = None, file: o.File = None, as_json: o.Json = False
-) -> None:
+@o.configured("name")
+def rollback(config: "Config", as_json: o.Json = False) -> None:
     """Undo the last promotion."""
-    name = o.settings(context).tracking.name
+    name = config.tracking.name
     from advqa.workflow.registry import champion
 
     version = champion.rollback(name)
@@ -130,11 +116,11 @@ def rollback(
 
 
 @app.command()
+@o.configured("name", "column", "seed")
 def export(
-    context: typer.Context,
+    config: "Config",
     out: o.OutFolder,
     model: o.Model = None,
-    name: o.Name = None,
     format: Annotated[
         Literal["mlflow", "onnx"], Option(help="onnx answers on a CPU without torch.")
     ] = "mlflow",
@@ -144,11 +130,7 @@ def export(
     agreement: Annotated[
         float, Option(min=0, max=100, help="Unlabelled, its F1 against the source's answers.")
     ] = AGREEMENT,
-    column: o.Columns = None,
     limit: o.Limit = None,
-    seed: o.Seed = None,
-    file: o.File = None,
-    set_: o.Set = None,
     as_json: o.Json = False,
 ) -> None:
     """Write a model, by default the champion, as an MLflow model or for ONNX Runtime.
@@ -156,7 +138,6 @@ def export(
     An ONNX export is compared with its source on --data, by default the bundled sample. One that
     answers worse is not written, and the status is 1.
     """
-    config = o.settings(context)
     from advqa.evaluation.fidelity import Limits
     from advqa.workflow.jobs import exporting
 
@@ -183,17 +164,11 @@ def export(
 
 
 @app.command()
+@o.configured("name")
 def serve(
-    context: typer.Context,
-    model: o.Model = None,
-    name: o.Name = None,
-    host: Host = LOOPBACK,
-    port: Port = 5001,
-    file: o.File = None,
-    set_: o.Set = None,
+    config: "Config", model: o.Model = None, host: Host = LOOPBACK, port: Port = 5001
 ) -> None:
     """Serve a model, by default the champion, on MLflow's scoring server."""
-    config = o.settings(context)
     from advqa.workflow.jobs.exporting import servable
 
     os.environ["ADVQA_SERVED_MODEL"] = str(servable(config, model))

@@ -1,7 +1,7 @@
 """The command that makes questions from documents: generate."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
@@ -12,26 +12,23 @@ from advqa.core.writing import check_writable_name
 from advqa.workflow.cli import options as o
 from advqa.workflow.cli.output import emit
 
+if TYPE_CHECKING:
+    from advqa.workflow.config.schema import Config
+
 app = typer.Typer()
 
 
 @app.command()
+@o.configured("writer", "seed")
 def generate(
-    context: typer.Context,
+    config: "Config",
     documents: Annotated[Path, Option(help="A folder of text, Markdown and HTML, or one file.")],
     out: o.OutFile,
     model: Annotated[str | None, Option(help="The reader that checks each question.")] = None,
-    writer: Annotated[
-        str | None, Option(help="The seq2seq, chat or causal model that writes the questions.")
-    ] = None,
     limit: Annotated[int | None, Option(min=1, help="Stop at this many questions.")] = None,
-    seed: o.Seed = None,
-    file: o.File = None,
-    set_: o.Set = None,
     as_json: o.Json = False,
 ) -> None:
     """Write model-labelled questions and answers on your documents."""
-    config = o.settings(context)
     from advqa.core.documents import read_documents
     from advqa.hardening.adapting import generation
     from advqa.workflow.models import load_reader

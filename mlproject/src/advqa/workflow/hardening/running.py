@@ -58,7 +58,7 @@ def harden(
     A `reader` stands in for `config.model`, and stays as it is. Files or lists of examples stand
     in for those of `config.data`. `keep_rivals` keeps the control and the uniform model's weights.
     """
-    config = with_default_preset(described(config, reader), has_data=train is not None)
+    config = described(config, reader)
     data = {"train": train, "dev": dev, "test": test, "target": target}
     return _finish(*_checked(config, Path(out), "harden", reader, keep_rivals, **data))
 
@@ -99,6 +99,7 @@ def run_stage(config: Config, out: Path, name: str) -> None:
     """One stage, after what it needs. Its outputs are replaced: DVC decides when that is due."""
     if name not in STAGES:
         raise unknown("stage", name, STAGES)
+    config = with_default_preset(config)
     _check_outputs(out, config.model)
     if name not in ("search", "train", "register"):
         config = replace(config, tracking=replace(config.tracking, enabled=False))
@@ -131,7 +132,7 @@ def _checked(
     require(not under_launcher(), "start this command once, with --set train.processes=N")
     free = EXTENDING if command == "search" else ()
     run = Run(out, "harden", free if (out / "model").exists() else (*free, "rivals"))
-    config = run.resume(config)
+    config = run.resume(with_default_preset(config, data.get("train") is not None))
     require(config.rivals or not keep_rivals, "--keep-rivals has nothing to keep without rivals")
     with _messages_held():
         splits = prepare(config.data, config.seed, testing=command != "search", **data)

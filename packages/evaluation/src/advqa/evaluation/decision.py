@@ -79,7 +79,7 @@ def shortfall(comparison: Comparison) -> str:
     if robust.is_loss:
         return LESS_ROBUST
     if not robust.is_gain:
-        return LOWER if robust.value < 0 else NO_GAIN
+        return LOWER if robust.value < -TOLERANCE else NO_GAIN
     return SHY if answerable and answerable.value <= 0 else ""
 
 

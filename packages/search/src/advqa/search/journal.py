@@ -84,7 +84,8 @@ class Journal:
                 f"{self.path} is not a search journal, or its first line is damaged: "
                 "name another file, or delete it to start again"
             ) from error
-        changes = differences(stored, identity)
+        absent = dict.fromkeys([*stored, *identity])
+        changes = differences(absent | stored, {**absent, **identity})
         require(
             not changes,
             f"{self.path} belongs to another search ({'; '.join(changes)}): "

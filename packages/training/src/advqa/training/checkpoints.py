@@ -88,7 +88,7 @@ def opened(path: Path) -> Iterator[tuple[Any, Mapping[str, Any]]]:
     try:
         with safe_open(path, "pt") as file:
             header = json.loads((file.metadata() or {}).get("advqa", "null"))
-            yield file, check_format(header, FORMAT, path)
+            yield file, _completed(check_format(header, FORMAT, path))
     except InputError:
         raise
     except (SafetensorError, OSError, ValueError, KeyError, TypeError) as error:
@@ -96,6 +96,14 @@ def opened(path: Path) -> Iterator[tuple[Any, Mapping[str, Any]]]:
             f"the checkpoint {path} is damaged or unreadable: delete it to start anew, which "
             "repeats this model's training from its first step"
         ) from error
+
+
+def _completed(header: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A setting that is younger than a checkpoint had the value that turns it off."""
+    stored = header["fingerprint"]
+    off = TrainSettings(stored["train.objective"], probe=False)
+    off = replace(off, centroid_weight=0.0) if off.has_discriminator else off
+    return {**header, "fingerprint": identify({"train": off}, {"the teacher": None}) | stored}
 
 
 def _identity(teacher: Reader) -> str:
