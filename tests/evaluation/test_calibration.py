@@ -6,9 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from sklearn.calibration import calibration_curve
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import precision_recall_curve, roc_auc_score
-from sklearn.preprocessing import StandardScaler
+from sklearn.metrics import precision_recall_curve
 
 from advqa.core import Answer, Example, InputError, Span
 from advqa.core.predictions import CandidateSpan, Prediction
@@ -56,7 +54,8 @@ def test_the_summary_agrees_with_scikit_learn_where_confidences_tie():
     confidence = np.array([p.confidence for p in predictions])
     right = np.array([e.gold_texts == ("red",) for e in examples])
 
-    assert summary["auroc"] == pytest.approx(roc_auc_score(right, confidence))
+    ahead = np.sign(confidence[right, None] - confidence[~right])
+    assert summary["auroc"] == pytest.approx((ahead.mean() + 1) / 2)
     true, said = calibration_curve(right, confidence, n_bins=10)
     sizes = np.histogram(confidence, np.linspace(0, 1, 11) + 1e-9)[0]
     assert summary["calibration_error"] == pytest.approx(sizes[sizes > 0] @ abs(true - said) / 400)
@@ -91,16 +90,16 @@ def test_each_variant_counts_an_f1_of_50_is_right_and_inserted_text_is_wrong():
     assert confidence_summary([clean, attacked], [answer, fooled])["right"] == 0.5
 
 
-def test_the_regression_agrees_with_scikit_learn():
+def test_the_regression_is_at_the_minimum_of_the_ridge_loss():
     draw = np.random.default_rng(0)
     table = draw.normal(3, 4, (300, len(FEATURES)))
     table[:, -1] = 7
     outcomes = table[:, 0] - table[:, 1] + draw.logistic(size=300) > 0
-    scaled = StandardScaler().fit_transform(table)
-    theirs = LogisticRegression(C=1 / RIDGE, tol=1e-10).fit(scaled, outcomes)
-    ours = fit_logistic(table, outcomes)
-    logits = ours["bias"] + table @ [ours[name] for name in FEATURES]
-    assert logits == pytest.approx(theirs.decision_function(scaled), abs=1e-4)
+    fitted = fit_logistic(table, outcomes)
+    slopes = np.array([fitted[name] for name in FEATURES])
+    residuals = outcomes - 1 / (1 + np.exp(-fitted["bias"] - table @ slopes))
+    assert residuals.sum() == pytest.approx(0, abs=1e-6)
+    assert residuals @ table == pytest.approx(RIDGE * slopes * table.var(axis=0), abs=1e-5)
 
 
 def test_a_fit_finds_the_true_probabilities_and_the_precision_asked_for():
@@ -155,7 +154,7 @@ def test_a_precision_that_the_model_has_anyway_declines_nothing():
 @pytest.mark.parametrize(
     ("golds", "precision", "message"),
     [
-        (["red"] * 60, None, "0 of the model's 60 answers are wrong"),
+        (["red"] * 60, None, "60 of the model's 60 answers are right"),
         (["blue"] * 58 + ["red"] * 2, None, "2 of the model's 60 answers are right"),
         (["red", "blue"] * 10, None, "at least 50 labelled questions, and the data has 20"),
         (["red", "blue"] * 30, 0.9, "a precision of 0.9 is out of reach"),

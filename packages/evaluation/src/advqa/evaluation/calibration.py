@@ -81,7 +81,12 @@ def calibrate_reader(
     evidence = [features(example, p) for example, p in zip(examples, raw, strict=True)]
     table = np.array([[row[name] for name in FEATURES] for row in evidence])
     right = are_right(examples, [with_threshold(p, math.inf) for p in raw], scorer, language)
-    _check_both_kinds(right)
+    require(
+        min(right.sum(), (~right).sum()) >= MIN_OF_EACH,
+        f"{right.sum()} of the model's {len(right)} answers are right, and a calibration needs at "
+        f"least {MIN_OF_EACH} right answers and as many wrong ones: use more questions, which suit "
+        "the model and which it was not trained on",
+    )
     unanswerable = np.array([example.label == "unanswerable" for example in examples])
 
     def fit(rows: NDArray[np.bool_]) -> Calibration:
@@ -108,47 +113,26 @@ def calibrate_reader(
 
 
 def fit_logistic(table: Floats, outcomes: NDArray[np.bool_]) -> dict[str, float]:
-    """Ridge logistic regression by Newton's method; the weights are for unscaled features.
+    """Ridge logistic regression; the weights are for unscaled features.
 
     With next to no outcomes of one kind, it is their smoothed share alone.
     """
+    from sklearn.linear_model import LogisticRegression  # Slow to import.
+    from sklearn.preprocessing import StandardScaler
+
     hits, misses = int(outcomes.sum()), int((~outcomes).sum())
     if min(hits, misses) < 2:
         return {BIAS: math.log((hits + 0.5) / (misses + 0.5))}
-    mean, spread = table.mean(axis=0), table.std(axis=0)
-    spread[spread < 1e-9] = 1
-    design = np.column_stack([np.ones(len(table)), (table - mean) / spread])
-    penalty = np.diag([1e-6, *[RIDGE] * table.shape[1]])
-    weights = np.zeros(design.shape[1])
-    for _ in range(100):
-        fitted = 0.5 + 0.5 * np.tanh(design @ weights / 2)
-        curvature = (design.T * (fitted * (1 - fitted))) @ design + penalty
-        step = np.linalg.solve(curvature, design.T @ (outcomes - fitted) - penalty @ weights)
-        weights += step / max(1, np.abs(step).max())
-        if np.abs(step).max() < 1e-9:
-            break
-    slopes = weights[1:] / spread
-    bias = float(weights[0] - slopes @ mean)
+    scaler = StandardScaler()
+    fitted = LogisticRegression(C=1 / RIDGE, solver="newton-cholesky", tol=1e-10)
+    fitted.fit(scaler.fit_transform(table), outcomes)
+    slopes = fitted.coef_[0] / scaler.scale_
+    bias = float(fitted.intercept_[0] - slopes @ scaler.mean_)
     return {BIAS: bias, **dict(zip(FEATURES, slopes.tolist(), strict=True))}
 
 
 def _questions(examples: Sequence[Example]) -> int:
     return len({example.parent_id or example.id for example in examples if example.labelled})
-
-
-def _check_both_kinds(right: NDArray[np.bool_]) -> None:
-    wrong = int((~right).sum())
-    needed = f"a calibration needs at least {MIN_OF_EACH} right answers and as many wrong ones"
-    require(
-        wrong >= MIN_OF_EACH,
-        f"{wrong} of the model's {len(right)} answers are wrong, and {needed}: add more or "
-        "harder questions, which the model was not trained on",
-    )
-    require(
-        right.sum() >= MIN_OF_EACH,
-        f"{right.sum()} of the model's {len(right)} answers are right, and {needed}: check that "
-        "the model, the gold answers and --scorer suit the data",
-    )
 
 
 def _folds(examples: Sequence[Example]) -> NDArray[np.int64]:

@@ -96,7 +96,8 @@ def are_right(
 
 def calibration_error(confidence: Floats, right: NDArray[np.bool_]) -> float:
     """The gap between confidence and share right, in ten bins of equal width, weighed by size."""
-    gaps = np.bincount(_bins(confidence), weights=confidence - right)
+    bins = np.searchsorted(np.linspace(0, 1, BINS + 1)[1:-1], confidence)
+    gaps = np.bincount(bins, weights=confidence - right)
     return float(np.abs(gaps).sum() / len(confidence))
 
 
@@ -110,11 +111,9 @@ def noise_floor(confidence: Floats) -> float:
 
 def auroc(confidence: Floats, right: NDArray[np.bool_]) -> float | None:
     """How often a right answer is more confident than a wrong one; None without both kinds."""
-    if right.all() or not right.any():
-        return None
-    wrong = np.sort(confidence[~right])
-    below = sum(np.searchsorted(wrong, confidence[right], side).sum() for side in ("left", "right"))
-    return float(below / 2 / right.sum() / len(wrong))
+    from sklearn.metrics import roc_auc_score  # Slow to import.
+
+    return float(roc_auc_score(right, confidence)) if 0 < right.sum() < len(right) else None
 
 
 def risk_coverage(
@@ -134,7 +133,3 @@ def risk_coverage(
         }
         for count in np.unique(counts[np.searchsorted(counts, wanted)]).tolist()
     ]
-
-
-def _bins(confidence: Floats) -> NDArray[np.int64]:
-    return np.searchsorted(np.linspace(0, 1, BINS + 1)[1:-1], confidence)

@@ -4,7 +4,7 @@ import json
 import logging
 import re
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from pathlib import Path
 from threading import Thread
@@ -69,7 +69,6 @@ class System:
         self._store = KeyValues(self._path, "record of answers")
         self._answers: dict[str, dict[str, Any]] = {}
         self._answerable: Example | None = None
-        self._reasons: set[str] = set()
 
     def predict(self, examples: Sequence[Example]) -> list[Prediction]:
         """One prediction for each example, in order; a `Failed` where the call gave none.
@@ -115,30 +114,21 @@ class System:
             while waiting and len(running) < min(room, self._concurrency):
                 key = waiting.pop()
                 running[_in_thread(self._call, due[key])] = key
-            for key, outcome in self._finished(running):
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                key, outcome = running.pop(future), future.result()
                 if isinstance(outcome, CallFailed):
                     failures[key], last = outcome, outcome
                     doubt += 1 + outcome.silent
                 else:
-                    self._answerable, doubt = due[key], 0
+                    self._store.put({key: json.dumps(outcome).encode()})
+                    self._answers[key], self._answerable, doubt = outcome, due[key], 0
                 advance(1)
             if not running and (doubt >= PATIENCE or not (waiting or self._answerable)):
                 self._check_up(last)
                 doubt = 0
-        for failure in failures.values():
-            if failure.reason not in self._reasons:
-                self._reasons.add(failure.reason)
-                log.warning("a call to %s failed: %s", self.name, failure)
+        for failure in {failure.reason: failure for failure in failures.values()}.values():
+            log.warning("a call to %s failed: %s", self.name, failure)
         return failures
-
-    def _finished(self, running: dict[Future[Outcome], str]) -> Iterator[tuple[str, Outcome]]:
-        """Wait for at least one call, and store the answers that have come."""
-        done = wait(running, return_when=FIRST_COMPLETED).done
-        outcomes = {running.pop(future): future.result() for future in done}
-        answers = {key: fields for key, fields in outcomes.items() if isinstance(fields, dict)}
-        self._store.put({key: json.dumps(fields).encode() for key, fields in answers.items()})
-        self._answers |= answers
-        return iter(outcomes.items())
 
     def _check_up(self, failure: CallFailed) -> None:
         """A system that still answers what it answered before fails only on some questions."""
