@@ -1,5 +1,6 @@
 import gzip
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -8,6 +9,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
 
 import pytest
+import spacy
 
 from advqa.adversaries import AdversarySettings, prefetch
 from advqa.adversaries.language.lexicon import read_antonyms
@@ -55,7 +57,10 @@ def test_only_english_one_word_antonyms_are_kept_and_fetched_once(serve, tmp_pat
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [(b"<html>", "not a ConceptNet dump"), (gzip.compress(b"a\tb\n"), "no English antonyms")],
+    [
+        (b"<html>", "ConceptNet dump.*Not a gzipped"),
+        (gzip.compress(b"a\tb\n"), "no English antonyms"),
+    ],
     ids=["not gzip", "other table"],
 )
 def test_a_wrong_download_leaves_no_table(content, message, serve, tmp_path):
@@ -93,23 +98,11 @@ def test_a_failed_pipeline_fetch_says_how_to_install_it(tmp_path, monkeypatch):
         prefetch(AdversarySettings(pipeline="en_core_web_lg"), ["add-sent"])
 
 
-@pytest.mark.skipif(os.name != "posix", reason="the client is a shell script")
-def test_the_pipeline_is_fetched_by_a_conda_that_links_nothing_without_python(
-    tmp_path, monkeypatch
-):
-    """The script does what conda 26.7 does: it unpacks the package, and then fails to link it."""
-    client = tmp_path / "conda"
-    client.write_text(
-        '#!/bin/sh\nPATH=/bin:/usr/bin; unpacked="$CONDA_PKGS_DIRS/model/en_core_web_lg-3.8.0"\n'
-        'mkdir -p "$unpacked" && touch "$unpacked/config.cfg"\n'
-        'case "$*" in *--download-only*) exit 0;; esac\n'
-        "echo Please make sure python is installed >&2; exit 1\n"
-    )
-    client.chmod(0o755)
-    monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setenv("ADVQA_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setenv("CONDA_PKGS_DIRS", str(tmp_path / "users"))
-    assert (Path(find_pipeline("en_core_web_lg")) / "config.cfg").is_file()
+@pytest.mark.integration
+@pytest.mark.skipif(not shutil.which("micromamba"), reason="needs micromamba")
+def test_a_pipeline_is_fetched_from_conda_forge(tmp_path, monkeypatch):
+    monkeypatch.setenv("ADVQA_CACHE", str(tmp_path))
+    assert spacy.load(find_pipeline("en_core_web_sm"))("Anna left.")[1].lemma_ == "leave"
 
 
 @pytest.mark.integration

@@ -192,8 +192,9 @@ def test_the_user_says_which_column_is_which(read, content):
 @pytest.mark.parametrize(
     ("change", "problem"),
     [
-        ({"answer": "Losung"}, "no answer column among 'Frage'"),
-        ({"context": "Text"}, r"no answer is in its context.*'a\.txt'"),
+        ({"answer": "Losung"}, "'Losung': did you mean 'Lösung'"),
+        ({"context": "Text"}, r"its context is the name 'a\.txt'"),
+        ({"answer": "Text"}, "no answer is in its context"),
         ({"anwser": "Lösung"}, "did you mean 'answer'"),
         ({"id": ""}, "needs a header"),
     ],

@@ -3,17 +3,18 @@
 import gzip
 import hashlib
 import logging
-import os
 import shutil
 import subprocess
 import sys
 import tempfile
+from http.client import HTTPException
 from importlib.util import find_spec
 from pathlib import Path
+from urllib.request import urlopen
 
 from advqa.adversaries.settings import CONCEPTNET
 from advqa.core.errors import InputError, require
-from advqa.core.storage import atomic, cache_dir, write_text
+from advqa.core.storage import cache_dir, write_text
 
 log = logging.getLogger(__name__)
 
@@ -62,46 +63,42 @@ def find_antonyms(name: str | None) -> Path | None:
 def fetch_conceptnet(destination: str | Path | None = None, *, url: str = CONCEPTNET_URL) -> Path:
     """Write ConceptNet's English one-word antonyms (CC BY-SA 4.0) as a table, unless it exists.
 
-    The whole dump is downloaded, read once and deleted.
+    The whole dump is read as it arrives, and not kept.
     """
     table = Path(destination or cache_dir("lexical") / "conceptnet-5.7-antonyms.tsv")
     if table.exists():
         return table
-    from advqa.core.download import download
-
     pairs = set()
-    with tempfile.TemporaryDirectory(dir=cache_dir("lexical")) as scratch:
-        dump = download(url, Path(scratch) / "assertions.csv.gz")
-        try:
-            with gzip.open(dump, "rt", encoding="utf-8") as lines:
-                for line in lines:
-                    if line.startswith("/a/[/r/Antonym/"):
-                        ends = [node.split("/") for node in line.split("\t")[2:4]]
-                        if all(end[2] == "en" and end[3].isalpha() for end in ends):
-                            pairs.add(f"{ends[0][3]}\t{ends[1][3]}\n")
-        except (OSError, EOFError, IndexError, UnicodeDecodeError) as error:
-            raise InputError(f"{url} is not a ConceptNet dump: {error}") from error
+    try:
+        with (
+            urlopen(url, timeout=60) as response,
+            gzip.open(response, "rt", encoding="utf-8") as dump,
+        ):
+            for line in dump:
+                if line.startswith("/a/[/r/Antonym/"):
+                    ends = [node.split("/") for node in line.split("\t")[2:4]]
+                    if all(end[2] == "en" and end[3].isalpha() for end in ends):
+                        pairs.add(f"{ends[0][3]}\t{ends[1][3]}\n")
+    except (OSError, HTTPException, EOFError, IndexError, ValueError) as error:
+        raise InputError(f"cannot fetch a ConceptNet dump from {url}: {error}") from error
     require(pairs, f"{url} holds no English antonyms: expected ConceptNet's assertions")
     write_text(table, "".join(sorted(pairs)))
     return table
 
 
 def _fetch_pipeline(name: str, folder: Path) -> None:
-    """spaCy's pipelines are not on PyPI: use conda-forge where we can, else spaCy's download."""
+    """spaCy's pipelines are not on PyPI. They are on conda-forge, and at spaCy's own address."""
     log.warning("fetching the spaCy pipeline %s into %s (once)", name, folder)
-    conda = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
+    if shutil.which("micromamba"):
+        command = ["micromamba", "create", f"spacy-model-{name}={PIPELINE_VERSION}", "--yes"]
+        command += ["--override-channels", "--channel", "conda-forge", "--no-deps", "--prefix"]
+    else:
+        command = [sys.executable, "-m", "spacy", "download", folder.name]
+        command += ["--direct", "--no-deps", "--target"]
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-        prefix = Path(scratch) / "prefix"
-        if conda:
-            command = [conda, "create", "--yes", "--quiet", "--no-deps", "--prefix", str(prefix)]
-            command += ["--override-channels", "--channel", "conda-forge"]
-            # conda links a Python package only beside a Python, so take it from the downloads.
-            command += ["--download-only", f"spacy-model-{name}={PIPELINE_VERSION}"]
-        else:
-            command = [sys.executable, "-m", "spacy", "download", f"{name}-{PIPELINE_VERSION}"]
-            command += ["--direct", "--no-deps", "--target", str(prefix)]
-        env = os.environ | {"CONDA_PKGS_DIRS": str(Path(scratch) / "downloads")}
-        done = subprocess.run(command, capture_output=True, text=True, check=False, env=env)
+        done = subprocess.run(
+            [*command, f"{scratch}/new"], capture_output=True, text=True, check=False
+        )
         found = sorted(Path(scratch).rglob(f"{folder.name}/config.cfg"))
         if done.returncode or not found:
             said = (done.stderr.strip() or done.stdout.strip() or "no output").splitlines()[-1]
@@ -109,5 +106,4 @@ def _fetch_pipeline(name: str, folder: Path) -> None:
                 f"cannot fetch the spaCy pipeline {name} ({said[:200]}): install it with "
                 f"`python -m spacy download {name}`, or set `pipeline` to a folder that holds it"
             )
-        with atomic(folder) as temporary:
-            shutil.copytree(found[0].parent, temporary)
+        found[0].parent.rename(folder)

@@ -3,25 +3,23 @@
 The file is data: whatever its rows call their adversary, they get the file's name.
 """
 
-import csv
-import io
 import logging
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from advqa.adversaries.bank.attacks import Attacks
 from advqa.core import Example
 from advqa.core.edits import as_variant
-from advqa.core.errors import InputError, require
-from advqa.core.formats.columns import standard_names
-from advqa.core.formats.fields import as_text
-from advqa.core.formats.rows import lacking
-from advqa.core.formats.source import json_values, open_bytes
-from advqa.core.formats.tables import DELIMITERS
+from advqa.core.errors import require
+from advqa.core.formats.columns import Columns, has_passages, standard_names
+from advqa.core.formats.fields import as_text, blank
+from advqa.core.formats.source import refusals
+from advqa.core.formats.tables import file_rows
+from advqa.core.load_report import LoadReport
 from advqa.core.reading import read_examples
 
 log = logging.getLogger(__name__)
@@ -42,7 +40,7 @@ def file_attacks(
     known = {example.id: example for example in whole if example.parent_id is None}
     made: dict[str, list[Example]] = {example.id: [] for example in originals}
     skipped, strays = Counter[str](), []
-    for named, variant in _rewordings(path, known) or _whole_rows(path, known, how):
+    for named, variant in _rewordings(path, known, how) or _whole_rows(path, known, how):
         if variant is None:
             strays.append(named)
         elif (siblings := made.get(variant.id)) is None:
@@ -84,47 +82,30 @@ def _under(parent: Example, row: Example) -> Example:
     return replace(row, parent_id=None, model_labelled=by_model, **inherited)
 
 
-def _rewordings(path: Path, known: Mapping[str, Example]) -> list[Row]:
+def _rewordings(path: Path, known: Mapping[str, Example], how: dict[str, Any]) -> list[Row]:
     """The rows of a file that gives new questions and no contexts. Any other file has none."""
     by_text = defaultdict(list)
     for example in known.values():
-        by_text[example.question.strip()].append(example)
+        by_text[" ".join(example.question.split())].append(example)
     rows: list[Row] = []
-    try:
-        with io.TextIOWrapper(open_bytes(path), encoding="utf-8-sig", newline="") as stream:
-            for where, row in _flat_rows(stream):
-                fields = standard_names(row) if isinstance(row, dict) else {}
-                if not rows and lacking(fields) != "context":
-                    return []
-                question = fields.get("question")
-                id, text = (as_text(fields.get(key)).strip() for key in ("parent_id", "original"))
-                named = id or text or as_text(fields.get("id"))
-                rows.append((named, None))
-                require(
-                    lacking(fields) == "context" and isinstance(question, str) and question.strip(),
-                    f"{where} must have a question and no context, like the first row",
-                )
-                require(named, f"{where} has no parent_id, nor the question's text as original")
-                if parents := [known[named]] if named in known else by_text[named]:
-                    rows[-1:] = [(named, replace(p, question=str(question))) for p in parents]
-    except (ValueError, OSError, EOFError, csv.Error) as error:
-        if rows:  # Without any, it is for `read_examples` to say what is wrong.
-            raise InputError(f"{path}: {error}") from error
+    columns, report = Columns(how.get("columns"), bare=True), LoadReport(str(path))
+    with refusals(path):
+        for where, row in file_rows(path, columns, report):
+            fields = standard_names(columns.rename(row)) if isinstance(row, dict) else {}
+            question = fields.get("question")
+            bare = blank(fields.get("context")) and not has_passages(fields)
+            if not rows and not (bare and "question" in fields):
+                return []
+            require(
+                bare and isinstance(question, str) and question.strip(),
+                f"{where} must have a question and no context, like the first row",
+            )
+            names = (as_text(fields.get(key)).strip() for key in ("parent_id", "original", "id"))
+            named = next(filter(None, names), "")
+            require(named, f"{where} has no parent_id, nor the question's text as original")
+            parents = [known[named]] if named in known else by_text[" ".join(named.split())]
+            variants = [replace(parent, question=str(question).strip()) for parent in parents]
+            rows += [(named, variant) for variant in variants] or [(named, None)]
+    for line in report.lines():
+        log.warning("%s", line)
     return rows
-
-
-def _flat_rows(stream: IO[str]) -> Iterator[tuple[str, Any]]:
-    first = stream.readline(4096)
-    stream.seek(0)
-    if first.lstrip().startswith(("{", "[")):
-        for where, value in json_values(stream):
-            if isinstance(value, list):
-                yield from ((f"record {number}", row) for number, row in enumerate(value, 1))
-            else:
-                yield where or "the top-level object", value
-        return
-    table = csv.DictReader(stream, restkey="|", delimiter=max(DELIMITERS, key=first.count))
-    for row in table:
-        require(not any(row.pop("|", ())), f"line {table.line_num} has more cells than the header")
-        if any(row.values()):
-            yield f"line {table.line_num}", row

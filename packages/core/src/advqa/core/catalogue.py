@@ -1,23 +1,23 @@
 """Public data sets by name."""
 
-import logging
+import hashlib
 import os
 import shutil
 import zipfile
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from http.client import HTTPException
 from pathlib import Path
+from typing import Any
+from urllib.request import urlopen
 
-from advqa.core.download import download, verify
-from advqa.core.errors import InputError, unknown
-from advqa.core.formats.source import check_size
+from advqa.core.errors import InputError, require, unknown
+from advqa.core.progress import status
 from advqa.core.reading import SAMPLE as SAMPLE_FILE
 from advqa.core.reading import Loaded, load, split_part
 from advqa.core.splits import split
 from advqa.core.storage import atomic, cache_dir
 from advqa.core.wordings import read_wordings, reworded
 
-log = logging.getLogger(__name__)
 SAMPLE = "sample"
 _ARTICLES = "squad1-dev"  # The set that `alternate` and `wording` refer to.
 
@@ -198,38 +198,43 @@ def fetch(name: str, mirror: str | None = None) -> Path:
     if mirror := mirror or os.environ.get("ADVQA_MIRROR"):
         base = mirror if "://" in mirror else Path(mirror).expanduser().resolve().as_uri()
         url = f"{base.rstrip('/')}/{entry.file}"
-    if not (entry.sha256 or entry.md5):
-        log.warning("%s has no known checksum; it is only checked for being readable", name)
-    if entry.member is None:
-        check = read_wordings if entry.wording else load
-        return download(url, path, sha256=entry.sha256, md5=entry.md5, check=check)
-    archive = folder / entry.file
     try:
-        download(url, archive)
-        # One member is copied to a name of our choosing; the archive's own paths are not used.
-        with zipfile.ZipFile(archive) as zipped, atomic(path) as temporary:
-            check_size(zipped.getinfo(entry.member).file_size)
-            with zipped.open(entry.member) as member, temporary.open("wb") as file:
-                shutil.copyfileobj(member, file)
-            verify(temporary, entry.member, sha256=entry.sha256)
-            load(temporary)
-    except (zipfile.BadZipFile, KeyError, InputError) as error:
-        archive.unlink(missing_ok=True)
-        raise InputError(f"cannot take {name} from {url}: {error}") from error
+        with status(f"Fetching {name}"), atomic(path) as temporary:
+            if entry.member:
+                temporary.write_bytes(_member(url, folder / entry.file, entry.member))
+            else:
+                _download(url, temporary)
+            if expected := entry.sha256 or entry.md5:
+                found = hashlib.new("sha256" if entry.sha256 else "md5", temporary.read_bytes())
+                require(found.hexdigest() == expected, f"its checksum is not {expected}")
+            (read_wordings if entry.wording else load)(temporary)
+    except (OSError, HTTPException, ValueError, zipfile.BadZipFile, KeyError) as error:
+        (folder / entry.file).unlink(missing_ok=True)
+        raise InputError(f"cannot fetch {name} from {url}: {error}") from error
     return path
 
 
-def load_data(
-    source: str | Path, *, strict: bool = False, columns: Mapping[str, str] | None = None
-) -> Loaded:
-    """Read a file, or a set of the catalogue where no file has that name."""
+def _download(url: str, path: Path) -> None:
+    with urlopen(url, timeout=60) as response, atomic(path) as part, part.open("wb") as file:
+        shutil.copyfileobj(response, file)
+
+
+def _member(url: str, archive: Path, name: str) -> bytes:
+    """The archive is kept for the sets that share it."""
+    if not archive.exists():
+        _download(url, archive)
+    return zipfile.Path(archive, name).read_bytes()
+
+
+def load_data(source: str | Path, **how: Any) -> Loaded:
+    """Read a file, or a set of the catalogue where no file has that name. `how` is for `load`."""
     name = str(source)
     if split_part(name)[0].exists():
-        return load(name, strict=strict, columns=columns)
+        return load(name, **how)
     if name not in CATALOGUE:
         raise InputError(f"{name} is no file, and no name that `advqa data list` shows")
     entry = CATALOGUE[name]
-    loaded = load(fetch(_ARTICLES if entry.wording else name), strict=strict)
+    loaded = load(fetch(_ARTICLES if entry.wording else name), strict=how.get("strict", False))
     loaded.report.source = name
     if name == SAMPLE:
         loaded.report.findings.clear()  # Its empty answers are meant as they are read.

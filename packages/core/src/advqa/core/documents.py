@@ -5,11 +5,13 @@ import math
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from advqa.core import limits
-from advqa.core.errors import InputError, require
+from advqa.core.errors import require
 from advqa.core.formats.pages import FENCE, Block, Page, html_page, markdown_page, text_page
+from advqa.core.formats.source import NOT_TEXT, refusals
 from advqa.core.load_report import LoadReport
 from advqa.core.seeding import digest
 
@@ -46,22 +48,24 @@ class Passage:
 
 
 def read_documents(folder: str | Path) -> list[Passage]:
-    """The passages of one file, or of all under a folder. What is left out is logged."""
+    """The distinct passages of one file, or of all under a folder. What is left out is logged."""
     root, report = Path(folder).expanduser(), LoadReport(str(folder))
     require(root.exists(), f"there is no file or folder {root}")
-    paths = list(_files(root, root, report))
-    _check_sizes(paths, root)
+    with refusals(root):
+        files = dict(_files(root, root.name if root.is_file() else "", report))
+    require(
+        sum(path.stat().st_size for path in files) <= limits.MAX_DOCUMENTS_BYTES,
+        f"{root} is over the limit of {limits.MAX_DOCUMENTS_BYTES >> 20} MiB: name a part of it",
+    )
     passages: dict[str, Passage] = {}
-    for path in paths:
-        name = _name(path, root)
-        if not (page := _page(path, name, report)):
-            continue
-        found = list(_passages(page, name, report))
-        if not found:
+    for path, name in files.items():
+        with refusals(path):
+            source = path.read_text(encoding="utf-8-sig").replace("\N{NO-BREAK SPACE}", " ")
+            require("\0" not in source, NOT_TEXT)
+            page = PAGES[path.suffix.lower()](source)
+        if not page.blocks:
             report.note("file without text, left out", name)
-        for body, passage in found:
-            if passages.setdefault("".join(body.casefold().split()), passage) is not passage:
-                report.note("repeated passage, left out", name)
+        passages |= {p.id: p for p in _passages(page, name) if p.id not in passages}
     kinds, lines = ", ".join(PAGES), report.lines()
     require(passages, "; ".join([f"{root} has no text in a document ({kinds})", *lines]))
     for line in lines:
@@ -69,87 +73,54 @@ def read_documents(folder: str | Path) -> list[Passage]:
     return list(passages.values())
 
 
-def _name(path: Path, root: Path) -> str:
-    name = path.name if path == root else path.relative_to(root).as_posix()
-    return name.encode(errors="replace").decode()
-
-
-def _files(path: Path, root: Path, report: LoadReport) -> Iterator[Path]:
-    name = _name(path, root)
-    if path != root and (path.name.startswith(".") or path.name == "node_modules"):
-        report.note("hidden file or folder, not read", name)
-    elif not path.is_dir():
-        if path.suffix.lower() not in PAGES:
-            report.note("not text, Markdown or HTML, not read", name)
-        elif path.is_file():
-            yield path
-        else:
-            report.note("no regular file, not read", name)
-    elif path != root and path.is_symlink():
-        report.note("link to a folder, not followed", name)
+def _files(path: Path, name: str, report: LoadReport) -> Iterator[tuple[Path, str]]:
+    """Each document, with its name under the folder that the user gave."""
+    if path.is_dir() and not (name and path.is_symlink()):
+        for child in sorted(path.iterdir()):
+            below = f"{name}/{child.name}".lstrip("/").encode(errors="replace").decode()
+            if child.name.startswith(".") or child.name == "node_modules":
+                report.note("hidden file or folder, not read", below)
+            else:
+                yield from _files(child, below, report)
+    elif path.is_file() and path.suffix.lower() in PAGES:
+        most = limits.MAX_DOCUMENT_BYTES
+        require(path.stat().st_size <= most, f"{name} is over the limit of {most >> 20} MiB")
+        yield path, name
     else:
-        try:
-            children = sorted(path.iterdir())
-        except OSError as error:
-            raise InputError(f"cannot read {path}: {error.strerror}") from error
-        for child in children:
-            yield from _files(child, root, report)
+        report.note("no file of text, Markdown or HTML, not read", name)
 
 
-def _check_sizes(paths: list[Path], root: Path) -> None:
-    sizes = {path: path.stat().st_size for path in paths}
-    each, together = limits.MAX_DOCUMENT_BYTES, limits.MAX_DOCUMENTS_BYTES
-    for path, size in sizes.items():
-        require(size <= each, f"{path} is over the limit of {each >> 20} MiB: split it")
-    require(
-        sum(sizes.values()) <= together,
-        f"the documents in {root} are over the limit of {together >> 20} MiB: name a part of them",
-    )
-
-
-def _page(path: Path, name: str, report: LoadReport) -> Page | None:
-    try:
-        source = path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
-    except UnicodeDecodeError:
-        source = "\0"
-    if "\0" in source:
-        report.note("not UTF-8 text, not read: save it as UTF-8", name)
-        return None
-    return PAGES[path.suffix.lower()](source.replace("\N{NO-BREAK SPACE}", " "))
-
-
-def _passages(page: Page, name: str, report: LoadReport) -> Iterator[tuple[str, Passage]]:
-    """Each passage, after its text without the heading."""
+def _passages(page: Page, name: str) -> Iterator[Passage]:
     first = next((block.text for block in page.blocks if block.level == 1), "")
     title = page.title or first or name.rpartition(".")[0]
-    for headings, blocks in _sections(page):
-        texts = []
-        for text, _ in blocks:
-            if text.startswith(FENCE) and _size(text) > _CODE_BYTES:
-                report.note("long block of code, left out", name)
-            else:
-                texts.append(text)
-        while _size(" > ".join(headings)) > _HEADING_BYTES:
-            headings = headings[1:]
+    for headings, texts in _sections(page):
         top = f"# {' > '.join(headings)}\n\n" if headings else ""
         for body in _cut("\n\n".join(texts), PASSAGE_BYTES - _size(top)):
             if re.search(r"[^\W_]", body):
-                yield body, Passage(digest(top + body), title, top + body)
+                yield Passage(digest(top + body), title, top + body)
 
 
-def _sections(page: Page) -> Iterator[tuple[list[str], list[Block]]]:
-    """The blocks under each heading, with the headings above them."""
-    above = [Block(page.title)] if page.title else []
-    blocks: list[Block] = []
-    for block in page.blocks:
-        if block.level and _size(block.text) <= _HEADING_BYTES:
-            yield list(dict.fromkeys(heading.text for heading in above)), blocks
-            above, blocks = [*(b for b in above if b.level < block.level), block], []
-        else:
-            blocks.append(block)
-    yield list(dict.fromkeys(heading.text for heading in above)), blocks
+def _sections(page: Page) -> Iterator[tuple[list[str], list[str]]]:
+    """The text under each heading, after the headings above it.
+
+    A heading is text if nothing stands under it, or if there is no room for it in the first line.
+    """
+    above = [Block(page.title[: _HEADING_BYTES // 2])] if page.title else []
+    texts: list[str] = []
+    for block, following in pairwise([*page.blocks, Block("", 1)]):
+        path = [*(heading for heading in above if heading.level < block.level), block]
+        if not block.level or _size("".join(heading.text for heading in path)) > _HEADING_BYTES:
+            if block.text.startswith(FENCE) and _size(block.text) > _CODE_BYTES:
+                code = _cut(block.text.strip("`"), _CODE_BYTES)
+                texts += [f"{FENCE}\n{part}\n{FENCE}" for part in code]
+            else:
+                texts.append(block.text)
+            continue
+        yield list(dict.fromkeys(heading.text for heading in above)), texts
+        above, texts = (
+            (path[:-1], [block.text]) if 0 < following.level <= block.level else (path, [])
+        )
+    yield list(dict.fromkeys(heading.text for heading in above)), texts
 
 
 def _cut(text: str, room: int) -> Iterator[str]:

@@ -1,22 +1,19 @@
 """Reading examples from any supported file, recognised by its content."""
 
-import io
 import logging
-import tarfile
-import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from advqa.core.errors import InputError, require
 from advqa.core.example import Example
-from advqa.core.formats import label_studio, newsqa, rows, squad, tables, triviaqa
+from advqa.core.formats import label_studio, newsqa, rows, squad, triviaqa
 from advqa.core.formats.annotations import join_annotations
 from advqa.core.formats.columns import Columns
 from advqa.core.formats.fields import wrong
 from advqa.core.formats.records import Record, build_examples, select_part
-from advqa.core.formats.source import json_values, open_bytes
+from advqa.core.formats.source import refusals
+from advqa.core.formats.tables import SheetRow, file_rows
 from advqa.core.load_report import LoadReport
 
 log = logging.getLogger(__name__)
@@ -57,79 +54,60 @@ def split_part(name: str | Path) -> tuple[Path, str]:
 
 
 def load(
-    name: str | Path, *, strict: bool = False, columns: Mapping[str, str] | None = None
+    name: str | Path,
+    *,
+    strict: bool = False,
+    columns: Mapping[str, str] | None = None,
+    bare: bool = False,
 ) -> Loaded:
-    """Like `read_examples`, but returns the report instead of logging it."""
+    """Like `read_examples`, but returns the report instead of logging it.
+
+    With `bare`, a question needs no passage, and the file may be a list of one question a line.
+    """
     path, part = split_part(name)
-    report, named = LoadReport(str(name), strict), Columns(columns)
-    try:
+    report, named = LoadReport(str(name), strict), Columns(columns, bare=bare)
+    with refusals(path):
         records = select_part(list(_records(path, named, report)), part, report)
         examples = build_examples(join_annotations(records, report), report)
         require(examples, "it has no questions")
         named.check(any(example.gold_texts for example in examples), report)
-        if records[0].sheet:
-            tables.check_some_answer_found(examples)
-    except UnicodeDecodeError as error:
-        raise InputError(
-            f"{path} is not UTF-8 text (it has the byte 0x{error.object[error.start]:02x}): save "
-            'it as UTF-8, which spreadsheets call "CSV UTF-8"'
-        ) from error
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror or error}") from error
-    except (EOFError, zlib.error, tarfile.TarError) as error:
-        raise InputError(f"{path} is damaged or cut short: {error}") from error
-    except ValueError as error:
-        raise InputError(f"{path}: {error}") from error
+        if records[0].sheet and not bare:
+            _check_some_answer_found(examples)
     return Loaded(examples, report)
 
 
 def _records(path: Path, columns: Columns, report: LoadReport) -> Iterator[Record]:
-    if path.is_dir():
-        yield from triviaqa.folder_records(path, report)
-        return
-    with open_bytes(path) as stream:
-        head = stream.read(4096)
-        stream.seek(0)
-        require(head, "the file is empty")
-        require(
-            not head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")),
-            'it is a workbook or zip archive: save the sheet as "CSV UTF-8", or unpack it',
+    if path.is_dir() or triviaqa.is_archive(path):
+        yield from (triviaqa.folder_records if path.is_dir() else triviaqa.archive_records)(
+            path, report
         )
-        if head.startswith(b"PAR1"):
-            yield from tables.parquet_records(stream, columns, report)
-        elif head[257:262] == b"ustar":
-            yield from triviaqa.archive_records(path, report)
-        else:
-            require(b"\0" not in head, "it is UTF-16 or binary, not UTF-8 text: save it as UTF-8")
-            text = io.TextIOWrapper(stream, encoding="utf-8-sig", newline="")
-            if head.lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"{", b"[")):
-                for where, value in json_values(text):
-                    yield from _json_records(value, where, path, columns, report)
-            else:
-                yield from tables.sheet_records(text.read(), columns, report)
-
-
-def _json_records(
-    node: Any, where: str, path: Path, columns: Columns, report: LoadReport
-) -> Iterator[Record]:
-    if isinstance(node, dict) and isinstance(node.get("data"), list):
-        node = node["data"]
-    if isinstance(node, list):
-        for number, item in enumerate(node, 1):
-            yield from _json_records(item, f"record {number}", path, columns, report)
         return
-    where = where or "the top-level object"
-    if not isinstance(node, dict):
-        raise wrong(node, "the entry", where, "an object with a question and a context")
-    if "paragraphs" in node:
-        yield from squad.article_records(node, where, report)
-    elif "qas" in node:
-        yield from squad.paragraph_records(node, where, report)
-    elif "storyId" in node:
-        yield from newsqa.story_records(node, where, report)
-    elif "Data" in node:
-        yield from triviaqa.records(node, triviaqa.evidence_beside(path), "", report)
-    elif isinstance(node.get("data"), dict):
-        yield from label_studio.task_records(node, where, columns, report)
-    elif node.keys() != {"header"}:  # MRQA's first line.
-        yield rows.flat_record(node, where, columns, report)
+    for where, row in file_rows(path, columns, report):
+        if not isinstance(row, dict):
+            raise wrong(row, "the entry", where, "an object with a question and a context")
+        if isinstance(row, SheetRow):
+            yield rows.sheet_record(row, where, columns, report)
+        elif "paragraphs" in row:
+            yield from squad.article_records(row, where, report)
+        elif "qas" in row:
+            yield from squad.paragraph_records(row, where, report)
+        elif "storyId" in row:
+            yield from newsqa.story_records(row, where, report)
+        elif "Data" in row:
+            yield from triviaqa.records(row, triviaqa.evidence_beside(path), "", report)
+        elif isinstance(row.get("data"), dict):
+            yield from label_studio.task_records(row, where, columns, report)
+        elif row.keys() != {"header"}:  # MRQA's first line.
+            yield rows.flat_record(row, where, columns, report)
+
+
+def _check_some_answer_found(examples: list[Example]) -> None:
+    """A sheet whose answers are all missing from their contexts has another column there."""
+    answerable = [example for example in examples if example.gold_texts]
+    if answerable and not any(example.answers or example.passages for example in answerable):
+        first = answerable[0]
+        raise InputError(
+            f"no answer is in its context (such as {first.gold_texts[0][:40]!r} in "
+            f"{first.context[:60]!r}): the context must be the passage's own text, and the answer "
+            "a part of it; --column context=HEADER and --column answer=HEADER name other columns"
+        )

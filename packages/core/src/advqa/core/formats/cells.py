@@ -7,6 +7,7 @@ import warnings
 from typing import Any
 
 from advqa.core.errors import InputError
+from advqa.core.formats.source import parse_json
 
 _STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 # NumPy prints `array([48], dtype=int32)` and `np.int64(48)`. The parentheses alone are enough.
@@ -21,7 +22,7 @@ def structure(cell: str, name: str, where: str) -> Any:
     """The list or object that a cell holds."""
     try:
         try:
-            return json.loads(cell, strict=False, parse_constant=lambda _: None)
+            return parse_json(cell)
         except json.JSONDecodeError:
             return _literal(cell)
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError) as error:

@@ -1,12 +1,12 @@
 """Finding an answer whose offset is missing, wrong, or counted in other units than code points."""
 
 import re
-import unicodedata
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
 
 from advqa.core.example import Answer
 from advqa.core.load_report import LoadReport
+from advqa.core.words import cuts_word, spellings
 
 Counting = Callable[[str], int]  # The length of a text, as some tool counts it.
 
@@ -55,9 +55,7 @@ def locate(
     places = _occurrences(re.escape(text), context)
     exact = bool(places)
     if not exact:
-        forms = dict.fromkeys([text, *(unicodedata.normalize(f, text) for f in ("NFC", "NFD"))])
-        loose = "|".join(r"\s+".join(map(re.escape, form.split())) for form in forms)
-        places = _occurrences(f"(?i:{loose})", context)
+        places = _occurrences(f"(?i:{spellings(text).pattern})", context)
     if not places:
         report.note("answer not in the context: scored, not trained on", where, repair=True)
         return None
@@ -67,7 +65,9 @@ def locate(
         if exact:
             report.note("wrong offset, moved to the nearest occurrence", where, repair=True)
         return _meant(places, start, context, (counting, *COUNTINGS))
-    places = [place for place in places if _is_whole_word(place, context)] or places
+    places = [
+        p for p in places if not (cuts_word(context, p.start) or cuts_word(context, p.end))
+    ] or places
     if len(places) > 1:
         report.note("no offset and several occurrences, the first taken", where, repair=True)
     else:
@@ -86,8 +86,3 @@ def _meant(places: list[Answer], start: int, context: str, countings: Iterable[C
 def _occurrences(pattern: str, context: str) -> list[Answer]:
     found = re.finditer(f"(?=({pattern}))", context)
     return [Answer(match[1], match.start()) for match in found if match[1]]
-
-
-def _is_whole_word(answer: Answer, context: str) -> bool:
-    before, after = context[max(answer.start - 1, 0) : answer.start], context[answer.end :][:1]
-    return not (before.isalnum() or after.isalnum())

@@ -1,39 +1,33 @@
-"""The headings and text of a page of HTML, Markdown or plain text, without its furniture."""
+"""The headings and text of a page, as a browser shows it. What is in doubt is kept."""
 
 import re
-from collections.abc import Iterator
-from html.parser import HTMLParser
+from collections import defaultdict
+from textwrap import dedent
 from typing import NamedTuple
-from xml.etree.ElementTree import Element, TreeBuilder
 
 from markdown_it import MarkdownIt
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 FENCE = "```"
-_DEEPEST = 150  # Tags below this are read as their text; unclosed ones pile up without end.
-_HEADINGS = {f"h{level}": level for level in range(1, 7)}
-_VOID = re.compile("area|base|br|col|embed|hr|img|input|link|meta|source|track|wbr")
-_BLOCK = re.compile(
-    "address|article|aside|blockquote|body|caption|center|d[dlt]|details|div|fieldset|figcaption|"
-    "figure|form|h[1-6r]|header|html|li|main|[ou]l|p|pre|section|summary|table|t[dhr]|tbody|thead"
-)
-_NO_CONTENT = re.compile(
-    "del|dialog|footer|iframe|nav|noscript|s|script|select|style|svg|template|textarea|title"
-)
-_FURNITURE = re.compile(
-    r"(site-|page-|main-)?(nav|navbar|navigation|menu|sidebar|footer)|breadcrumbs?|toc|headerlink|"
-    r"contentinfo|cookies?-(banner|bar|consent|notice)|sr-only|visually-hidden"
-)
-# A tag, and the open tags that it ends without an end tag.
-_ENDS = {"li": "li", "td": "td th", "th": "td th", "tr": "td th tr", "tbody": "td th tr thead"}
+# Written into the tree, whose own line ends mean nothing. A heading has one mark for each level.
+_LINE, _PARAGRAPH, _LEVEL = "\N{LINE SEPARATOR}", "\N{PARAGRAPH SEPARATOR}", "\x01"
+_HEADINGS = "h1, h2, h3, h4, h5, h6"
+_BLOCKS = """address, article, aside, blockquote, caption, center, dd, details, dialog, div, dl, dt,
+    fieldset, figcaption, figure, footer, form, header, hr, legend, main, ol, p, section, summary,
+    td, th, ul"""
+_UNSEEN = """annotation, annotation-xml, dialog:not([open]), iframe, noscript, script, style,
+    template, title, .katex-html, .headerlink, nav, [role=navigation], del, s, strike,
+    :is(footer, [role=contentinfo]):not(:is(main, article, blockquote) *)"""
+# A tab or an accordion shows its panel at a click.
+_HIDDEN = """:is([hidden], [style*="display:none" i], [style*="display: none" i],
+    [style*="visibility:hidden" i], [style*="visibility: hidden" i]):not(body, [role=tabpanel],
+    [role=region], [hidden=until-found],
+    :is(button, dt, h2, h3, h4, :has(> button)) + :is(div, dd, p))"""
 _FRONT_MATTER = re.compile(r"\s*(---|\+\+\+) *\n((?:#.*\n|\n)*[\w-]+ *[:=](?s:.*?))\n\1 *(?:\n|\Z)")
-_TITLE = re.compile(r"^title *[:=](.*)", re.MULTILINE)
-# What site generators add to Markdown: call-outs, anchors and template tags.
-_DIRECTIVE = re.compile(
-    r"^(:::|!!!) ?\w*|:::$|\{#[\w-]+\}|\{%[^{}]*%\}|\{\{[<%][^{}]*\}\}|\[![A-Z]+\]"
-)
-# Unclosed, these take in all the rest of a page. In Markdown, such a one is a word of the prose.
-_RAW_TEXT = ("iframe", "script", "style", "textarea", "title")
-_MARKDOWN = MarkdownIt().enable(["table", "strikethrough"])
+# What site generators add to Markdown: tabs, call-outs, anchors and template tags.
+_PANEL = re.compile(r'^(?:===|!!!|\?\?\?)\+? +[\w -]*(?:"(.*)")? *\n((?:\n|(?: {4}|\t).*)*)', re.M)
+_DIRECTIVE = re.compile(r"^::: ?\w*|:::$|\{#[\w-]+\}|\{%[^{}]*%\}|\{\{[<%][^{}]*\}\}|\[![A-Z]+\]")
+_MARKDOWN = MarkdownIt(options_update={"maxNesting": 10_000}).enable(["table", "strikethrough"])
 
 
 class Block(NamedTuple):
@@ -51,28 +45,40 @@ class Page(NamedTuple):
 
 
 def html_page(source: str) -> Page:
-    root = _Tree.parse(source)
-    mains = (e for e in root.iter() if e.tag == "main" or e.get("role") == "main")
-    content = next(mains, root)
-    _prune(content, content is not root)
-    blocks, title = list(_blocks(content)), root.get("title", "")
-    return Page("" if any(block.level == 1 for block in blocks) else title, blocks)
+    tree = LexborHTMLParser(source)
+    title = tree.css_first("head > title")
+    stated = _line(title) if title else ""
+    _prune(tree)
+    _mark_up(tree)
+    parts = tree.css(":is(main, [role=main]):not(:is(main, [role=main]) *)") or tree.css("body")
+    blocks = []
+    for paragraph in _PARAGRAPH.join(part.text() for part in parts).split(_PARAGRAPH):
+        text = paragraph.lstrip(_LEVEL)
+        level = len(paragraph) - len(text)
+        if not text.startswith(FENCE):
+            text = "\n".join(filter(None, map(_spaced, text.split(_LINE))))
+        if text:
+            blocks.append(Block(text, level))
+    return Page("" if any(block.level == 1 for block in blocks) else stated, blocks)
 
 
 def markdown_page(source: str) -> Page:
     title = ""
     if matter := _FRONT_MATTER.match(source):
-        stated, source = _TITLE.search(matter[2]), source[matter.end() :]
-        title = _spaced(stated[1]).strip("\"'>|-") if stated else ""
-    html = _MARKDOWN.render(source)
-    for tag in _RAW_TEXT:
-        if f"</{tag}" not in html.lower():
-            html = re.sub(rf"<(?={tag}[\s>])", "&lt;", html, flags=re.IGNORECASE)
-    root = _Tree.parse(html)
-    _prune(root, True)
+        stated = re.search(r"^title *[:=](.*)", matter[2], re.MULTILINE)
+        title, source = _spaced(stated[1]).strip("\"'>|-") if stated else "", source[matter.end() :]
+    while _PANEL.search(source):
+        source = _PANEL.sub(lambda panel: f"{panel[1] or ''}\n\n{dedent(panel[2])}\n", source)
+    tokens = _MARKDOWN.parse(source)
+    raw = [t for token in tokens for t in token.children or [token] if t.type.startswith("html")]
+    # A tag that is never closed, such as <token> or <select>, is a word of the prose.
+    closed = re.findall(r"</([\w-]+)", "".join(token.content for token in raw))
+    tags = "|".join({*closed, "br", "hr", "wbr", "img", "li", "p", "t[dhr]"})
+    for token in raw:
+        token.content = re.sub(rf"(?i)<(?![/!]|(?:{tags})[\s/>])", "&lt;", token.content)
     blocks = [
         b if b.text.startswith(FENCE) else Block(_DIRECTIVE.sub("", b.text).strip(), b.level)
-        for b in _blocks(root)
+        for b in html_page(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {})).blocks
     ]
     return Page(title, [block for block in blocks if block.text])
 
@@ -80,170 +86,119 @@ def markdown_page(source: str) -> Page:
 def text_page(source: str) -> Page:
     """An underlined line is a heading, and so is a short first line that is no sentence."""
     blocks = []
-    for paragraph in re.split(r"\n\s*\n", source.strip()):
+    for paragraph in re.split(r"\n\s*\n", re.sub("\N{SOFT HYPHEN} *\n *", "", source).strip()):
         lines = [_spaced(line) for line in paragraph.splitlines()]
         if len(lines) > 1 and re.fullmatch("={3,}|-{3,}", lines[1]):
             blocks.append(Block(lines[0], 1 if "=" in lines[1] else 2))
             lines = lines[2:]
         # Only a long line can have been wrapped, and none is wrapped into a list's item.
-        text = re.sub(r"(?<=.{40})\n(?![-*•] |\d+[.)] )", " ", "\n".join(lines))
-        blocks += [Block(text)] if text else []
-    if len(blocks) > 1 and re.fullmatch(r".{1,79}[\w?)]", blocks[0].text):
+        if text := re.sub(r"(?<=.{40})\n(?![-*•] |\d+[.)] )", " ", "\n".join(lines)):
+            blocks.append(Block(text))
+    if len(blocks) > 1 and re.fullmatch(r".{1,79}[\w?)#+]", blocks[0].text):
         blocks[0] = Block(blocks[0].text, 1)
     return Page("", blocks)
 
 
-class _Tree(HTMLParser):
-    """Builds elements from HTML that need not close its tags."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._builder = TreeBuilder()
-        self._open: list[str] = []
-
-    @classmethod
-    def parse(cls, source: str) -> Element:
-        tree = cls()
-        root = tree._builder.start("html", {})
-        tree.feed(source)
-        tree.close()
-        tree._close_from(0)
-        tree._builder.end("html")
-        root.set("title", _spaced(root.findtext(".//title", "")))
-        return root
-
-    def parse_marked_section(self, i: int, report: bool = True) -> int:
-        """Word's `<![if …]>` is a comment to a browser, and some Pythons raise on others."""
-        return self.parse_bogus_comment(i)
-
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        ended = {"p", *_ENDS.get(tag, "").split()} if _BLOCK.fullmatch(tag) else ()
-        while self._open and self._open[-1] in ended:
-            self._builder.end(self._open.pop())
-        self._builder.start(tag, {name: value or "" for name, value in attrs})
-        self._open.append(tag)
-        if _VOID.fullmatch(tag) or (len(self._open) > _DEEPEST and tag not in ("script", "style")):
-            self._builder.end(self._open.pop())
-
-    def handle_endtag(self, tag: str) -> None:
-        if tag in self._open:
-            self._close_from(len(self._open) - 1 - self._open[::-1].index(tag))
-
-    def handle_data(self, data: str) -> None:
-        self._builder.data(data)
-
-    def _close_from(self, depth: int) -> None:
-        while len(self._open) > depth:
-            self._builder.end(self._open.pop())
+def _prune(tree: LexborHTMLParser) -> None:
+    """Remove what is not shown or is struck out, tables of contents, and buttons such as "Copy"."""
+    panels = {
+        id for n in tree.css("[aria-controls]") for id in str(n.attrs["aria-controls"]).split()
+    }
+    unseen = tree.css(_UNSEEN) + [node for node in tree.css(_HIDDEN) if node.id not in panels]
+    for node in tree.css(":is(ul, ol):not(li *)"):
+        if _line(node) == " ".join(map(_line, node.css('a[href^="#"]'))):
+            unseen.append(node)
+    for node in tree.css(
+        ":is(body, main, article, div) > button:not([aria-expanded], :has(+ div))"
+    ):
+        in_sentence = node.parent and node.parent.text(deep=False).strip()
+        if not in_sentence and "?" not in node.text():
+            unseen.append(node)
+    for node in unseen:
+        node.decompose(recursive=False)
 
 
-def _prune(element: Element, in_content: bool) -> None:
-    """Empty what surrounds an article. A header or an aside within one is part of it."""
-    for child in element:
-        names = " ".join(child.get(key, "") for key in ("class", "id", "role")).lower().split()
-        # A section's id is made from its words, and a wrapper is often named for what it is beside.
-        titled = child.tag in _HEADINGS or (in_content and child.tag == "section")
-        named = any(map(_FURNITURE.fullmatch, names)) and child.tag != "body" and not titled
-        if (
-            _NO_CONTENT.fullmatch(child.tag)
-            or (named and child.find(".//h1") is None)
-            or (child.tag == "aside" and not in_content)
-            or (child.tag == "header" and not in_content and child.find(".//a") is not None)
-            or (child.tag == "button" and element.tag not in _HEADINGS)
-        ):
-            child[:], child.text = [], None
-        else:
-            _prune(child, in_content or child.tag == "article")
+def _mark_up(tree: LexborHTMLParser) -> None:
+    """Write into the text what the layout shows: breaks, bullets, exponents and icons."""
+    for node in tree.css(
+        "img, :is(svg, i, span)[aria-label], .sr-only, .visually-hidden, svg text"
+    ):
+        said = _line(node) or node.attrs.get("alt") or node.attrs.get("aria-label")
+        node.replace_with(f" {said} " if said else " ")
+    for selector, sign in (("msup", "^"), ("msub", "_"), ("mfrac", "/")):
+        for node in tree.css(f"{selector} > * + *"):
+            node.insert_before(sign)
+    for node in tree.css("sup, sub"):
+        text, before = _line(node), node.prev.text() if node.prev else ""
+        if node.tag == "sup" and text.isalnum() and node.css_first("a"):
+            node.replace_with(f"[{text}]")
+        elif node.tag == "sup" and re.match(r"(?!(st|nd|rd|th)$)[-−+\w]", text):
+            node.insert_before("^")
+        elif text and before[-1:].isdigit() and node.tag == "sub":
+            node.insert_before("_")
+    for node in tree.css("ul, ol"):
+        start = re.match(r"\d{1,9}", node.attrs.get("start") or "")
+        items = (item for item in node.iter() if item.tag == "li")
+        for number, item in enumerate(items, int(start[0]) if start else 1):
+            texts = (n for n in item.traverse(include_text=True) if (n.text_content or "").strip())
+            if first := next(texts, None):
+                first.insert_before(f"{number}. " if node.tag == "ol" else "- ")
+    breaks = dict.fromkeys(tree.css(_BLOCKS), _PARAGRAPH)
+    breaks |= dict.fromkeys(
+        tree.css("br, li, option, button + button, li :is(p, div, ol, ul)"), _LINE
+    )
+    for node, mark in breaks.items():
+        node.insert_before(mark)
+        node.insert_after(mark)
+    for node in tree.css(f"table:not(:has(table, {_HEADINGS}))"):  # The others only lay a page out.
+        node.replace_with(_PARAGRAPH + _LINE.join(_table(node)) + _PARAGRAPH)
+    for node in tree.css(_HEADINGS):
+        text = re.sub(r"(^|\s)[#¶](\s|$)|¶$", " ", _line(node))
+        node.replace_with(_PARAGRAPH + _LEVEL * int(str(node.tag)[1]) + text + _PARAGRAPH)
+    for node in tree.css("pre"):
+        code = re.sub(f"[{_LINE}{_PARAGRAPH}]+", "\n", node.text()).strip("\n").rstrip()
+        node.replace_with(f"{_PARAGRAPH}{FENCE}\n{code}\n{FENCE}{_PARAGRAPH}" if code else " ")
 
 
-def _blocks(element: Element) -> Iterator[Block]:
-    if element.tag in _HEADINGS:
-        if text := _line(element).strip("¶# "):
-            yield Block(text, _HEADINGS[element.tag])
-    elif element.tag == "pre":
-        if code := "".join(element.itertext()).strip("\n").rstrip():
-            yield Block(f"{FENCE}\n{code}\n{FENCE}")
-    elif element.tag in ("ul", "ol") and _is_list(element):
-        yield from _list(element)
-    elif element.tag == "table" and _is_data(element):
-        yield from _table(element)
-    else:
-        yield from _paragraphs(element)
-
-
-def _paragraphs(element: Element) -> Iterator[Block]:
-    run = Element("p")
-    run.text = element.text
-    for child in element:
-        if any(_BLOCK.fullmatch(inner.tag) for inner in child.iter()):
-            yield from _paragraph(run)
-            yield from _blocks(child)
-            run = Element("p")
-            run.text = child.tail
-        else:
-            run.append(child)
-    yield from _paragraph(run)
-
-
-def _paragraph(run: Element) -> Iterator[Block]:
-    """Links with no word between them are a menu or a table of contents."""
-    if re.search(r"\w", "".join(_pieces(run, without_links=True))):
-        lines = map(_spaced, "".join(_pieces(run)).split("\n"))
-        yield Block("\n".join(filter(None, lines)))
-
-
-def _is_list(element: Element) -> bool:
-    """Some pages lay out whole sections as items, and some indent text with a list of none."""
-    loose = "".join([element.text or "", *(child.tail or "" for child in element)])
-    plain = all(child.tag == "li" for child in element) and not loose.strip()
-    return plain and not any(inner.tag in _HEADINGS for inner in element.iter())
-
-
-def _list(element: Element) -> Iterator[Block]:
-    start = element.get("start", "")
-    lines: list[str] = []
-    for number, item in enumerate(element, int(start) if re.fullmatch(r"\d{1,9}", start) else 1):
-        for place, (text, _) in enumerate(_paragraphs(item)):
-            if text.startswith(FENCE):
-                yield from [Block("\n".join(lines))] * bool(lines) + [Block(text)]
-                lines = []
-            else:
-                mark = f"{number}. " if element.tag == "ol" else "- "
-                lines.append(text if place or text.startswith("- ") else mark + text)
-    yield from [Block("\n".join(lines))] * bool(lines)
-
-
-def _is_data(table: Element) -> bool:
-    """Older pages are laid out with tables."""
-    return not any(e is not table and e.tag in ("table", *_HEADINGS) for e in table.iter())
-
-
-def _table(table: Element) -> Iterator[Block]:
-    """Each row names its columns, so that it can be read alone."""
-    rows = [[cell for cell in row if cell.tag in ("td", "th")] for row in table.iter("tr")]
-    headed = len(rows) > 1 and all(cell.tag == "th" for cell in rows[0])
-    names = [_line(cell) for cell in rows.pop(0)] if headed else []
-    lines = [_line(caption) for caption in table.iter("caption")]
-    for row in rows:
-        pairs = zip(
-            names if len(names) == len(row) else [""] * len(row), map(_line, row), strict=True
-        )
-        if line := "; ".join(f"{name}: {text}" if name else text for name, text in pairs if text):
+def _table(table: LexborNode) -> list[str]:
+    """A line for each row. It names its columns, so that it can be read alone."""
+    rows = [row.css("td, th") for row in table.css("tr")]
+    grid: list[dict[int, LexborNode]] = [{} for _ in rows]
+    for top, cells in enumerate(rows):
+        left = 0
+        for cell in cells:
+            while left in grid[top]:
+                left += 1
+            for row in grid[top : top + _span(cell, "rowspan")]:
+                row |= dict.fromkeys(range(left, left + _span(cell, "colspan")), cell)
+    lines = [_line(caption) for caption in table.css("caption")]
+    names: dict[int, list[str]] = defaultdict(list)
+    while len(grid) > 1 and all(_is_header(cell, bold=not names) for cell in grid[0].values()):
+        for column, cell in grid.pop(0).items():
+            names[column].append(_line(cell))
+    labels = {column: _spaced(" ".join(dict.fromkeys(own))) for column, own in names.items()}
+    for row in grid:
+        pairs = dict.fromkeys((labels.get(at), cell) for at, cell in sorted(row.items()))
+        texts = [f"{name}: {_line(c)}" if name else _line(c) for name, c in pairs if _line(c)]
+        if line := "; ".join(texts):
             lines.append(line if line[-1] in ".!?" else f"{line}.")
-    yield from [Block("\n".join(lines))] * any(lines)
+    filled = {column for row in grid for column, cell in row.items() if _line(cell)}
+    return [*lines, "; ".join(name for at, name in labels.items() if name and at not in filled)]
 
 
-def _pieces(element: Element, without_links: bool = False) -> Iterator[str]:
-    yield (element.text or "").replace("\n", " ")
-    for child in element:
-        gap = "\n" if child.tag == "br" or _BLOCK.fullmatch(child.tag) else ""
-        if not (without_links and child.tag == "a" and "href" in child.attrib):
-            yield from (gap, *_pieces(child, without_links), gap)
-        yield (child.tail or "").replace("\n", " ")
+def _is_header(cell: LexborNode, *, bold: bool) -> bool:
+    """Word marks a header by bold type alone."""
+    stressed = " ".join(map(_line, cell.css("b, strong"))) if bold else ""
+    return cell.tag == "th" or _line(cell) == stressed
 
 
-def _line(element: Element) -> str:
-    return _spaced("".join(_pieces(element)))
+def _span(cell: LexborNode, name: str) -> int:
+    stated = re.match(r"\s*([1-9]\d{0,2})", cell.attrs.get(name) or "")
+    return int(stated[1]) if stated else 1
+
+
+def _line(node: LexborNode) -> str:
+    return _spaced(node.text())
 
 
 def _spaced(text: str) -> str:

@@ -27,7 +27,7 @@ def with_parents(examples: Sequence[Example], report: LoadReport) -> list[Exampl
 def _varies(example: Example, parent: Example) -> bool:
     """An attack keeps the answer, and the question or the passage. With no answer, both."""
     same_question = example.question.split() == parent.question.split()
-    same_passage = parent.context.strip() in example.context
+    same_passage = bool(parent.context) and parent.context.strip() in example.context
     if not parent.gold_texts:
         return example.label == parent.label and same_question and same_passage
     same_answer = not set(example.gold_texts).isdisjoint(parent.gold_texts)

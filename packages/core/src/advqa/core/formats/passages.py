@@ -1,4 +1,4 @@
-"""Rows with several passages: ours, DPR's and RAGAS's."""
+"""Rows with several passages: ours, DPR's, HotpotQA's and RAGAS's."""
 
 import re
 from collections.abc import Mapping
@@ -6,24 +6,21 @@ from itertools import zip_longest
 from typing import Any
 
 from advqa.core.formats.cells import structure
-from advqa.core.formats.columns import REFERENCES
-from advqa.core.formats.fields import Row, blank, listed, text
+from advqa.core.formats.columns import DPR_TRAINING, has_passages
+from advqa.core.formats.fields import Row, blank, listed, text, texts
 from advqa.core.load_report import LoadReport
 
-_DPR_TRAINING = ("positive_ctxs", "hard_negative_ctxs", "negative_ctxs")
-_TEXT_KEYS = ("text", "content", "page_content", "passage_text")
+_TEXT_KEYS = ("text", "content", "page_content", "passage_text", "sentences")
 _PRINTED_LIST = re.compile(r"""\s*(\[\s*(['"{]|\]\s*$)|\{\s*['"])""")
-
-
-def has_passages(fields: Row) -> bool:
-    return any(name in fields for name in ("passages", *_DPR_TRAINING))
 
 
 def titled_passages(fields: Row, where: str, report: LoadReport) -> list[tuple[str, str]] | None:
     """The (text, title) of each passage; None for a row with an ordinary context."""
     context = fields.get("context")
-    named = [n for n in ("passages", *_DPR_TRAINING) if not blank(fields.get(n))]
-    if isinstance(context, list) or (context is fields.get("contexts") and _printed(context)):
+    named = [n for n in ("passages", *DPR_TRAINING) if not blank(fields.get(n))]
+    if isinstance(context, list | dict) or (
+        context is fields.get("contexts") and _printed(context)
+    ):
         named = named or ["context"]
     elif not blank(context) or not has_passages(fields):
         if named:
@@ -42,13 +39,6 @@ def titled_passages(fields: Row, where: str, report: LoadReport) -> list[tuple[s
     return passages or [("", "")]
 
 
-def gold_field(fields: Row) -> str:
-    """RAGAS calls the right answer a reference, and once called a system's own the `answer`."""
-    if "answers" in fields and not ("answer" in fields and fields.keys() & REFERENCES[:2]):
-        return "answers"
-    return next((name for name in REFERENCES if name in fields), "answers")
-
-
 def _printed(value: Any) -> bool:
     return isinstance(value, str) and bool(_PRINTED_LIST.match(value))
 
@@ -63,6 +53,10 @@ def _passages(value: Any, name: str, where: str) -> list[tuple[str, str]]:
     passages = []
     for number, item in enumerate(listed(value, name, where), 1):
         body, title = (_body(item), item.get("title")) if isinstance(item, Mapping) else (item, "")
+        if isinstance(body, list) and len(body) == 2 and isinstance(body[1], list):
+            title, body = body
+        if isinstance(body, list):  # HotpotQA's sentences, which begin with their blank.
+            body = "".join(texts(body, name, where))
         place = f"of item {number} of {name}"
         passages.append(
             (text(body, f"the text {place}", where), text(title or "", f"the title {place}", where))

@@ -1,7 +1,8 @@
 """From what a file says about a question to a checked `Example`: ids and labels."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from advqa.core.errors import InputError
@@ -11,8 +12,16 @@ from advqa.core.formats.offsets import Counting, counting_of, locate
 from advqa.core.formats.parents import with_parents
 from advqa.core.load_report import LoadReport
 from advqa.core.seeding import digest
+from advqa.core.words import spellings
 
 RawAnswer = tuple[str, int | None]
+# What data sets and people write in place of an answer. QuAC and SubjQA append theirs to the text.
+_APPENDED = ("CANNOTANSWER", "ANSWERNOTFOUND")
+_NO_ANSWER = re.compile(
+    r"(?i)\W*(cannotanswer|answernotfound|unanswerable|no[ _]answer( present)?|"
+    r"the answer to given question is not present in context)\W*"
+)
+_NO_LABEL = re.compile(r"(?i)\W*(n/a|nan|null|tbd|todo)?\W*")
 
 
 @dataclass
@@ -49,6 +58,7 @@ class Record:
 
 
 def build_examples(records: list[Record], report: LoadReport) -> list[Example]:
+    records = [_without_markers(record) for record in records]
     # Test sets are published with every answer list empty. That is no claim of "no answer".
     any_label = any(r.impossible or r.accepted or _given(r) for r in records)
     stated = [(r.context, *answer) for r in records if not r.passages for answer in _given(r)]
@@ -63,7 +73,6 @@ def build_examples(records: list[Record], report: LoadReport) -> list[Example]:
             continue
         if not name:
             name = digest(record.question, record.context)
-            report.note("no id, made from the content", where)
         elif name in examples:
             report.note("repeated id, given a suffix", where, repair=True)
         unique, number = name, 1
@@ -74,6 +83,16 @@ def build_examples(records: list[Record], report: LoadReport) -> list[Example]:
     if all(record.exact for record in records):
         return list(examples.values())
     return with_parents(list(examples.values()), report)
+
+
+def _without_markers(record: Record) -> Record:
+    texts = [text for text, _ in _given(record) if text in _APPENDED or text not in record.context]
+    markers = [text for text in texts if _NO_ANSWER.fullmatch(text) or _NO_LABEL.fullmatch(text)]
+    if record.exact or not markers:
+        return record
+    answers = [answer for answer in _given(record) if answer[0] not in markers]
+    impossible = not answers and any(map(_NO_ANSWER.fullmatch, markers))
+    return replace(record, answers=answers or None, impossible=impossible or record.impossible)
 
 
 def _given(record: Record) -> list[RawAnswer]:
@@ -92,9 +111,12 @@ def _example(
         accepted = accepted or tuple(dict.fromkeys(text for text, _ in given))
         given = []
         found = spans = find_answers(record.question, record.context, record.passages, accepted)
+        accepted = tuple(dict.fromkeys(_as_spelt(text, spans) for text in accepted))
         for bounds, title in zip(record.passages, record.titles, strict=False):
             if spans and bounds.contains(spans[0].span):
                 extra = {"title": title} | extra
+    elif not (record.context or record.exact):
+        found, accepted = [], accepted or tuple(text for text, _ in given)
     else:
         found = [locate(*answer, record.context, counting, where, report) for answer in given]
     if None in found and not accepted:
@@ -103,12 +125,15 @@ def _example(
         any_label and record.answers is not None and record.impossible is None
     )
     if not labelled:
-        report.note("no label, read as unlabelled", where)
+        if any_label:
+            report.note(
+                'no label, read as unlabelled: write "no answer" where there is none', where
+            )
     elif accepted and not found and record.passages:
         report.note("no passage holds the answer: answerable, without a span", where)
-    elif accepted and not found:
+    elif accepted and not found and record.context:
         report.note("no span for the accepted answers: scored, not trained on", where)
-    elif not (found or record.impossible):
+    elif not (found or accepted or record.impossible):
         report.note("empty answer, read as unanswerable", where)
     if extra.get("model_labelled"):
         report.note("model-labelled: a model gave the answer, not a person", where)
@@ -116,6 +141,12 @@ def _example(
     answers = tuple(answer for answer in found if answer)
     content = (record.question, record.context, answers, accepted, labelled)
     return Example(id, *content, passages=record.passages, **extra)
+
+
+def _as_spelt(text: str, spans: Sequence[Answer]) -> str:
+    """The passage's spelling of an answer that was tokenised, as DPR's "May 3 , 1998" is."""
+    own = [span.text for span in spans if spellings(text).fullmatch(span.text)]
+    return own[0] if own and text.lower() not in map(str.lower, own) else text
 
 
 def _check_encodable(fields: dict[str, Any], where: str) -> None:

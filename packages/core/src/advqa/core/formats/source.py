@@ -2,12 +2,41 @@
 
 import gzip
 import json
+import tarfile
+import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO, Any, cast
 
 from advqa.core import limits
 from advqa.core.errors import InputError, require
+
+NOT_TEXT = "it is UTF-16 or binary, not UTF-8 text: save it as UTF-8"
+parse_json = partial(json.loads, strict=False, parse_constant=lambda _: None)
+
+
+@contextmanager
+def refusals(path: Path) -> Iterator[None]:
+    """Turn whatever goes wrong in reading a file into an `InputError` that names it."""
+    try:
+        yield
+    except UnicodeDecodeError as error:
+        raise InputError(
+            f"{path} is not UTF-8 text (it has the byte 0x{error.object[error.start]:02x}): save "
+            'it as UTF-8, which spreadsheets call "CSV UTF-8"'
+        ) from error
+    except OSError as error:
+        raise InputError(
+            f"cannot read {error.filename or path}: {error.strerror or error}"
+        ) from error
+    except (EOFError, zlib.error, tarfile.TarError) as error:
+        raise InputError(f"{path} is damaged or cut short: {error}") from error
+    except RecursionError:
+        raise InputError(f"{path} is nested deeper than can be read") from None
+    except ValueError as error:
+        raise InputError(f"{path}: {error}") from error
 
 
 def check_size(size: int) -> None:
@@ -19,16 +48,10 @@ def check_size(size: int) -> None:
 
 
 def open_bytes(path: Path) -> IO[bytes]:
-    """The content, unzipped if it is gzip. Its size is checked before any of it is kept."""
+    """The content, unzipped if it is gzip."""
     with path.open("rb") as raw:
         zipped = raw.read(2) == b"\x1f\x8b"
-    if not zipped:
-        check_size(path.stat().st_size)
-        return path.open("rb")
-    with gzip.open(path) as stream:
-        while stream.read(2**22):
-            check_size(stream.tell())
-    return cast(IO[bytes], gzip.open(path))
+    return cast(IO[bytes], gzip.open(path) if zipped else path.open("rb"))
 
 
 def json_values(stream: IO[str]) -> Iterator[tuple[str, Any]]:
@@ -36,7 +59,7 @@ def json_values(stream: IO[str]) -> Iterator[tuple[str, Any]]:
     lines = ((number, line) for number, line in enumerate(stream, 1) if line.strip())
     for index, (number, line) in enumerate(lines):
         try:
-            value = _parse(line)
+            value = parse_json(line)
         except json.JSONDecodeError as error:
             if index:
                 raise _invalid(error, number) from error
@@ -48,24 +71,9 @@ def json_values(stream: IO[str]) -> Iterator[tuple[str, Any]]:
 
 def json_document(text: str) -> Any:
     try:
-        return _parse(text)
+        return parse_json(text)
     except json.JSONDecodeError as error:
         raise _invalid(error, error.lineno) from error
-
-
-def _parse(text: str) -> Any:
-    too_deep = InputError(f"its JSON is nested deeper than the limit of {limits.MAX_NESTING}")
-    try:
-        value = json.loads(text, strict=False, parse_constant=lambda _: None)
-    except RecursionError:
-        raise too_deep from None
-    level = [value]
-    for _ in range(limits.MAX_NESTING + 1):
-        level = [node for node in level if isinstance(node, dict | list)]
-        if not level:
-            return value
-        level = [item for n in level for item in (n.values() if isinstance(n, dict) else n)]
-    raise too_deep
 
 
 def _invalid(error: json.JSONDecodeError, line: int) -> InputError:

@@ -19,7 +19,7 @@ from advqa.core.formats.fields import (
     whole_number,
     wrong,
 )
-from advqa.core.formats.passages import gold_field, titled_passages
+from advqa.core.formats.passages import titled_passages
 from advqa.core.formats.records import RawAnswer, Record
 from advqa.core.load_report import LoadReport
 from advqa.core.storage import check_format
@@ -81,7 +81,7 @@ def _add_passages(record: Record, passages: list[tuple[str, str]], fields: Row) 
     where = record.where
     record.context, record.passages = join_passages([body for body, _ in passages])
     record.titles = [title for _, title in passages]
-    record.answers = _answers(fields.get(gold_field(fields)), None, where)
+    record.answers = _answers(fields.get("answers"), None, where)
     if not record.exact:
         return
     if not blank(origin := fields.get("origin")):
@@ -95,7 +95,7 @@ def _add_passages(record: Record, passages: list[tuple[str, str]], fields: Row) 
 
 
 def _answers(value: Any, start: Any, where: str) -> list[RawAnswer] | None:
-    if value is None:
+    if blank(value) and as_text(start).strip() != "-1":  # A cell that nobody has filled in yet.
         return None
     if isinstance(value, Mapping):
         if "text" not in value:

@@ -1,176 +1,180 @@
-"""Spreadsheets saved as CSV or TSV, and Parquet."""
+"""The rows of a file, whether it is JSON, Parquet, a sheet, or a list of questions."""
 
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
-from typing import IO, NoReturn
+from collections.abc import Iterator, Sequence
+from gzip import GzipFile
+from pathlib import Path
+from typing import IO, Any
 
+from advqa.core import limits
 from advqa.core.errors import InputError, require
-from advqa.core.example import Example
-from advqa.core.formats import label_studio
-from advqa.core.formats.cells import structure
-from advqa.core.formats.columns import NAMES, Columns, absent, plain, standard_names
-from advqa.core.formats.fields import Row
-from advqa.core.formats.passages import gold_field, has_passages
-from advqa.core.formats.records import Record
-from advqa.core.formats.rows import flat_record, is_haystack, lacking
-from advqa.core.formats.source import check_size, json_document
-from advqa.core.formats.squad import is_ours
+from advqa.core.formats.columns import Columns, absent, standard_names
+from advqa.core.formats.source import NOT_TEXT, check_size, json_document, json_values, open_bytes
 from advqa.core.load_report import LoadReport
 
 DELIMITERS = ",;\t|"
 HEADER_WITHIN = 30  # Rows that a title and notes may take up above the header.
-_TRIMMED = (*NAMES["id"], *NAMES["question"], "title", "domain", "language")
-_LISTS = (*NAMES["answer_start"], "accepted", "inserted", "changed", "detected_answers")
+# A line of text may begin with a bracket too, as in "{name} is not filled in".
+_JSON = re.compile(r"""\s*(\{\s*(["'}]|\w+\s*:|\Z)|\[\s*([\[{"'\]]|\d+\s*[,\]]|\Z))""")
+Rows = Iterator[tuple[str, Any]]
+"""Each row after its place in the file."""
 
 
-def parquet_records(stream: IO[bytes], columns: Columns, report: LoadReport) -> Iterator[Record]:
+class SheetRow(dict[str, Any]):
+    """A row whose cells are all text."""
+
+
+def file_rows(path: Path, columns: Columns, report: LoadReport) -> Rows:
+    """The kind of file is told from its content."""
+    with open_bytes(path) as stream:
+        head = stream.read(4096)
+        check_size(path.stat().st_size)
+        check_size(stream.seek(limits.MAX_FILE_BYTES + 1) if isinstance(stream, GzipFile) else 0)
+        stream.seek(0)
+        require(head, "the file is empty")
+        require(
+            not head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")),
+            'it is a workbook or zip archive: save the sheet as "CSV UTF-8", or unpack it',
+        )
+        if head.startswith(b"PAR1"):
+            yield from _parquet_rows(stream)
+            return
+        require(b"\0" not in head, NOT_TEXT)
+        text = io.TextIOWrapper(stream, encoding="utf-8-sig", newline="")
+        if _JSON.match(head.decode("utf-8-sig", "ignore")):
+            for where, value in json_values(text):
+                yield from _json_rows(value, where or "the top-level object")
+        else:
+            yield from _sheet_rows(list(text), columns, report)
+
+
+def _json_rows(node: Any, where: str) -> Rows:
+    """A list of rows may stand under a key, and Pyserini keys each row by its number."""
+    if isinstance(node, dict) and "question" not in node:
+        lists = [node[key] for key in ("data", "examples") if isinstance(node.get(key), list)]
+        if lists or all(isinstance(row, dict) and "question" in row for row in node.values()):
+            node = lists[0] if lists else [{"id": id, **row} for id, row in node.items()]
+    if isinstance(node, list):
+        for number, item in enumerate(node, 1):
+            yield from _json_rows(item, f"record {number}")
+    else:
+        yield where, {"question": node} if isinstance(node, str) else node
+
+
+def _parquet_rows(stream: IO[bytes]) -> Rows:
     import pyarrow.parquet
 
     try:
         file = pyarrow.parquet.ParquetFile(stream)
-        groups = range(file.metadata.num_row_groups)
-        check_size(sum(file.metadata.row_group(group).total_byte_size for group in groups))
         # Hugging Face stores a column of mixed types as JSON text.
-        kinds = {f.name: getattr(f.type, "extension_name", "") for f in file.schema_arrow}
-        encoded = [name for name, kind in kinds.items() if kind == "arrow.json"]
+        encoded = [field.name for field in file.schema_arrow if field.type == pyarrow.json_()]
         number = size = 0
         for batch in file.iter_batches(256):
             check_size(size := size + batch.nbytes)
             for row in batch.to_pylist():
                 number += 1
-                row |= {name: json_document(row[name] or "null") for name in encoded}
-                yield flat_record(row, f"row {number}", columns, report)
+                yield f"row {number}", row | {n: json_document(row[n] or "null") for n in encoded}
     except pyarrow.ArrowException as error:
         raise InputError(f"its Parquet data is damaged or cut short: {error}") from error
 
 
-def sheet_records(content: str, columns: Columns, report: LoadReport) -> Iterator[Record]:
-    found = find_header(content, columns, report, lambda fields: not lacking(fields))
-    delimiter, above, header = found or _refuse_headless(content, columns)
-    rows = csv.reader(io.StringIO(content, newline=""), delimiter=delimiter, strict=True)
-    bare: list[str] = []
-    try:
-        for number, cells in islice(enumerate(rows, 1), above + 1, None):
-            where = f"row {number}"
-            if not (row := _row(header, cells, where, report)):
-                continue
-            fields = standard_names(columns.rename(row))
-            if not (fields.get("context", "").strip() or has_passages(fields)):
-                bare.append(where)
-                continue
-            record = flat_record(_typed(row, fields, columns, where), where, columns, report)
-            record.sheet = True
-            yield record
-    except csv.Error as error:
-        raise InputError(f"line {rows.line_num} has broken quoting: {error}") from error
-    if bare:  # Merged cells are saved so, and mean the context above; a slip does not.
-        others = f" ({len(bare):,} rows in all, such as {', '.join(bare[1:10])})" * (len(bare) > 1)
-        raise InputError(f"{bare[0]} has no context{others}: give every row its own, or delete it")
-
-
-def check_some_answer_found(examples: Sequence[Example]) -> None:
-    """A sheet whose answers are all missing from their contexts has another column there."""
-    answerable = [example for example in examples if example.gold_texts]
-    if answerable and not any(example.answers or example.passages for example in answerable):
-        first = answerable[0]
-        raise InputError(
-            f"no answer is in its context (such as {first.gold_texts[0][:40]!r} in "
-            f"{first.context[:60]!r}): the context must be the passage's own text, and the answer "
-            "a part of it; --column context=HEADER and --column answer=HEADER name other columns"
-        )
-
-
-def find_header(
-    content: str, columns: Columns, report: LoadReport, is_header: Callable[[Row], bool]
-) -> tuple[str, int, list[str]] | None:
-    """The delimiter, the number of rows above the header, and the header.
-
-    Of the rows whose fields `is_header` accepts, that is the highest, and then the widest.
-    """
+def _sheet_rows(lines: list[str], columns: Columns, report: LoadReport) -> Rows:
     csv.field_size_limit(2**31 - 1)
-    found = [
-        (delimiter, above, cells)
-        for delimiter, rows in _top_rows(content).items()
-        for above, cells in enumerate(rows)
-        if is_header(header_fields(cells, columns))
-    ]
-    if not found:
-        return None
-    delimiter, above, header = min(found, key=lambda row: (row[1], -len(row[2])))
+    delimiter, above, header = _header(lines, columns)
     given = [cell.strip().lower() for cell in header if cell.strip()]
     twice = sorted({name for name in given if given.count(name) > 1})
     require(not twice, f"the header repeats the column {', '.join(twice)}: rename one")
-    if above:
+    if above > 0:
         report.note("rows above the header, left out", f"rows 1 to {above}")
-    return delimiter, above, header
+    rows = _cells(lines[max(above, 0) :], delimiter, len(header))
+    if above >= 0:
+        next(rows)
+    for number, cells in enumerate(rows, above + 2):
+        where, filled = f"row {number}", [cell.strip().lower() for cell in cells if cell.strip()]
+        if len(header) == 1:  # A list needs no quotes.
+            cells = [delimiter.join(cells).rstrip(delimiter)]
+        require(
+            not "".join(cells[len(header) :]).strip(),
+            f"{where} has {len(cells)} cells under {len(header)} columns: quote cells that hold "
+            "the delimiter, and close every quote",
+        )
+        if (above >= 0 and filled == given) or (len(filled) == 1 and not columns.bare):
+            report.note("repeated header or lone cell, left out", where, repair=True)
+        elif filled and filled != ["```"]:
+            yield where, SheetRow(zip(header, cells + [""] * len(header), strict=False))
 
 
-def header_fields(cells: list[str], columns: Columns) -> Row:
-    return standard_names(columns.rename(dict.fromkeys(cells)))
+def _header(lines: list[str], columns: Columns) -> tuple[str, int, list[str]]:
+    """The delimiter, the header's index among the lines (-1 in a plain list), and the header.
 
-
-def _top_rows(content: str) -> dict[str, list[list[str]]]:
-    """As each delimiter would cut them."""
-    top = content[: 2**20]
-    return {
-        mark: list(islice(csv.reader(io.StringIO(top, newline=""), delimiter=mark), HEADER_WITHIN))
-        for mark in DELIMITERS
-    }
-
-
-def _refuse_headless(content: str, columns: Columns) -> NoReturn:
-    """Say what the row that is most like a header lacks."""
-    guesses = []
-    for rows in _top_rows(content).values():
+    That is the fullest of the rows that name the columns we need, as a title may name one of them.
+    """
+    top, found, lone, guesses = lines[:HEADER_WITHIN], [], [], []
+    for delimiter in DELIMITERS:
+        rows = [next(csv.reader(top[at : at + 3], delimiter=delimiter)) for at in range(len(top))]
         for above, cells in enumerate(rows):
-            names, given = header_fields(cells, columns), sum(bool(c.strip()) for c in cells)
-            known = len(names.keys() & {"question", "context", "passages", "answers"})
-            if (field := lacking(names)) and (known or given > 1):
-                as_wide = sum(len(row) == len(cells) for row in rows[above:])
-                guesses.append(((known, as_wide, -above, given), field, cells))
-    require(
-        not re.match(r"(.*\n){1,3}\s*(\[\s*)?\{\s*\"", content),
-        "it has text or a code fence above its JSON: remove that",
-    )
-    if not guesses:
-        raise InputError("it is not JSON, Parquet, or a table with question and context columns")
-    raise absent(*max(guesses)[1:])
+            fields = standard_names(columns.rename(dict.fromkeys(cells)))
+            given = [cell for cell in cells if cell.strip()]
+            known = len(fields.keys() & {"question", "context", "passages", "answers"})
+            as_wide = sum(len(row) == len(cells) for row in rows[above:])
+            if field := columns.lacking(fields):
+                guesses += [(known, len(given) > 1, as_wide, -above, field, cells)] if given else []
+            elif len(given) == 1:
+                lone += [(delimiter, above, given)] if above < 4 else []
+            elif _width(lines[above], delimiter) > 1 or 2 * as_wide > len(rows) or known > 1:
+                found.append((len(given), -above, delimiter, cells))
+    if found:
+        _, above, delimiter, header = max(found, key=lambda row: row[:2])
+        return delimiter, -above, header
+    fenced = re.search(r'^\s*(\[\s*)?\{\s*"', "".join(lines[:4]), re.MULTILINE)
+    require(not fenced, "it has text or a code fence above its JSON: remove that")
+    if columns.bare and not _has_columns(lines):
+        return max(lone, key=lambda row: row[1], default=(",", -1, ["question"]))
+    known, wide, _, _, field, header = max(guesses, default=(0, False, 0, 0, "", []))
+    require(known or wide, "it is not JSON, Parquet, or a table with question and context columns")
+    raise absent(field, header)
 
 
-def _row(header: list[str], cells: list[str], where: str, report: LoadReport) -> Row | None:
-    filled = [cell for cell in cells if cell.strip()]
-    if not filled:
-        return None
-    if cells == header or len(filled) == 1:
-        report.note("repeated header or lone cell, left out", where, repair=True)
-        return None
-    require(
-        not "".join(cells[len(header) :]).strip(),
-        f"{where} has {len(cells)} cells under {len(header)} columns: quote cells that hold the "
-        "delimiter",
-    )
-    return dict(zip(header, cells + [""] * len(header), strict=False))
+def _cells(lines: list[str], delimiter: str, width: int) -> Iterator[list[str]]:
+    """People type stray quotes. Where one would swallow rows, the quotes of its line are text."""
+    start = 0
+    while start < len(lines):
+        rest = (lines[number] for number in range(start, len(lines)))
+        reader = csv.reader(rest, delimiter=delimiter, strict=True)
+        try:
+            cells = next(reader)
+        except csv.Error:
+            cells = None
+        taken = lines[start : start + reader.line_num]
+        if cells is None or _are_rows(taken, delimiter, width):
+            cells, taken = taken[0].rstrip("\r\n").split(delimiter), taken[:1]
+            whole = width == 1 or len(cells) == width == _width(taken[0], delimiter)
+            require(whole, f"the line {taken[0][:60]!r} has broken quoting: close or remove it")
+        start += len(taken)
+        yield cells
 
 
-def _typed(row: Row, fields: Row, columns: Columns, where: str) -> Row:
-    """The row as JSON would have it: trimmed, and with lists for the cells that print one."""
-    context, start = fields.get("context", ""), fields.get("answer_start", "").strip()
-    retrieved = has_passages(fields) or "contexts" in fields
-    gold = gold_field(fields) if retrieved else "answers"
-    answers = NAMES.get(gold, (gold,))
-    lists = _LISTS + (("spans", "origin") if is_ours(fields) else ())
-    named = {plain(header): field for field, header in columns.named.items()}
-    roles = {name: named.get(plain(name), plain(name)) for name in row}
-    trimmed = (*_TRIMMED, *answers, *lists, *(("text",) if is_haystack(fields) else ()))
-    typed = {name: cell.strip() if roles[name] in trimmed else cell for name, cell in row.items()}
-    for name, cell in typed.items():
-        if label_studio.is_row(fields) or not cell.startswith(("[", "{")):
-            continue
-        # An answer may itself be in brackets, as "[1]" is. A list of offsets shows that it is not.
-        quoted = cell in context and not start.startswith("[") and (cell != "[]" or start)
-        if roles[name] in lists or (roles[name] in answers and not quoted):
-            typed[name] = structure(cell, name, where)
-    return typed
+def _are_rows(lines: Sequence[str], delimiter: str, width: int) -> bool:
+    """Whether lines that quotes join into one row are a row each."""
+    if width == 1:  # A message has paragraphs, or only two lines.
+        return len(lines) > 2 and all(map(str.strip, lines))
+    return len(lines) > 1 and all(_width(lines[at], delimiter) == width for at in (0, -1))
+
+
+def _has_columns(lines: Sequence[str]) -> bool:
+    """Whether most lines have cells, or all have as many commas."""
+    top = [
+        re.sub('"[^"]*"', "x", line).strip(DELIMITERS + " \r\n") for line in lines[:HEADER_WITHIN]
+    ]
+    top = [line for line in top if line]
+    wide = sum(any(_width(line, mark) > 1 for mark in DELIMITERS) for line in top)
+    alike = len(top) > 2 and all(line.count(",") == top[0].count(",") > 0 for line in top)
+    return 2 * wide >= len(top) > 1 or alike
+
+
+def _width(line: str, delimiter: str) -> int:
+    """The cells of a line. A comma of prose stands before a blank, or within a number."""
+    prose = 0 if delimiter in "\t|" else len(re.findall(rf"{delimiter} |\d{delimiter}\d00", line))
+    return line.count(delimiter) + 1 - prose

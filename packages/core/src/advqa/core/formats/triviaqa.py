@@ -9,7 +9,7 @@ from typing import Any
 from advqa.core.errors import require
 from advqa.core.formats.fields import mapping, objects, text, texts
 from advqa.core.formats.records import Record
-from advqa.core.formats.source import check_size, json_document
+from advqa.core.formats.source import check_size, json_document, open_bytes
 from advqa.core.load_report import LoadReport
 
 Evidence = Callable[[str], bytes | None]
@@ -32,6 +32,11 @@ def folder_records(folder: Path, report: LoadReport) -> Iterator[Record]:
     for file in files:
         document = json_document(file.read_bytes().decode("utf-8-sig"))
         yield from records(document, evidence_beside(file), file.stem, report)
+
+
+def is_archive(path: Path) -> bool:
+    with open_bytes(path) as stream:
+        return stream.read(262)[257:] == b"ustar"
 
 
 def archive_records(path: Path, report: LoadReport) -> Iterator[Record]:
