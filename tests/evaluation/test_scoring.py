@@ -9,6 +9,7 @@ from advqa.core.edits import as_variant
 from advqa.core.predictions import CandidateSpan, Prediction
 from advqa.evaluation import compare, score, score_robustness, tune_null_threshold
 from advqa.evaluation.matching import triviaqa_tokens
+from advqa.evaluation.scoring import choose_scorer
 from advqa.evaluation.smooth import expected_f1
 from advqa.evaluation.thresholds import with_threshold
 
@@ -68,11 +69,34 @@ def test_triviaqas_aliases_normalise_to_what_its_authors_published(shared):
         assert ours == set(answer["NormalizedAliases"])
 
 
-def test_text_without_spaces_gets_a_warning_and_a_scorer_that_fits(caplog):
-    examples, predictions = [question("a", "東京の駅")], {"a": "東京"}
-    assert score(examples, predictions).f1 == 0
-    assert "--scorer characters" in caplog.text
-    assert score(examples, predictions, "characters").f1 == pytest.approx(200 / 3)
+@pytest.mark.parametrize(
+    ("gold", "prediction"),
+    [
+        ("東京の駅", "東京"),
+        ("北京大学", "北京"),
+        ("서울에서", "서울"),
+        ("แมวๆ", "แม"),
+        ("ကခဂဃ", "ကခ"),
+    ],
+)
+def test_text_without_spaces_is_scored_by_characters_by_default(gold, prediction, caplog):
+    clean = question("a", gold)
+    variant = attacked(clean, "add-passages", "x")
+    answers = [Prediction("a", prediction, 0, 2), Prediction(variant.id, prediction, 2, 4)]
+    for examples in ([clean], [variant], [clean, variant]):
+        assert score(examples, answers).f1 == pytest.approx(200 / 3)
+    assert "without spaces" not in caplog.text
+    assert score([clean], answers, "squad").f1 == 0
+    assert "without spaces" in caplog.text
+
+
+def test_in_mixed_data_each_question_is_scored_by_its_own_script():
+    english = [question(str(number), "red barn") for number in range(8)]
+    name, chinese = question("name", "北京大学"), question("zh", "北京大学")
+    examples = [*english, name, replace(chinese, question="哪所大学？")]
+    answers = {e.id: "red" for e in english} | {"name": "北京", "zh": "北京"}
+    result = score(examples, answers, choose_scorer(examples, "auto"))
+    assert result.values("f1") == pytest.approx([200 / 3] * 8 + [0, 200 / 3])
 
 
 def test_the_right_text_in_the_wrong_place_is_zero():

@@ -13,6 +13,8 @@ Tokenise = Callable[[str], list[str]]
 
 # Thai, Lao, Khmer, kana and Han are written without blanks.
 UNSPACED = re.compile("[\u0e00-\u0eff\u1780-\u17ff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff]")
+# So are Tibetan and Burmese, and Korean has none before a particle.
+BY_CHARACTERS = re.compile(f"{UNSPACED.pattern}|[\u0f00-\u109f\uac00-\ud7af]")
 _NO_ASCII_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _TRIVIAQA_BLANKS = str.maketrans(dict.fromkeys(string.punctuation + "‘’´", " "))
 _ENGLISH_ARTICLES = r"\b(?:a|an|the)\b"

@@ -44,16 +44,13 @@ def score(
         log.warning("%d unlabelled questions are left out of the score", unlabelled)
     examples = [example for example in examples if example.labelled]
     language = language or examples[0].language or None
-    units = "characters" if by_characters else scorer
+    by_place, unspaced = scorer in ("positional", "addsent"), mostly_unspaced(examples)
+    units = "characters" if by_characters or (by_place and unspaced) else scorer
     tokenise = _tokeniser(units, language)
     given = _by_id(predictions, examples, scorer)
-    if units not in ("mlqa", "characters") and mostly_unspaced(examples):
-        log.warning(
-            "the answers are in a script without spaces, where F1 over words means little: "
-            "use --scorer mlqa --language zh for Chinese, else --scorer characters"
-        )
+    if units in ("squad", "triviaqa") and unspaced:
+        log.warning("F1 over words means little in a script without spaces: leave out --scorer")
     abstaining = any(example.label == "unanswerable" for example in examples)
-    by_place = scorer in ("positional", "addsent")
     rows = [_row(e, given.get(e.id), tokenise, abstaining, by_place) for e in examples]
 
     extra: dict[str, float] = {}
@@ -72,6 +69,8 @@ def score(
     signature = {"data": data_digest(examples), "scorer": f"{scorer}:{VERSION}"}
     if units != scorer:
         signature["units"] = units
+    elif by_place and any(map(_unspaced, examples)):
+        signature["units"] = "mixed"
     if scorer == "mlqa":
         signature["language"] = str(language)
     if attacks := sorted({example.adversary for example in examples if example.adversary}):
@@ -94,13 +93,22 @@ def choose_scorer(examples: Sequence[Example], scorer: str, language: str | None
             "its worst variant (the addsent rule); --scorer squad averages all rows instead"
         )
         return "addsent"
-    return "positional" if any(example.inserted for example in examples) else "squad"
+    if any(example.inserted for example in examples):
+        return "positional"
+    if mostly_unspaced(examples):
+        return "characters"
+    return "positional" if any(map(_unspaced, examples)) else "squad"
 
 
 def mostly_unspaced(examples: Sequence[Example]) -> bool:
     """Whether the answers are in a script without spaces, where F1 over words means little."""
-    unspaced = sum(any(map(matching.UNSPACED.search, e.gold_texts[:1])) for e in examples)
-    return unspaced > len(examples) / 4
+    texts = ((*example.gold_texts, example.question)[0] for example in examples)
+    return sum(bool(matching.BY_CHARACTERS.search(text)) for text in texts) > len(examples) / 4
+
+
+def _unspaced(example: Example) -> bool:
+    """One such question among others. An English one may well have a Chinese name as answer."""
+    return bool(matching.BY_CHARACTERS.search(example.question)) and mostly_unspaced([example])
 
 
 def in_inserted_text(
@@ -153,6 +161,8 @@ def _row(
     by_place: bool,
 ) -> QuestionScore:
     exact = f1 = 0.0
+    if by_place and _unspaced(example):
+        tokenise = matching.character_tokens
     if prediction and not (
         by_place and in_inserted_text(example, prediction.start, prediction.end, prediction.passage)
     ):
