@@ -84,8 +84,16 @@ def test_predictions_without_a_confidence_are_counted_and_left_out():
     assert (summary["total"], summary["without_confidence"], summary["right"]) == (1, 1, 1)
 
 
-def test_each_variant_counts_an_f1_of_50_is_right_and_inserted_text_is_wrong():
-    (clean, answer), (attacked, fooled) = row(0, "red blue 0", 0.9), row(1, "red", 0.8)
+def test_right_is_what_is_right_or_the_judge_says():
+    examples = [Example("q", "Cost?", "$14 per month", (Answer("$14 per month", 0),))]
+    for text, right in (("$17 per month", 0), ("It comes to fourteen dollars a month.", 1)):
+        said = [Prediction("q", text, confidence=0.9)]
+        assert confidence_summary(examples, said)["right"] == right
+        assert confidence_summary(examples, said, judge=lambda *_: False)["right"] == 0
+
+
+def test_each_variant_counts_and_inserted_text_is_wrong():
+    (clean, answer), (attacked, fooled) = row(0, "red", 0.9), row(1, "red", 0.8)
     attacked = replace(attacked, parent_id=clean.id, inserted=(Span(0, 4),))
     assert confidence_summary([clean, attacked], [answer, fooled])["right"] == 0.5
 

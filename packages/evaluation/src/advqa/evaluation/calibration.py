@@ -13,7 +13,8 @@ from advqa.core import Example
 from advqa.core.errors import require
 from advqa.core.predictions import Prediction
 from advqa.core.seeding import digest
-from advqa.evaluation.confidence import are_right, confidence_summary, without_declining
+from advqa.evaluation.confidence import confidence_summary, without_declining
+from advqa.evaluation.rightness import is_right_prediction
 from advqa.evaluation.statistics import Floats
 from advqa.evaluation.thresholds import check_precision, precision_threshold, with_threshold
 from advqa.reader import Reader
@@ -80,7 +81,8 @@ def calibrate_reader(
 
     evidence = [features(example, p) for example, p in zip(examples, raw, strict=True)]
     table = np.array([[row[name] for name in FEATURES] for row in evidence])
-    right = are_right(examples, [with_threshold(p, math.inf) for p in raw], scorer, language)
+    spans = [with_threshold(prediction, math.inf) for prediction in raw]
+    right = np.array(list(map(is_right_prediction, examples, spans)))
     require(
         min(right.sum(), (~right).sum()) >= MIN_OF_EACH,
         f"{right.sum()} of the model's {len(right)} answers are right, and a calibration needs at "
@@ -97,7 +99,7 @@ def calibrate_reader(
     fits = [fit(folds != fold) for fold in range(FOLDS)]
     held_out = [fits[fold].apply(e, p) for fold, e, p in zip(folds, examples, raw, strict=True)]
     report: dict[str, Any] = {
-        name: confidence_summary(examples, answers, scorer=scorer, language=language)
+        name: confidence_summary(examples, answers)
         for name, answers in (("raw", raw), ("calibrated", held_out))
     }
     report["calibrated"]["calibrated"] = True

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,11 @@ from numpy.typing import NDArray
 
 from advqa.core import Example
 from advqa.core.predictions import Prediction
-from advqa.evaluation.scoring import score
+from advqa.evaluation.rightness import Judge, is_right_prediction
 from advqa.evaluation.statistics import Floats
 from advqa.evaluation.thresholds import ranked_cuts, with_threshold
 from advqa.reader import Reader, ReaderSettings
 
-RIGHT_F1 = 50
 BINS = 10
 CURVE_POINTS = 50
 
@@ -25,6 +25,7 @@ def confidence_summary(
     predictions: Iterable[Prediction],
     reader: Reader | None = None,
     *,
+    judge: Judge | None = None,
     scorer: str = "auto",
     language: str | None = None,
 ) -> dict[str, Any] | None:
@@ -36,6 +37,7 @@ def confidence_summary(
     Args:
         reader: The reader that answered. Answers that it declined are then judged as if given,
             and what its threshold did is under `declining`.
+        judge: Stands in for `is_right`.
     """
     given = {p.id: p for p in predictions if p.confidence is not None}
     labelled = [example for example in examples if example.labelled]
@@ -51,7 +53,7 @@ def confidence_summary(
             for example, p in zip(examples, said, strict=True)
         ]
     confidence = np.array([p.confidence for p in answers], dtype=float)
-    right = are_right(examples, answers, scorer, language)
+    right = np.array(list(map(partial(is_right_prediction, judge=judge), examples, answers)))
     spans = np.array([bool(p.text) for p in answers])
     summary: dict[str, Any] = {
         "total": len(examples),
@@ -79,19 +81,6 @@ def without_declining(settings: ReaderSettings, prediction: Prediction) -> Predi
     """What a reader with these settings says before any calibration."""
     abstains = settings.abstain == "allow"
     return with_threshold(prediction, settings.null_threshold if abstains else math.inf)
-
-
-def are_right(
-    examples: Sequence[Example],
-    predictions: Sequence[Prediction],
-    scorer: str = "auto",
-    language: str | None = None,
-) -> NDArray[np.bool_]:
-    """For each labelled example, whether its F1 is 50 or more. Inserted text is never right."""
-    if scorer in ("auto", "addsent"):  # Those would keep only each question's worst variant.
-        scorer = "positional" if any(example.inserted for example in examples) else "squad"
-    f1 = np.array(score(examples, predictions, scorer, language).values("f1"))
-    return f1 >= RIGHT_F1 - 1e-9
 
 
 def calibration_error(confidence: Floats, right: NDArray[np.bool_]) -> float:
