@@ -31,6 +31,26 @@ def like_mlflow(function):
     return reply
 
 
+def completion(content, finish_reason="stop", **more):
+    """What OpenAI's specification calls a `CreateChatCompletionResponse`."""
+    message = {"role": "assistant", "content": content, "refusal": None, **more}
+    choice = {"index": 0, "message": message, "finish_reason": finish_reason, "logprobs": None}
+    return {"id": "c", "object": "chat.completion", "created": 0, "model": "m", "choices": [choice]}
+
+
+def chatting(function):
+    """A chat endpoint under /v1 that is sent advqa's own prompt."""
+
+    def reply(request, body):
+        if request.path != "/v1/chat/completions":
+            return 404, {"detail": "Not Found"}
+        prompt = body["messages"][-1]["content"]
+        context, question = re.match(r"Text:\n(.*)\n\nQuestion: (.*)\n\n", prompt, re.S).groups()
+        return 200, completion(function(question, context) or "I don't know.")
+
+    return reply
+
+
 @contextmanager
 def serving(reply):
     """`reply(request, body)` gives a status, a body and perhaps headers; raising gives a 500."""

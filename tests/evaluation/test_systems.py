@@ -1,11 +1,14 @@
 """Whatever answers examples keeps one contract; a system's calls are bounded, and resume."""
 
+import asyncio
 import base64
+import sys
 import threading
 import time
 from collections import Counter
 from contextlib import ExitStack
 from dataclasses import replace
+from email.utils import formatdate
 from functools import partial
 from types import SimpleNamespace
 
@@ -150,9 +153,60 @@ def test_a_system_that_goes_down_is_soon_left_alone_and_then_resumed(kind, targe
         start().predict(examples)
     assert len(asked) < 25
     room[0] = 1000
-    again = start()
+    again = start(resume=True)
     assert [p.text for p in again.predict(examples)] == [e.gold_texts[0] for e in examples]
     assert (len(answered), len(set(answered)), again.kept) == (100, 100, 10)
+
+
+def test_answers_of_an_unfinished_run_are_dropped_unless_it_is_resumed(target, tmp_path):
+    answer = ["old"]
+    start = partial(System, target("service", lambda question, context: answer[0]), tmp_path)
+    start().predict(TOY)
+    answer[0] = "new"
+    fresh = start()
+    assert ({p.text for p in fresh.predict(TOY[:5])}, fresh.kept) == ({"new"}, 0)
+    resumed = start(resume=True)
+    assert ({p.text for p in resumed.predict(TOY)}, resumed.kept) == ({"new"}, 5)
+
+
+def test_no_cookie_is_carried_to_the_next_question(tmp_path):
+    def remembering(request, _):
+        return 200, {"answer": request.headers.get("Cookie", "first")}, ("Set-Cookie", "chat=1")
+
+    with serving(remembering) as address:
+        found = System(address, tmp_path, concurrency=1).predict(TOY[:3])
+    assert [p.text for p in found] == ["first"] * 3
+
+
+def test_calls_of_an_async_system_share_one_open_loop(tmp_path):
+    loops = []
+
+    async def answer(question, context):
+        loops.append(asyncio.get_running_loop())
+        await asyncio.sleep(0)
+        return sys.exit() if question == TOY[0].question else "1900"
+
+    for _ in range(2):
+        failed, *rest = System(answer, tmp_path, retries=0, concurrency=2).predict(TOY[:4])
+        assert (failed.reason, {p.text for p in rest}) == ("it raised SystemExit", {"1900"})
+    assert (len(loops), len(set(loops)), loops[0].is_closed()) == (8, 1, False)
+
+
+@pytest.mark.parametrize(("ahead", "pause"), [(40, 40), (4000, 60), (-40, 0.5), (None, 0.5)])
+def test_retry_after_may_be_a_date(ahead, pause, tmp_path, pauses):
+    def busy(request, _):
+        date = formatdate(time.time() + ahead, usegmt=True) if ahead else "soon"
+        return 503, "", ("Retry-After", date)
+
+    with serving(busy) as address, pytest.raises(InputError, match="503"):
+        System(address, tmp_path, retries=1).predict(TOY[:1])
+    assert pauses == [pytest.approx(pause, rel=0.2)]
+
+
+def test_i_dont_know_is_no_answer_unless_it_is_the_passages_own_text(tmp_path):
+    song = Example("song", "Which song?", "She sang I don't know in 1931.")
+    found = System(lambda q, c: "I don't know", tmp_path).predict([TOY[0], song])
+    assert [p.text for p in found] == ["", "I don't know"]
 
 
 def test_many_failures_do_not_stop_a_system_that_answers_other_questions(tmp_path):
@@ -213,6 +267,8 @@ def test_a_password_and_a_key_are_sent_and_never_shown(tmp_path):
         ("absent_module:answer", {}, "cannot import"),
         ("math:pi", {}, "two arguments"),
         (lambda question: "", {}, "two arguments"),
+        (first_year, {"model": "m"}, "needs an address"),
+        (first_year, {"prompt": "{question}"}, "--system-model"),
         (first_year, {"timeout": 0}, "--timeout"),
         (first_year, {"retries": -1}, "--retries"),
         (first_year, {"concurrency": 0}, "--concurrency"),

@@ -1,1 +1,1 @@
-"""A function or an HTTP service that answers in place of a model."""
+"""A function, an HTTP service or a chat endpoint that answers in place of a model."""

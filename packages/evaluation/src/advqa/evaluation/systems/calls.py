@@ -6,6 +6,7 @@ from typing import Any
 
 from advqa.core import Example
 from advqa.core.predictions import Prediction
+from advqa.evaluation.rightness import is_abstention
 
 Context = str | list[str]
 
@@ -47,7 +48,7 @@ class Endpoint:
 
     Attributes:
         name: Safe to show and to store.
-        identity: Stored answers are used again only where this is the same.
+        identity: A resumed audit uses stored answers only where this is the same.
         call: Returns a reply that `read_reply` takes, or raises `CallFailed`.
         concurrency: The calls at a time that are safe to assume.
         pause: Seconds before the first retry; each later one waits twice as long.
@@ -56,8 +57,8 @@ class Endpoint:
     name: str
     identity: str
     call: Callable[[str, Context], object]
-    concurrency: int
-    pause: float
+    concurrency: int = 4
+    pause: float = 0.5
 
 
 def context_of(example: Example) -> Context:
@@ -78,7 +79,8 @@ def read_reply(reply: object, example: Example) -> dict[str, Any]:
     if not isinstance(text, str) or text.encode(errors="replace").decode() != text:
         found = type(text).__name__ if "answer" in given else 'an object without "answer"'
         raise CallFailed("the answer is not text", f'it is {found}; no answer is ""', passing=False)
-    fields: dict[str, Any] = {"text": text if text.strip() else ""}
+    quoted = text.strip() and text in example.context
+    fields: dict[str, Any] = {"text": "" if is_abstention(text) and not quoted else text}
     confidence = given.get("confidence")
     if isinstance(confidence, int | float) and 0 <= confidence <= 1:
         fields["confidence"] = float(confidence)

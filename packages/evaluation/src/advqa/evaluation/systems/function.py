@@ -4,10 +4,11 @@ import asyncio
 import inspect
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
+from threading import Thread
 from typing import Any
 
 from advqa.core.errors import InputError
-from advqa.core.seeding import digest
 from advqa.evaluation.systems.calls import CallFailed, Context, Endpoint
 
 
@@ -23,20 +24,28 @@ def function_endpoint(function: Callable[..., Any], name: str = "") -> Endpoint:
             f"the system {name} must be a function of two arguments, (question, context)"
         ) from None
 
+    loop = _event_loop()
+
     def call(question: str, context: Context) -> object:
         try:
-            reply = function(question, context)
-            return asyncio.run(reply) if inspect.iscoroutine(reply) else reply
+            if inspect.iscoroutine(reply := function(question, context)):
+                return asyncio.run_coroutine_threadsafe(reply, loop).result()
+            return reply
         except BaseException as error:  # In a thread, even `sys.exit` is only a failed call.
             raise CallFailed(f"it raised {type(error).__name__}", str(error)) from None
 
-    return Endpoint(name, digest(name, _source(named)), call, concurrency=1, pause=0.1)
+    return Endpoint(name, name, call, concurrency=1, pause=0.1)
 
 
-def _source(function: Any) -> list[str]:
-    """With its whole file, so that answers are not kept across an edit of it."""
-    texts = []
-    for part in (function, inspect.getmodule(function) or function):
-        with suppress(OSError, TypeError):
-            texts.append(inspect.getsource(part))
-    return texts
+@cache
+def _event_loop() -> asyncio.AbstractEventLoop:
+    """One for the whole process, since a client that calls share is bound to its first loop."""
+    loop = asyncio.new_event_loop()
+
+    def run() -> None:
+        while True:
+            with suppress(SystemExit, KeyboardInterrupt):  # The call that raised it has failed.
+                loop.run_forever()
+
+    Thread(target=run, daemon=True).start()
+    return loop

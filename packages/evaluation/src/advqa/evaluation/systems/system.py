@@ -25,8 +25,10 @@ from advqa.evaluation.systems.calls import (
     read_reply,
     timed_out,
 )
+from advqa.evaluation.systems.chat import chat_endpoint
+from advqa.evaluation.systems.client import MAX_CONNECTIONS, Client
 from advqa.evaluation.systems.function import function_endpoint
-from advqa.evaluation.systems.service import MAX_CONNECTIONS, service_endpoint
+from advqa.evaluation.systems.service import service_endpoint
 
 log = logging.getLogger(__name__)
 FORMAT = 1
@@ -40,10 +42,16 @@ T = TypeVar("T")
 class System:
     """A function, `module:function` or an address, with the `predict` of a `Reader`.
 
-    Each answer is written to `folder` as it comes, and is not asked for again until `forget`.
+    Each answer is written to `folder` as it comes. docs/systems.md has the protocols.
+
+    Args:
+        resume: Use the answers that an unfinished run left there. Otherwise they are dropped.
+        model: The address is an OpenAI-compatible chat endpoint, and this is the model to ask.
+        prompt: That model's message, with `{question}` and `{context}`.
+        key_variable: The environment variable that holds a service's key.
 
     Attributes:
-        kept: How many answers were found there.
+        kept: How many answers were taken from the unfinished run.
     """
 
     def __init__(
@@ -53,18 +61,23 @@ class System:
         timeout: float | None = None,
         retries: int | None = None,
         concurrency: int | None = None,
+        *,
+        resume: bool = False,
+        model: str | None = None,
+        prompt: str | None = None,
+        key_variable: str | None = None,
     ) -> None:
         self._timeout = TIMEOUT if timeout is None else timeout
         self._retries = RETRIES if retries is None else retries
         require(0 < self._timeout <= 86_400, "--timeout takes seconds, above 0 and up to 86,400")
         require(self._retries in range(11), "--retries takes a whole number from 0 to 10")
-        self._endpoint = _endpoint(target, self._timeout)
+        self._endpoint = _endpoint(target, self._timeout, model, prompt, key_variable)
         self._concurrency = self._endpoint.concurrency if concurrency is None else concurrency
         require(
             self._concurrency in range(1, MAX_CONNECTIONS + 1),
             f"--concurrency takes a whole number from 1 to {MAX_CONNECTIONS}",
         )
-        self.name, self.kept = self._endpoint.name, 0
+        self.name, self.kept, self._resume = self._endpoint.name, 0, resume
         self._path = folder / f"answers-v{FORMAT}.sqlite"
         self._store = KeyValues(self._path, "record of answers")
         self._answers: dict[str, dict[str, Any]] = {}
@@ -78,13 +91,9 @@ class System:
         """
         keys = [digest(self._endpoint.identity, e.question, context_of(e)) for e in examples]
         distinct = dict(zip(keys, examples, strict=True))
+        if not (self._resume or self._answers):
+            self.forget()
         if kept := self._store.get(distinct.keys() - self._answers.keys()):
-            if not self.kept:
-                log.warning(
-                    "an unfinished audit is resumed; if the system has changed since, delete %s "
-                    "and run again",
-                    self._path,
-                )
             self.kept += len(kept)
             self._answers |= {key: json.loads(value) for key, value in kept.items()}
             self._answerable = distinct[next(iter(kept))]
@@ -137,7 +146,7 @@ class System:
         if isinstance(outcome := self._call(self._answerable), CallFailed):
             raise InputError(
                 f"the system {self.name} has stopped answering: {outcome}. Its answers so far are "
-                "kept: run the same command again when it is back"
+                "kept: run the same command with --resume when it is back"
             )
 
     def _call(self, example: Example) -> Outcome:
@@ -155,12 +164,17 @@ class System:
         return failure
 
 
-def _endpoint(target: Target, timeout: float) -> Endpoint:
+def _endpoint(
+    target: Target, timeout: float, model: str | None, prompt: str | None, key_variable: str | None
+) -> Endpoint:
+    require(model or prompt is None, "a prompt is for a chat endpoint: give --system-model too")
+    if isinstance(target, str) and target.lower().startswith(("http://", "https://")):
+        client = Client(target, timeout, key_variable)
+        return chat_endpoint(client, model, prompt) if model else service_endpoint(client)
+    require(not (model or key_variable), "a model or a key needs an address as --system")
     if callable(target):
         return function_endpoint(target)
     require(isinstance(target, str), f"a system is a function or text, not {type(target).__name__}")
-    if target.lower().startswith(("http://", "https://")):
-        return service_endpoint(target, timeout)
     # The message does not quote it, as it may be a mistyped address with a password.
     require(
         re.fullmatch(r"[\w.]+:(?!\d)[\w.]+", target),
