@@ -55,7 +55,7 @@ class Client:
             )
             self._session.headers["Authorization"] = f"Bearer {key}"
 
-    def post(self, path: str, request: object) -> Reply:
+    def post(self, path: str, request: Any) -> Reply:
         """A redirect is not followed: the data goes to the given address and nowhere else."""
         try:
             with self._session.post(
