@@ -4,7 +4,7 @@ import pytest
 
 from advqa.adversaries import ADVERSARIES
 from advqa.adversaries.language.passages import excerpt
-from advqa.core import Example
+from advqa.core import Answer, Example
 from advqa.core.origins import original_places
 
 QUESTION = "In what year did Anna Berg build the mill?"
@@ -56,3 +56,12 @@ def test_the_variant_of_an_excerpt_knows_its_places_in_the_whole(bank, tmp_path)
             assert original_places(variant, whole).count(-1) == len(variant.context) - len(
                 cuts[0].context
             )
+
+
+def test_no_distractor_lands_after_an_abbreviation(bank):
+    upkeep = "Its upkeep is set out in Sec. 4 of the lease and falls to Dept. B of the council."
+    context = f"The pier was built by the harbour board in 1931. {upkeep}"
+    parent = Example("q", "Who built the pier?", context, (Answer("the harbour board", 22),))
+    variants = bank([parent]).attack(["add-sent"], 8).examples
+    assert variants
+    assert all(upkeep in variant.context for variant in variants)

@@ -14,6 +14,7 @@ from advqa.core.formats.pages import FENCE, Block, Page, html_page, markdown_pag
 from advqa.core.formats.source import NOT_TEXT, refusals
 from advqa.core.load_report import LoadReport
 from advqa.core.seeding import digest
+from advqa.core.sentences import sentence_starts
 
 log = logging.getLogger(__name__)
 PAGES: dict[str, Callable[[str], Page]] = {
@@ -29,7 +30,8 @@ _HEADING_BYTES = 200
 _CODE_BYTES = 500
 _CODE = re.compile(rf"^{FENCE}\n.*?\n{FENCE}$", re.MULTILINE | re.DOTALL)
 # Where text may be cut, and what that costs, as a share of a passage's length off the ideal place.
-_CUTS = {r"\n\n": 0.0, r"\n": 0.2, r"[.!?][\"'”’)]* |[。！？।]": 0.3, " ": 1.5}
+_CUTS = {r"\n\n": 0.0, r"\n": 0.2, " ": 1.5}
+_SENTENCE_CUT = 0.3
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,12 +132,10 @@ def _cut(text: str, room: int) -> Iterator[str]:
     while left > room:
         most = len(text[start : start + room].encode()[:room].decode(errors="ignore"))
         ideal = most * left / room / math.ceil(left / room)
-        costs = [
-            (cost + abs(cut.end() - ideal) / most, cut.end())
-            for pattern, cost in _CUTS.items()
-            for cut in re.finditer(pattern, masked[start : start + most])
-            if masked[start : start + cut.start()].strip()
-        ]
+        window = masked[start : start + most]
+        cuts = [(_SENTENCE_CUT, at) for at in sentence_starts(window)]
+        cuts += [(cost, m.end()) for mark, cost in _CUTS.items() for m in re.finditer(mark, window)]
+        costs = [(cost + abs(at - ideal) / most, at) for cost, at in cuts if window[:at].strip()]
         part = text[start : start + min(costs, default=(0, most))[1]]
         start, left = start + len(part), left - _size(part)
         yield part.strip()

@@ -103,4 +103,4 @@ def _mirror(kit: Kit) -> "Mirror":
 MIRROR = Tool(_mirror, prepare=_parse, pool=short_answers)
 TRAITS = Traits("mirror-sent", ("passage",), needs=("english", "label", "span"))
 TOOLS = (PARSER, VECTORS, LANGUAGE_MODEL, MIRROR)
-ADVERSARY = Adversary("mirror-sent", "3", TRAITS, write, TOOLS, ("position",))
+ADVERSARY = Adversary("mirror-sent", "4", TRAITS, write, TOOLS, ("position",))

@@ -23,4 +23,4 @@ def write(draft: Draft) -> None:
 
 
 TRAITS = Traits("rewording", ("passage",), rewords=True, needs=("english", "label", "span"))
-ADVERSARY: Adversary = Adversary("perturb-answer", "4", TRAITS, write, (PARSER, VECTORS, REWORDER))
+ADVERSARY: Adversary = Adversary("perturb-answer", "5", TRAITS, write, (PARSER, VECTORS, REWORDER))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from advqa.core.seeding import digest
 
-VERSION = 1  # Of the choice of answers and of the faults; raise it when either changes.
+VERSION = 2  # Of the choice of answers and of the faults; raise it when either changes.
 NO_QUESTION = "is no question"
 
 

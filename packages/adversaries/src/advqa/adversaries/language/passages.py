@@ -1,47 +1,18 @@
-"""Sentences of a passage, found by punctuation alone, so that a whole paper costs no parse."""
+"""The sentences of an example that adversaries parse and edit."""
 
 import re
 from collections.abc import Iterable
-from functools import lru_cache
 
 from advqa.adversaries.language.markup import MASK, fixed_pieces, layout, without_signs
 from advqa.core import Example, Span
 from advqa.core.edits import cut
 from advqa.core.seeding import generator
+from advqa.core.sentences import sentence_starts
 
 MAX_PARSED_CHARS = 600
 MAX_QUESTION_CHARS = 500
 
-_BOUNDARY = re.compile(r"""([.!?]["'”’)]*(?:\[[^\]\n]{1,20}\])*)[ \t\u00a0]+|\s*\n\s*""")
 _WORD = re.compile(rf"[^\W_{MASK}]")
-_ABBREVIATION = re.compile(
-    r"(?:\b(?:[A-Z]|Mr|Mrs|Ms|Dr|St|Mt|Ft|Prof|Gen|Col|Lt|Sgt|Capt|Rev|Sen|Rep|Gov|Jr|Sr|No|Inc|Co|"
-    r"Corp|Ltd|Bros|Fig|Vol|Op|Art|vs?|ca?|cf|al|approx|lit|pp?|Jan|Feb|Aug|Sept?|Oct|Nov|Dec)"
-    r"|\w\.\w|\.\.)\Z"
-)
-
-
-@lru_cache(maxsize=64)
-def sentence_starts(context: str) -> tuple[int, ...]:
-    """Where sentences begin. A doubtful boundary is left out: inserting there would garble text."""
-    starts = [len(context) - len(context.lstrip())]
-    for match in _BOUNDARY.finditer(context):
-        at, end = match.span()
-        if not starts[-1] < end < len(context):
-            continue
-        opens = context[end].isupper() or context[end] in "\"“‘'" or context[end].isdigit()
-        if match[1]:
-            near = context[max(starts[-1], at - 200) : at]
-            inside = near.rfind("(") > near.rfind(")") and ")" not in match[1]
-            if (
-                opens
-                and not inside
-                and not (context[at] == "." and _ABBREVIATION.search(near[-9:]))
-            ):
-                starts.append(end)
-        elif match[0].count("\n") > 1 or (opens and context[at - 1] in '.!?"”'):
-            starts.append(end)
-    return tuple(starts)
 
 
 def sentences(context: str, whole: Iterable[Span] = ()) -> list[Span]:

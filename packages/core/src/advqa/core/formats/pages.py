@@ -170,7 +170,7 @@ def _table(table: LexborNode) -> list[str]:
             while left in grid[top]:
                 left += 1
             for row in grid[top : top + _span(cell, "rowspan")]:
-                row |= dict.fromkeys(range(left, left + _span(cell, "colspan")), cell)
+                row |= dict.fromkeys(range(left, left + min(_span(cell, "colspan"), 50)), cell)
     lines = [_line(caption) for caption in table.css("caption")]
     names: dict[int, list[str]] = defaultdict(list)
     while len(grid) > 1 and all(_is_header(cell, bold=not names) for cell in grid[0].values()):

@@ -1,21 +1,14 @@
 """Cutting a passage into sentences, by offset, so that no character changes."""
 
-import re
 from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
 
 from advqa.core import Span
+from advqa.core.sentences import sentence_starts
 
 MAX_CHARS = 500  # Fits 512 positions even at one token a character.
 
-_CLOSERS = "\"'“”‘’«»)\\]」』）"
-_END = re.compile(rf"[.!?…؟।]+[{_CLOSERS}]*(?=\s)|[。！？]+[{_CLOSERS}]*|\n\s*\n")
-_LAST_WORD = re.compile(r"[\w.]*$")
-_NEXT_LETTER = re.compile(r"\W*(\w)")
-# Languages that write "19." for "19th".
-_DOTTED_ORDINALS = frozenset({"cs", "da", "de", "et", "fi", "hr", "hu", "no", "pl", "sk", "tr"})
-_ORDINAL = re.compile(r"\d{1,3}|[IVX]+")
 _NOT_IN_MOSES = {
     "de": "Abb Bd Chr Co Hl Jh Jr Mr Mrs Mt St engl ggf inkl lat sog",
     "ru": "англ гг лат млн млрд св тыс",
@@ -25,8 +18,7 @@ _NOT_IN_MOSES = {
 
 def split_sentences(text: str, language: str) -> list[Span]:
     """Sentences of at most `MAX_CHARS`, in order. Only white space lies outside them."""
-    ends = [match.end() for match in _END.finditer(text) if _ends_sentence(match, language)]
-    cuts = [0, *ends, len(text)]
+    cuts = [*sentence_starts(text, language, _abbreviations(language)), len(text)]
     return [piece for start, end in pairwise(cuts) for piece in bounded(text, start, end)]
 
 
@@ -42,23 +34,6 @@ def bounded(text: str, start: int, end: int) -> Iterator[Span]:
         if piece.strip():
             yield Span(stop - len(piece.lstrip()), start + len(piece.rstrip()))
         start = stop
-
-
-def _ends_sentence(match: re.Match[str], language: str) -> bool:
-    if match[0][0] in "\n。！？":
-        return True
-    following = _NEXT_LETTER.match(match.string, match.end(), match.end() + 40)
-    if not following or following[1].islower():
-        return False
-    if match[0] != ".":
-        return True
-    word = _LAST_WORD.findall(match.string[max(0, match.start() - 40) : match.start()])[0]
-    last_part = word.rpartition(".")[2]
-    return not (
-        (len(last_part) == 1 and last_part.isalpha())  # An initial, or the end of "z.B."
-        or word in _abbreviations(language)
-        or (language in _DOTTED_ORDINALS and _ORDINAL.fullmatch(word))
-    )
 
 
 @cache
