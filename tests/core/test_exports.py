@@ -72,7 +72,8 @@ def test_label_studios_three_exports_give_the_same_examples(read):
 
 def test_a_text_area_of_another_name_is_the_answer_when_the_user_says_so(read):
     for export in label_studio([{"reply": {"text": ["captain"]}}]):
-        assert "--column answer=NAME" in read(export).report.lines()[0]
+        with pytest.raises(InputError, match="--column answer=TAG"):
+            read(export)
         assert read(export, columns={"answer": "reply"}).examples[0].gold_texts == ("captain",)
 
 

@@ -119,8 +119,10 @@ def test_mrqa_trains_on_the_slice_and_scores_the_accepted_strings(read):
 def test_label_studio_tells_skipped_from_unanswerable(read):
     data = {"text": CONTEXT, "question": QUESTION}
     annotations = [[{"result": []}], [{"result": [], "was_cancelled": True}], []]
+    annotations.append([{"result": [{"value": {"start": 19, "end": 23}}]}])
     tasks = [{"id": i, "data": data, "annotations": a} for i, a in enumerate(annotations)]
-    assert [e.label for e in read(tasks).examples] == ["unanswerable", "unlabelled", "unlabelled"]
+    labels = [e.label for e in read(tasks).examples]
+    assert labels == ["unanswerable", "unlabelled", "unlabelled", "answerable"]
 
 
 def test_one_split_of_newsqa_is_read_by_name(read):

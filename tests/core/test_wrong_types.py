@@ -46,7 +46,7 @@ DOCUMENTS = {
         for name in ("prodigy.jsonl", "doccano.jsonl", "crlf.json")
     },
     **{
-        name: json.loads((EXPORTS / name).read_text())[-1]
+        name: json.loads((EXPORTS / name).read_text())[0]
         for name in ("ls-html.json", "ls-comment.json", "ls-emoji-no-text.json")
     },
     "ls-min": json.loads((EXPORTS / "ls-multiline.min.json").read_text())[0],

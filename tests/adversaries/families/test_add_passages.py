@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from advqa.adversaries.distractors.retrieval import Retriever
 from advqa.core import Example, read_examples, write_examples
+from advqa.core.retrieval import Retriever
 
 NEAR = [
     "Anna Berg was born by the river.",

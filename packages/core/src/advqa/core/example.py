@@ -1,5 +1,6 @@
 """A question on a passage or on several, with its gold answers."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass, field
@@ -210,6 +211,12 @@ def join_passages(passages: Sequence[str]) -> tuple[str, tuple[Span, ...]]:
         bounds.append(Span(start, start + len(passage)))
         start += len(passage) + len(SEPARATOR)
     return SEPARATOR.join(passages), tuple(bounds)
+
+
+def heading_end(passage: str) -> int:
+    """The length of a first line such as `# Refunds > Timing`, which is no place for an answer."""
+    heading = re.match(r"# .*\n\n(?=\S)", passage)
+    return heading.end() if heading else 0
 
 
 def find_answers(

@@ -25,12 +25,13 @@ class LoadReport:
     strict: bool = False
     findings: dict[str, Finding] = field(default_factory=dict)
 
-    def note(self, reason: str, where: str, *, repair: bool = False) -> None:
+    def note(self, reason: str, where: str, *, repair: bool = False, every: bool = False) -> None:
+        """With `every`, all records are listed and not only the first few."""
         if repair and self.strict:
             raise InputError(f"{where}: {reason} (refused because of --strict)")
         finding = self.findings.setdefault(reason, Finding(repair))
         finding.count += 1
-        if len(finding.examples) < SHOWN:
+        if every or len(finding.examples) < SHOWN:
             finding.examples.append(where)
 
     def lines(self) -> list[str]:

@@ -1,8 +1,8 @@
 """Files of unlabelled questions, which unlike other data may come without passages."""
 
 import logging
-from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from advqa.core import Example
 from advqa.core.catalogue import load_data
@@ -17,11 +17,9 @@ def is_table(location: str) -> bool:
     return location.lower().removesuffix(".gz").endswith(TABLES)
 
 
-def read_questions(
-    location: str, *, strict: bool = False, columns: Mapping[str, str] | None = None
-) -> list[Example]:
+def read_questions(location: str, **how: Any) -> list[Example]:
     """The distinct questions, without labels. One that has no passage gets an empty context."""
-    loaded = load_data(location, strict=strict, columns=columns, bare=True)
+    loaded = load_data(location, bare=True, **how)
     questions: dict[str, Example] = {}
     for example in loaded.examples:
         question = " ".join(example.question.split())

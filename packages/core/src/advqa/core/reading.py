@@ -27,14 +27,19 @@ class Loaded:
 
 
 def read_examples(
-    path: str | Path, *, strict: bool = False, columns: Mapping[str, str] | None = None
+    path: str | Path,
+    *,
+    strict: bool = False,
+    columns: Mapping[str, str] | None = None,
+    documents: str | Path | None = None,
 ) -> list[Example]:
     """Read a file, and log what was repaired, assumed or left out.
 
     `path#dev` reads one split of a file that has several. With `strict`, a repair is an error.
     `columns` says which column of flat rows is which, as `{"question": "Frage"}` does.
+    Questions without a passage get theirs from `documents`, a file or a folder.
     """
-    loaded = load(path, strict=strict, columns=columns)
+    loaded = load(path, strict=strict, columns=columns, documents=documents)
     for line in loaded.report.lines():
         log.warning("%s", line)
     return loaded.examples
@@ -58,13 +63,14 @@ def load(
     *,
     strict: bool = False,
     columns: Mapping[str, str] | None = None,
+    documents: str | Path | None = None,
     bare: bool = False,
 ) -> Loaded:
     """Like `read_examples`, but returns the report instead of logging it.
 
     With `bare`, a question needs no passage, and the file may be a list of one question a line.
     """
-    path, part = split_part(name)
+    (path, part), bare = split_part(name), bare or bool(documents)
     report, named = LoadReport(str(name), strict), Columns(columns, bare=bare)
     with refusals(path):
         records = select_part(list(_records(path, named, report)), part, report)
@@ -73,6 +79,11 @@ def load(
         named.check(any(example.gold_texts for example in examples), report)
         if records[0].sheet and not bare:
             _check_some_answer_found(examples)
+    if documents and not all(example.context for example in examples):
+        from advqa.core.library import Library  # Parsers that a training image need not have.
+
+        library = Library(documents)
+        examples = [e if e.context else library.with_passages(e, report) for e in examples]
     return Loaded(examples, report)
 
 

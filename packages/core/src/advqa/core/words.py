@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 # Thai, Lao, Khmer, kana and Han have no blanks between words, and Korean none before a particle.
 _LETTER = "[^\\W\u0e00-\u0eff\u1780-\u17ff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af]"
@@ -11,6 +12,7 @@ _VARIANTS = {"ffi": "ffi|ﬃ|fﬁ", "ffl": "ffl|ﬄ|fﬂ", "ff": "ff|ﬀ", "fi":
 _VARIANTS |= dict.fromkeys("'’", "'|’") | dict.fromkeys('"“”', '"|“|”')
 
 
+@lru_cache(maxsize=1024)
 def spellings(answer: str) -> re.Pattern[str]:
     """Matches the answer in any case, spacing, and form of accents, quotes and ligatures."""
     forms = []

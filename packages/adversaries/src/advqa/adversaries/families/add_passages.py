@@ -14,7 +14,7 @@ from advqa.core.example import SEPARATOR, join_passages
 from advqa.core.limits import MAX_CONTEXT_CHARS, MAX_PASSAGES
 
 if TYPE_CHECKING:
-    from advqa.adversaries.distractors.retrieval import Retriever
+    from advqa.core.retrieval import Retriever
 
 ADDED = 4
 LEFT_OUT = 0.2  # Of answerable questions, where the data has unanswerable ones too.
@@ -73,7 +73,7 @@ def _abstentions(examples: Sequence[Example]) -> tuple[str, ...]:
 
 
 def _retriever(kit: Kit) -> "Retriever":
-    from advqa.adversaries.distractors.retrieval import Retriever
+    from advqa.core.retrieval import Retriever
 
     return Retriever(kit.pool(_passages))
 

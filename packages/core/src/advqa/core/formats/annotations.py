@@ -65,6 +65,7 @@ def join_annotations(records: list[Record], report: LoadReport) -> list[Record]:
         tasks[key] = replace(first, answers=answers, impossible=not answers)
     views = [record for record in tasks.values() if record.annotation]
     if any(view.impossible for view in views) and not any(view.answers for view in views):
-        reason = "no task has an answer: if they were typed, say where with --column answer=NAME"
-        report.note(reason, views[0].where)
+        raise InputError(
+            "no task has an answer: if they were typed, name their --column answer=TAG"
+        )
     return list(tasks.values())

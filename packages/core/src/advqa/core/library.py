@@ -1,0 +1,76 @@
+"""Finding passages in a user's documents for questions that come without one."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+from advqa.core.documents import read_documents
+from advqa.core.example import Example, Span, find_answers, heading_end, join_passages
+from advqa.core.load_report import LoadReport
+from advqa.core.predictions import Prediction
+from advqa.core.retrieval import Retriever, stems
+
+RETRIEVED = 3
+COVERED = 0.35  # Of a query's weight. docs/data.md says how it was chosen.
+_NOT_FOUND = "answer in no document: scored on the best passages, not trained on"
+
+
+class Library:
+    """The passages of a file or a folder of documents, to be searched by question."""
+
+    def __init__(self, documents: str | Path) -> None:
+        self._titles = {passage.text: passage.title for passage in read_documents(documents)}
+        self._retriever = Retriever(list(self._titles), stems)
+
+    def search(self, question: str) -> list[str]:
+        """The best few passages. Where none shares a word with the question, one that is empty."""
+        best = islice(self._retriever.search(question), RETRIEVED)
+        return [text for text in best if self._retriever.coverage(question, text)] or [""]
+
+    def settle(self, question: str, passages: Sequence[str], answer: Prediction) -> Prediction:
+        """The reader's best span in place of "no answer", if its passage covers the question.
+
+        A reader that can abstain declines most search queries, as they are not questions.
+        """
+        if answer.text or not answer.candidates:
+            return answer
+        best = answer.candidates[0]
+        if self._retriever.coverage(question, passages[best.passage or 0]) < COVERED:
+            return answer
+        return replace(
+            answer,
+            text=best.text,
+            start=best.start,
+            end=best.end,
+            passage=best.passage,
+            confidence=best.probability,
+        )
+
+    def with_passages(self, example: Example, report: LoadReport) -> Example:
+        """The question on the best passage that holds its answer, or else on the best few."""
+        if golds := example.gold_texts:
+            if found := self._on_its_answer(example, golds):
+                return found
+            report.note(_NOT_FOUND, f"{example.question!r:.80}", repair=True, every=True)
+        context, bounds = join_passages(self.search(example.question))
+        return replace(example, context=context, passages=bounds, passage_id="")
+
+    def _on_its_answer(self, example: Example, golds: Sequence[str]) -> Example | None:
+        # An answer that was copied from Markdown has marks that its passage has lost.
+        unmarked = [re.sub(r"\*\*|`|(?<=\])\(\S+\)|[\[\]]", "", gold) for gold in golds]
+        for text in self._retriever.search(example.question):
+            body = Span(heading_end(text), len(text))
+            if spans := find_answers(example.question, text, [body], [*golds, *unmarked]):
+                accepted = tuple(dict.fromkeys([spans[0].text, *golds])) if golds[1:] else ()
+                title = example.title or self._titles[text]
+                return replace(
+                    example,
+                    context=text,
+                    answers=spans,
+                    accepted=accepted,
+                    title=title,
+                    passage_id="",
+                )
+        return None
