@@ -11,7 +11,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 LISTS = ("--train", "--test", "--target", "--adapt", "--adversary")
-SWITCHES = ("--int8", "--strict", "--keep-rivals", "--verbose", "--sweep")
+SWITCHES = ("--int8", "--strict", "--keep-rivals", "--verbose", "--sweep", "--resume")
 TOGGLES = ("--rivals", "--register", "--upload-examples")
 
 
@@ -26,7 +26,7 @@ def advqa_arguments(command: str, options: list[str]) -> list[str]:
                 arguments.append(flag.replace("--", "--no-", 1))
             continue
         listed = flag in LISTS or (
-            flag == "--data" and command in ("calibrate", "promote", "train")
+            flag == "--data" and command in ("calibrate", "promote", "train", "audit")
         )
         values = value.split(",") if listed and not os.path.lexists(value) else [value]
         for item in filter(None, shlex.split(value) if flag == "--set" else values):

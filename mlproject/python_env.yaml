@@ -24,9 +24,12 @@ dependencies:
   - rich
   - sacremoses
   - safetensors
+  - scikit-learn
   - scipy
+  - selectolax
   - sentencepiece
   - spacy
+  - text2num
   - tokenizers
   - torch
   - transformers

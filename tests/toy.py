@@ -40,6 +40,7 @@ def write_project(folder, model, **sections):
         "teacher": None,
         "rivals": True,
         "seed": 0,
+        "training_seed": None,
         "generate": {},
         "data": {"train": ["data/train"], "train_limit": 60, "dev_limit": 12, "test_limit": 40},
         "reader": {"abstain": "never", "precision": "fp32"},

@@ -4,11 +4,23 @@ from pathlib import Path
 
 from stored.surface import surface
 
+# `audit` takes these among its keyword arguments.
+KEYWORDS = {f"advqa.workflow.audit {name}" for name in ("timeout", "retries", "concurrency")}
 # CHANGELOG.md has the upgrade step for each.
 REMOVED = {"setting adversaries.as_released", "advqa.adversaries.AdversarySettings.as_released"}
+REMOVED |= {
+    "advqa.workflow.calibrate scorer",
+    "advqa calibrate --scorer",
+    "advqa calibrate --language",
+}
+REMOVED |= {
+    f"advqa.{function} {name}"
+    for function in ("evaluation.calibrate_reader", "evaluation.confidence_summary")
+    for name in ("scorer", "language")
+}
 
 
 def test_every_name_that_a_manual_has_shown_is_still_there():
     files = Path(__file__).parent.glob("release-*/documented.txt")
     shown = {line for file in files for line in file.read_text("utf-8").splitlines()}
-    assert shown - set(surface()) == REMOVED
+    assert shown - set(surface()) - KEYWORDS == REMOVED

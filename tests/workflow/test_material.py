@@ -9,7 +9,7 @@ from advqa.core import Answer, Example, InputError, write_examples
 from advqa.core.question_logs import read_questions
 from advqa.hardening.adapting import labelling
 from advqa.hardening.adapting.labelling import label
-from advqa.hardening.adapting.material import Material, read_material
+from advqa.hardening.adapting.material import Material, read_material, without_repeats
 from advqa.hardening.searching import why_no_search
 from advqa.hardening.settings import DataSettings
 from advqa.hardening.splits import prepare
@@ -35,7 +35,7 @@ FOOTER = "If this page did not help you then please write to our support team at
         ("log.ndjson", '{{"query": "{0}"}}\n{{"query": "{1}"}}\n'),
         ("log.txt", "time\tQuestion\r\n9:00\t{0}\r\n9:05\t{1}\r\n"),
         ("log.tsv", "question\ttext\n{0}\t\n{1}\t\n"),
-        ("log.csv", 'question\n"When, roughly,\ndid it open?"\n"Who" built it?\n'),
+        ("log.csv", 'question\n"When, roughly,\ndid it open?"\nWho built it?\n'),
     ],
 )
 def test_a_log_is_read_however_it_was_saved(tmp_path, name, content):
@@ -59,9 +59,8 @@ def test_labels_are_ignored_aloud_and_passages_kept(tmp_path, name, caplog):
     [
         ("log.txt", "Who?".encode("utf-16"), "not UTF-8"),
         ("log.txt", b"\n\n", "no questions"),
-        ("log.csv", b'question\n"Who?\nWhen?\nWhy?\n', "line 2 opens a quote"),
         ("log.csv", b"question,Question\nWho?,When?", "repeats the column question"),
-        ("log.txt.gz", b"\x1f\x8b\x08" + bytes(7) + b"\xff" * 20, "log.txt.gz: "),
+        ("log.txt.gz", b"\x1f\x8b\x08" + bytes(7) + b"\xff" * 20, "log.txt.gz is damaged"),
         ("log.txt", b"Who?", "add a folder of documents"),
         ("log.csv", b"time,asked\n9:00,Who?", "--column question=HEADER"),
         ("log.jsonl", b'{"question": "Who?"}\n{"time": 9}', "line 2: the question is missing"),
@@ -87,35 +86,6 @@ def material(folder, documents, questions=(), held_out=(), limit=None):
     data = DataSettings(adapt=(str(folder / "docs"), *[str(folder / "log.json")] * bool(questions)))
     notes = []
     return read_material(data, held_out, limit, 0, notes.append), " ".join(notes)
-
-
-def test_questions_find_their_passages_and_those_about_the_test_are_left_out(tmp_path):
-    # The label's passage is a part of a document's, so the two texts are not equal.
-    test = [Example("t", "Which card?", REFUND, (Answer("card", REFUND.index("card")),))]
-    asked = ["When does the ferry leave?", "How long does a refund take?", "Xyzzy?", "which card"]
-    found, notes = material(tmp_path, [f"Which card? {FERRY}", f"Sorry. {REFUND}"], asked, test)
-    assert [(e.question, e.passage_texts) for e in found.questions] == [
-        (asked[0], (f"Which card? {FERRY}",))
-    ]
-    assert "1 of 2 passages of the documents share" in notes
-    assert "2 of 4 questions to adapt to are held-out" in notes
-    assert "1 of 4 questions to adapt to have no word in common" in notes
-    assert not found.to_write
-
-
-def test_a_footer_is_no_overlap_and_documents_alone_are_written_about(tmp_path):
-    test = [Example("t", "When?", f"{REFUND} {FOOTER}", labelled=False)]
-    documents = [f"Pier {number} is closed. {FOOTER}" for number in range(5)]
-    found, notes = material(tmp_path, documents, held_out=test, limit=7)
-    assert (len(found.documents), found.to_write, notes) == (5, 7, "")
-
-
-def test_many_versions_of_a_tested_article_are_no_footer(tmp_path):
-    test = [Example("t", "When?", f"{REFUND} {FOOTER}", (Answer("five", REFUND.index("five")),))]
-    versions = [f"Version {number}. {REFUND} {FOOTER}" for number in range(5)]
-    found, notes = material(tmp_path, [*versions, f"{FERRY} {FOOTER}"], held_out=test)
-    assert [passage.text for passage in found.documents] == [f"{FERRY} {FOOTER}"]
-    assert "5 of 6 passages" in notes
 
 
 @pytest.mark.parametrize("abstain", ["allow", "never"])
@@ -188,3 +158,35 @@ def test_train_keeps_its_material_apart_from_a_test_that_only_the_settings_name(
     config = load_config(None, {"data.adapt": str(file), "data.test": str(file)})
     with pytest.raises(InputError, match="nothing is left to adapt to"):
         train_model(config, tmp_path / "model")
+
+
+TEST = [Example("t", "Which card?", REFUND, (Answer("card", REFUND.index("card")),))]
+
+
+def test_documents_that_the_test_covers_are_adapted_to_and_the_report_says_so(tmp_path):
+    asked = ["When does the ferry leave?", "How long does a refund take?", "Xyzzy?"]
+    # The label's passage is a part of a document's, so the two texts are not equal.
+    found, notes = material(tmp_path, [FERRY, f"Sorry. {REFUND}"], asked, TEST)
+    assert [e.passage_texts[0] for e in found.questions] == [FERRY, f"Sorry. {REFUND}"]
+    assert "held-out questions are about the documents that the model adapts to" in notes
+    assert "1 of 3 questions to adapt to have no word in common" in notes
+    assert not found.to_write
+
+
+def test_documents_alone_are_written_about_with_no_note_if_the_test_is_on_others(tmp_path):
+    documents = [f"Pier {number} is closed. {FOOTER}" for number in range(5)]
+    found, notes = material(tmp_path, documents, held_out=TEST, limit=7)
+    assert (len(found.documents), found.to_write, notes) == (5, 7, "")
+
+
+def test_a_held_out_question_is_never_trained_on_in_any_wording():
+    def row(question, context, answer):
+        return Example(question, question, context, (Answer(answer, context.index(answer)),))
+
+    rows = [
+        row("which card", FERRY, "pier"),
+        row("Where does my money go?", f"Sorry. {REFUND}", "card"),
+        row("How long does it take?", f"Sorry. {REFUND}", "five"),
+        row("What do you take?", "We take any card.", "card"),
+    ]
+    assert without_repeats(rows, TEST, print) == rows[2:]

@@ -188,7 +188,9 @@ def test_a_model_that_never_answers_fails_the_gate(advqa, learned):
     decision = Gate(40).decide(
         replace(audited, predictions=audited.predictions | right), None, None
     )
-    assert decision.reasons == ("answerable F1 20.00 is under 40",)
+    assert decision.reasons == (
+        "20.0% of the answerable questions are right under attack, less than 40%",
+    )
 
 
 def test_the_headline_says_where_few_questions_could_be_attacked(advqa, learned, tmp_path):

@@ -7,7 +7,7 @@ import yaml
 from advqa.core import InputError
 from advqa.hardening.presets import PRESETS
 from advqa.workflow import load_config
-from advqa.workflow.config.layers import parse_assignments, save_config
+from advqa.workflow.config.layers import parse_assignments, save_config, to_tree
 from advqa.workflow.jobs.scaffold import TEMPLATES
 
 ROOT = Path(__file__).parents[2]
@@ -92,3 +92,15 @@ def test_init_keeps_what_is_there(advqa, tmp_path):
     (tmp_path / "params.yaml").write_text("seed: 7")
     assert "params.yaml exists" in advqa("init", ".", status=2).err
     assert (tmp_path / "params.yaml").read_text() == "seed: 7"
+
+
+def test_a_bare_no_is_norwegian_and_still_turns_a_switch_off(tmp_path):
+    (tmp_path / "p.yaml").write_text("translation: {language: no}\ntracking: {enabled: no}")
+    config = load_config(tmp_path / "p.yaml")
+    assert (config.translation.language, config.tracking.enabled) == ("no", False)
+
+
+def test_dvc_follows_every_setting():
+    stages = yaml.safe_load((TEMPLATES / "pipeline.yaml").read_text())["stages"]
+    followed = {key for stage in stages.values() for key in stage["params"]}
+    assert followed == to_tree(load_config()).keys() - {"format"}

@@ -24,7 +24,6 @@ PRESET_KEYS = (
     *("preset", "model", "rivals", "attack.", "mixture.", "train.", "search.", "trial.", "reward."),
     *(f"data.{name}_limit" for name in ("train", "dev", "test", "target")),
     "data.keep_questions",
-    "tracking.",
 )
 
 

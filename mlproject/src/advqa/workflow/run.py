@@ -59,7 +59,7 @@ class Run:
         if not (record := self._record(config)):
             return config
         stored, asked = to_flat(Config()) | record["settings"], chosen(config)
-        own = {*asked, *record["chosen"]}
+        own = {*asked, *record["chosen"], *(key for key in stored if key.startswith("tracking."))}
         settings = {key: value for key, value in stored.items() if key not in own}
         settings |= {key: value for key, value in to_flat(config).items() if key in own}
         resumed = load_config(None, settings)

@@ -2,10 +2,12 @@
 
 import logging
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
 from importlib.metadata import version
+from threading import current_thread, main_thread
 from typing import Annotated
 
 import typer
@@ -57,6 +59,8 @@ def _root(
 def main(arguments: Sequence[str] | None = None) -> int:
     """Returns 0, 1 for a failed gate or a refused promotion, or 2 for a user's mistake."""
     _quieten_libraries()
+    if current_thread() is main_thread():  # A CI runner ends a job so: clean up as after Ctrl-C.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
     logger = logging.getLogger("advqa")
     logger.handlers, logger.propagate = [Printer()], False
     logger.setLevel(logging.INFO)

@@ -16,7 +16,8 @@ from advqa.core.predictions import (
     read_predictions,
     write_predictions,
 )
-from advqa.core.sources import check_not_input, read_one
+from advqa.core.sources import check_replaceable, read_one
+from advqa.core.storage import read_json
 from advqa.workflow.cli import options as o
 from advqa.workflow.cli.output import emit, pairs
 
@@ -27,23 +28,38 @@ app = typer.Typer()
 
 
 @app.command()
-@o.configured("model", *o.TRANSLATING)
+@o.configured("model", "documents", *o.TRANSLATING)
 def ask(
     config: "Config",
     question: Annotated[str, Option()],
-    context: Annotated[list[str], Option(help="The passage. Repeat the flag for several.")],
+    context: Annotated[
+        list[str] | None, Option(help="The passage. Repeat the flag for several.")
+    ] = None,
     top_k: Annotated[
         int | None, Option("--top-k", "-k", min=1, help="Also list this many distinct answers.")
     ] = None,
     as_json: o.Json = False,
 ) -> None:
     """Answer one question, with offsets and confidence."""
+    from advqa.core.library import Library
     from advqa.evaluation.translation.translate_test import predictor, translation_for
     from advqa.workflow.models import load_reader
     from advqa.workflow.reports.tables import answers_table
 
     require(question.strip(), "the question is empty")
-    if len(context) > 1:
+    library = Library(folder) if (folder := config.data.documents) and not context else None
+    require(context or library, "give the passage with --context, or a folder with --documents")
+    context = library.search(question) if library else list(context or ())
+    for text in () if library else context:
+        require(
+            not (
+                len(text.encode(errors="replace")) < 256
+                and text.strip(" .")
+                and Path(text).exists()
+            ),
+            f"--context takes a passage's text, and {text!r} is a path: give it as --documents",
+        )
+    if library or len(context) > 1:
         example = Example.from_passages("question", question, context)
     else:
         example = Example("question", question, context[0], labelled=False)
@@ -54,13 +70,21 @@ def ask(
         ((found, best),) = reader.predict_with_answers([example], top_k)
     else:
         (found,) = predictor(reader, translation)([example])
+    found = library.settle(question, context, found) if library else found
     result: dict[str, Any] = {"answer": found.text}
+    if library and found.passage is not None:
+        result["context"] = context[found.passage]
     for key in ("passage", "start", "end", "confidence", "null_score"):
         result[key] = getattr(found, key)
     shown = pairs(result | {"answer": found.text or "(no answer)", "null_score": None})
     if top_k:
         result["answers"] = [asdict(span) for span in best]
     emit(as_json, result, *shown, *([answers_table(best)] if top_k else []))
+
+
+def _holds_predictions(path: Path) -> bool:
+    """One row of JSON Lines is an object of texts too."""
+    return not {"question", "context", "entries"} & {p.id for p in read_predictions(path)}
 
 
 @app.command()
@@ -77,7 +101,8 @@ def predict(
     from advqa.training import is_main_process, predict_sharded
     from advqa.workflow.models import load_reader
 
-    check_not_input(out, data[0])
+    check_replaceable(out, data[0], _holds_predictions)
+    check_replaceable(details_path(out), data[0], lambda path: "predictions" in read_json(path))
     out.parent.mkdir(parents=True, exist_ok=True)
     examples = read_one(data[0], limit=limit, seed=config.seed, **config.data.reading).examples
     translation = translation_for(config.translation, examples)

@@ -1,7 +1,7 @@
 """Commands that make adversarial examples: audit, attack and augment."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,7 +10,8 @@ from typer import Option
 
 from advqa.core import Example, sample, write_examples
 from advqa.core.errors import InputError, require
-from advqa.core.sources import check_not_input, read_one
+from advqa.core.reading import load
+from advqa.core.sources import check_not_input, check_replaceable, read_one
 from advqa.core.writing import check_writable_name
 from advqa.workflow.cli import options as o
 from advqa.workflow.cli.narration import narrated
@@ -20,12 +21,19 @@ if TYPE_CHECKING:
     from advqa.workflow.config.schema import Config
 
 app = typer.Typer()
-_SYSTEM = "A system in place of a model"
 _GATE = "Gate"
 SAMPLE_OUT = Path("runs/sample-audit")
 
 
-def _check_replay(values: Mapping[str, Any]) -> dict[str, object]:
+def _system(help: str, *flags: str) -> Any:
+    return Option(*flags, help=help, rich_help_panel="A system in place of a model")
+
+
+def _begin_audit(values: Mapping[str, Any]) -> dict[str, object]:
+    """Runs before the settings are read: a mistake in them must not leave an earlier pass."""
+    from advqa.workflow.jobs.audit_folder import withdraw_pass
+
+    withdraw_pass(values["out"], values["baseline"], values["junit"])
     replays = values["baseline"] and not (values["data"] or values["replay"])
     asked = values["adversary"] or values["variants"]
     require(not (replays and asked), "--adversary and --worst-of need --data")
@@ -34,7 +42,7 @@ def _check_replay(values: Mapping[str, Any]) -> dict[str, object]:
 
 @app.command()
 @o.configured(
-    "adversary", "variants", "upload_examples", *o.READING, *o.TRACKING, more=_check_replay
+    "adversary", "variants", "upload_examples", *o.READING, *o.TRACKING, more=_begin_audit
 )
 def audit(
     config: "Config",
@@ -44,19 +52,32 @@ def audit(
     model: o.Model = None,
     system: Annotated[
         str | None,
-        Option(help="module:function, or the address of a service.", rich_help_panel=_SYSTEM),
+        _system("module:function, or the address of a service."),
     ] = None,
-    timeout: Annotated[
-        float | None, Option(help="Seconds for a call; 30 by default.", rich_help_panel=_SYSTEM)
-    ] = None,
-    retries: Annotated[
-        int | None, Option(help="Of a failed call; 2 by default.", rich_help_panel=_SYSTEM)
-    ] = None,
+    timeout: Annotated[float | None, _system("Seconds for a call; 30 by default.")] = None,
+    retries: Annotated[int | None, _system("Of a failed call; 2 by default.")] = None,
     concurrency: Annotated[
         int | None,
-        Option(help="Calls at a time: 4 to a service, 1 to a function.", rich_help_panel=_SYSTEM),
+        _system("Calls at a time: 4 to a service, 1 to a function."),
     ] = None,
-    data: o.MaybeData = None,
+    resume: Annotated[
+        bool, _system("Keep the answers of an unfinished audit.", "--resume")
+    ] = False,
+    system_model: Annotated[
+        str | None, _system("The model of an OpenAI-compatible chat endpoint.")
+    ] = None,
+    system_prompt: Annotated[
+        str | None, _system("Your own prompt, with {context} and {question}.")
+    ] = None,
+    system_key_variable: Annotated[
+        str | None, _system("The environment variable that holds its key.")
+    ] = None,
+    data: Annotated[
+        list[str] | None, Option(help="Labelled questions, and perhaps a log of others.")
+    ] = None,
+    judge: Annotated[
+        str | None, Option(help="module:function that says whether an answer is right.")
+    ] = None,
     replay: Annotated[str | None, Option(help="An earlier audit's attacks.jsonl.")] = None,
     sweep: Annotated[
         bool, Option("--sweep", help="Also vary the number and position of distractors.")
@@ -66,7 +87,11 @@ def audit(
         Option(help="An earlier audit: exit 1 on a significant loss.", rich_help_panel=_GATE),
     ] = None,
     fail_under: Annotated[
-        float | None, Option(help="Exit 1 below this robust F1.", rich_help_panel=_GATE)
+        float | None,
+        Option(help="Exit 1 below this percentage right under attack.", rich_help_panel=_GATE),
+    ] = None,
+    junit: Annotated[
+        Path | None, Option(help="Write the gate's checks as JUnit XML.", rich_help_panel=_GATE)
     ] = None,
     min_coverage: Annotated[
         float,
@@ -90,6 +115,8 @@ def audit(
         raise InputError("give --out, the folder to write")
     require(model is None or system is None, "give either --model or --system")
     how: dict[str, Any] = {"timeout": timeout, "retries": retries, "concurrency": concurrency}
+    how |= {"model": system_model, "prompt": system_prompt, "key_variable": system_key_variable}
+    how |= {"resume": resume or None, "judge": judge, "junit": junit}
     with narrated(verbose, as_json) as narrator:
         from advqa.evaluation.audits.gate import Gate
         from advqa.workflow.cli.endings import audit_ending
@@ -99,7 +126,7 @@ def audit(
 
         gated = baseline or fail_under is not None
         gate = Gate(fail_under, min_coverage, baseline) if gated else None
-        source = data[0] if data else replay
+        source = (data if data[1:] else data[0]) if data else replay
         result = auditing.audit(
             config, source, out, system=system, limit=limit, sweep=sweep, gate=gate, **how
         )
@@ -131,7 +158,7 @@ def attack(
     from advqa.evaluation.victims import victim
     from advqa.workflow.models import load_reader
 
-    whole = _examples(data[0], out, config, None)
+    whole = _examples(data[0], out, config, None, all)
     examples = originals(sample(whole, limit, config.seed))
     require(examples, f"{data[0]} has only attacked questions: give their originals")
     attacker = config.attacker(examples, whole=whole)
@@ -167,14 +194,21 @@ def augment(
     if ratio is not None:
         require(rates.total, f"the policy {policy} has no rate above 0 for --ratio to scale")
         rates = rates.scaled(ratio / rates.total)
-    examples = _examples(data[0], out, config, limit)
+    examples = _examples(data[0], out, config, limit, any)
     result = augmented(examples, rates, config.adversaries, config.seed)
     _write(result.examples, len(examples), result.skipped, out, as_json)
 
 
-def _examples(data: str, out: Path, config: "Config", limit: int | None) -> list[Example]:
+def _examples(
+    data: str,
+    out: Path,
+    config: "Config",
+    limit: int | None,
+    share: Callable[[Iterable[object]], bool],
+) -> list[Example]:
+    """`out` may be replaced where `all` or `any` of its rows are variants."""
     check_writable_name(out)
-    check_not_input(out, data)
+    check_replaceable(out, data, lambda path: share(e.parent_id for e in load(path).examples))
     return read_one(data, limit=limit, seed=config.seed, **config.data.reading).examples
 
 

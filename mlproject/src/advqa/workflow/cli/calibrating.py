@@ -15,7 +15,7 @@ app = typer.Typer()
 
 
 @app.command()
-@o.configured("model", "language", "experiment", "track", *o.READING)
+@o.configured("model", "experiment", "track", *o.READING)
 def calibrate(
     config: "Config",
     data: o.Data,
@@ -24,7 +24,6 @@ def calibrate(
         float | None,
         Option(help="Decline unsure answers, so that this share of the rest is right: 0.9, say."),
     ] = None,
-    scorer: o.Scorer = "auto",
     limit: o.Limit = None,
     as_json: o.Json = False,
 ) -> None:
@@ -32,9 +31,7 @@ def calibrate(
     from advqa.workflow.jobs import calibrating
     from advqa.workflow.reports.confidence import confidence_tables, declining_line
 
-    result = calibrating.calibrate(
-        config, data, out, precision=precision, scorer=scorer, limit=limit
-    )
+    result = calibrating.calibrate(config, data, out, precision=precision, limit=limit)
     sets = {"raw": result["raw"], "calibrated, cross-validated": result["calibrated"]}
     lines = [declining_line(result["declining"])] if "declining" in result else []
     emit(as_json, result, *confidence_tables(sets), *lines, f"Wrote the calibrated model to {out}")

@@ -8,7 +8,8 @@ from typer import Argument, Option
 
 from advqa.core import catalogue, write_examples
 from advqa.core.example import data_digest
-from advqa.core.sources import check_not_input, data_files, read_one
+from advqa.core.reading import load
+from advqa.core.sources import check_replaceable, data_files, read_one
 from advqa.core.writing import check_writable_name
 from advqa.workflow.cli import options as o
 from advqa.workflow.cli.output import emit, pairs
@@ -21,7 +22,7 @@ app = typer.Typer(help="Check, convert and fetch data.", no_args_is_help=True)
 
 
 @app.command()
-@o.configured("strict", "column")
+@o.configured("strict", "column", "documents")
 def check(config: "Config", data: o.Data, as_json: o.Json = False) -> None:
     """Read data, and count what was repaired, assumed or left out."""
     results, lines = {}, []
@@ -52,8 +53,9 @@ def convert(
 ) -> None:
     """Write any supported file as flat .jsonl or nested SQuAD .json."""
     check_writable_name(out)
-    check_not_input(out, data[0])
     examples = read_one(data[0], limit=limit, seed=config.seed, **config.data.reading).examples
+    asked = {example.question for example in examples}
+    check_replaceable(out, data[0], lambda path: asked & {e.question for e in load(path).examples})
     write_examples(examples, out)
     result = {"questions": len(examples), "out": str(out)}
     emit(as_json, result, f"Wrote {len(examples):,} questions to {out}")

@@ -83,7 +83,7 @@ def register_(
 
 
 @app.command()
-@o.configured("name", "column", "seed")
+@o.configured("name", "column", "documents", "seed")
 def promote(
     config: "Config",
     version: Annotated[str | None, Option(help="The candidate; by default the newest.")] = None,
@@ -116,7 +116,7 @@ def rollback(config: "Config", as_json: o.Json = False) -> None:
 
 
 @app.command()
-@o.configured("name", "column", "seed")
+@o.configured("name", "column", "documents", "seed")
 def export(
     config: "Config",
     out: o.OutFolder,

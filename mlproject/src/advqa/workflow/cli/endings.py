@@ -18,6 +18,7 @@ from advqa.hardening import HardenResult
 from advqa.hardening.folder import BASE, HARDENED, HardeningFolder
 from advqa.workflow.cli.output import Shown, one_line
 from advqa.workflow.config.schema import Config
+from advqa.workflow.reports.ci import gate_lines
 from advqa.workflow.reports.finding import audit_finding
 from advqa.workflow.reports.recommendation import basis, headline, reasons
 from advqa.workflow.reports.showcase import fair_cases, story
@@ -75,19 +76,18 @@ def audit_ending(out: Path, result: AuditResult) -> Iterator[Shown]:
     """Without labels there are no right answers to count or to show."""
     audit, threats = result.audit, audit_threats(result.audit)
     if threats and audit.labelled:
-        yield attack_table(threats)
+        yield attack_table(threats, audit.unmeasured())
     finding = audit_finding(audit, threats)
     yield Text(f"{finding.headline}.", "bold")
     yield from filter(None, [finding.basis])
     if result.caveat:
         yield Text(one_line(result.caveat), "bold")
-    if audit.labelled:
+    if audit.labelled and not result.gate:
         yield from _examples(
             fair_cases(fooled_cases(audit), audit.attacks.family), "Attacked", "Before"
         )
     yield ""
-    if gate := result.gate:
-        yield from [f"The gate failed: {why}." for why in gate.reasons] or ["The gate passed."]
+    yield from gate_lines(result)
     yield f"Report: {out / 'report.html'}"
 
 

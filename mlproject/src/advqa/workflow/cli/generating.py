@@ -1,13 +1,13 @@
 """The command that makes questions from documents: generate."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
 
 from advqa.core import write_examples
-from advqa.core.errors import require
+from advqa.core.reading import load
+from advqa.core.sources import check_replaceable
 from advqa.core.writing import check_writable_name
 from advqa.workflow.cli import options as o
 from advqa.workflow.cli.output import emit
@@ -22,7 +22,7 @@ app = typer.Typer()
 @o.configured("writer", "seed")
 def generate(
     config: "Config",
-    documents: Annotated[Path, Option(help="A folder of text, Markdown and HTML, or one file.")],
+    documents: Annotated[str, Option(help="A folder of text, Markdown and HTML, or one file.")],
     out: o.OutFile,
     model: Annotated[str | None, Option(help="The reader that checks each question.")] = None,
     limit: Annotated[int | None, Option(min=1, help="Stop at this many questions.")] = None,
@@ -34,7 +34,9 @@ def generate(
     from advqa.workflow.models import load_reader
 
     check_writable_name(out)
-    require(not out.is_dir(), f"{out} is a folder: --out names a file")
+    check_replaceable(
+        out, documents, lambda path: all(e.model_labelled for e in load(path).examples)
+    )
     passages = read_documents(documents)
     out.parent.mkdir(parents=True, exist_ok=True)
     generated = generation.generate(passages, config.hardening, load_reader(config), limit)

@@ -93,12 +93,18 @@ _OPTIONS = {
         "A sheet's own header, as context=Article.",
         metavar="FIELD=HEADER",
     ),
+    "documents": _option(
+        "data.documents", str, "A folder of documents, for rows that have no passage."
+    ),
     "experiment": _option("tracking.experiment", str, "The MLflow experiment.", **_TRACKING),
     "name": _option("tracking.name", str, "The registered model.", **_TRACKING),
     "track": _option("tracking.enabled", bool, "Record the run in MLflow.", **_TRACKING),
     "register": _option("tracking.register", bool, "Register the model.", **_TRACKING),
     "upload_examples": _option(
-        "tracking.upload_examples", bool, "Upload reports that quote the data.", **_TRACKING
+        "tracking.upload_examples",
+        bool,
+        "Upload reports that quote the data; by default only to a store on this machine.",
+        **_TRACKING,
     ),
     "seed": _option("seed", int, "0 by default.", **_SETTINGS),
     "file": _option("", Path, "A file like params.yaml.", "--config", **_SETTINGS),
@@ -106,7 +112,7 @@ _OPTIONS = {
         "", list[str], "Override a setting.", "--set", metavar="KEY=VALUE", **_SETTINGS
     ),
 }
-READING = ("strict", "column", "seed")
+READING = ("strict", "column", "documents", "seed")
 TRANSLATING = ("translator", "language")
 TRACKING = ("experiment", "name", "track")
 

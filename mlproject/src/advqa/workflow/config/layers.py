@@ -91,7 +91,11 @@ def read_settings(path: Path) -> Flat:
 
 
 class _Loader(yaml.SafeLoader):
-    """PyYAML keeps the last of two equal keys, and says nothing."""
+    """PyYAML keeps the last of two equal keys in silence, and reads Norwegian's `no` as false."""
+
+    def construct_yaml_bool(self, node: Any) -> Any:
+        is_word = node.value.lower() in ("true", "false")
+        return super().construct_yaml_bool(node) if is_word else node.value
 
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
         node, seen = super().compose_mapping_node(anchor), set()
@@ -101,6 +105,9 @@ class _Loader(yaml.SafeLoader):
                 raise yaml.YAMLError(f"{key.value} is given twice (line {line}): join the two")
             seen.add(key.value)
         return node
+
+
+_Loader.add_constructor("tag:yaml.org,2002:bool", _Loader.construct_yaml_bool)
 
 
 def _yaml(text: str | bytes, source: str) -> Any:

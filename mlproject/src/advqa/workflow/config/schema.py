@@ -20,8 +20,8 @@ class TrackingSettings:
     name: str = "advqa-reader"
     """The registered model."""
     register: bool = True
-    upload_examples: bool = True
-    """Upload the report and tables that quote the data."""
+    upload_examples: bool | None = None
+    """Upload the report and tables that quote the data; by default only to a local store."""
 
     def __post_init__(self) -> None:
         require(self.experiment.strip(), "tracking.experiment is empty")

@@ -57,7 +57,7 @@ def publish(
     scores = result.scorecards(HARDENED), result.scorecards(BASE)
     Evidence(*scores, result.base_threshold, result.label_caveats, result.tolerance).store(tracker)
     store_seen(tracker, splits.sets[TRAIN] + splits.sets[DEV] + splits.clean_dev + splits.target)
-    if config.tracking.upload_examples:
+    if tracker.may_quote():
         tracker.file(folder.path / "report.html")
         cases = before_and_after(first[BASE], first[HARDENED])
         tracker.table([case.row() for case in cases], "fooled.json")

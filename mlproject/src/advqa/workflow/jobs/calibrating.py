@@ -11,7 +11,6 @@ from advqa.core.sources import Data, joined, read_sources
 from advqa.core.storage import remove, write_json
 from advqa.evaluation.calibration import calibrate_reader, check_calibration_data
 from advqa.evaluation.labels import label_summary
-from advqa.evaluation.scoring import choose_scorer
 from advqa.reader import Reader
 from advqa.workflow.config.schema import Config
 from advqa.workflow.models import described, load_reader, model_location
@@ -31,7 +30,6 @@ def calibrate(
     *,
     reader: Reader | None = None,
     precision: float | None = None,
-    scorer: str = "auto",
     limit: int | None = None,
 ) -> dict[str, Any]:
     """Fit on `data`, save the model to `out`, and return what `calibrate_reader` reports.
@@ -50,10 +48,8 @@ def calibrate(
     config = described(config, reader)
     sources = read_sources(data, limit=limit, seed=config.seed, **config.data.reading)
     require(sources, "there is no data to calibrate on")
-    examples, language = joined(sources), config.translation.language
+    examples = joined(sources)
     check_calibration_data(examples, precision)
-    if (scorer := sources[0].scorer(scorer)) != "auto":
-        choose_scorer(examples, scorer, language)
     folder = Run(Path(out), "calibrate")
     folder.check()
     require(
@@ -65,16 +61,15 @@ def calibrate(
 
     with folder.claimed(), tracked(config, "calibrate", folder.path) as tracker:
         predictions = reader.predict(examples)
-        result = calibrate_reader(
-            reader, examples, predictions, precision=precision, scorer=scorer, language=language
-        )
+        result = calibrate_reader(reader, examples, predictions, precision=precision)
         result |= {"model": config.model, "data": data_digest(examples), "out": str(out)}
         if labels := label_summary(examples):
             result |= labels
             log.warning("%s Calibrate on people's labels if you can.", labels["caveat"])
-        # An earlier model may have been of the other kind, an export or not.
-        remove(*map(folder.path.joinpath, (REPORT, CARD, "config.json", "model.safetensors")))
         reader.save(folder.path)
+        # Only now may the rest of an earlier model go, which may have been no export.
+        torch_files = () if reader.backend.name == "torch" else ("config.json", "model.safetensors")
+        remove(*map(folder.path.joinpath, (CARD, *torch_files)))
         if (card := Path(model_location(config.model), CARD)).is_file():
             threshold = reader.calibration.threshold if reader.calibration else 0.0
             copy_calibrated_card(card, folder.path, threshold)

@@ -81,7 +81,7 @@ def evaluate(
             sets[name] = SetResult(
                 examples,
                 score(examples, predictions, *how),
-                confidence_by_kind(examples, predictions, reader, scorer=how[0], language=language),
+                confidence_by_kind(examples, predictions, reader),
                 translation,
                 (str(zero_shot), score(examples, rival.predict(examples), *how)) if rival else None,
             )
@@ -99,7 +99,8 @@ def evaluate(
         tracker.metrics({f"test/{'robust' if attacked else 'clean'}_f1": sets[first].scores.f1})
         if run:
             plots = confidence_plots(evaluated_confidence(result), run.path / "plots")
-            for path in [result.save(run.path), *plots]:
+            saved = result.save(run.path)
+            for path in [saved, *plots] if tracker.may_quote() else plots:
                 tracker.file(path)
     return result
 

@@ -50,7 +50,7 @@ class Evidence:
         first, *others = (
             {"name": name}
             | {
-                role: [getattr(self, role)[name][part].to_dict() for part in PARTS]
+                role: [getattr(self, role)[name][part].anonymous().to_dict() for part in PARTS]
                 for role in ROLES
             }
             for name in self.model

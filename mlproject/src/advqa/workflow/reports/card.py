@@ -17,10 +17,10 @@ def results_text(result: HardenResult) -> str:
     notes, first = "".join(f"- {as_text(note)}\n" for note in result.notes), result.tests[0]
     tables = [threat_table(first, hardening_threats(result.audits[first])), *harden_tables(result)]
     parts = ["## Verdict when it was registered\n", decision_text(result), notes]
-    return "\n".join([*parts, *map(_table, tables)])
+    return "\n".join([*parts, *map(markdown_table, tables)])
 
 
-def _table(table: Table) -> str:
+def markdown_table(table: Table) -> str:
     """As a block of code, since MLflow leaves no room between the cells of a Markdown table."""
     rows = [[" ".join(cell.split()) for cell in row] for row in (table.header, *table.rows)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]

@@ -3,14 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from advqa.adversaries.titles import threat_title
 from advqa.evaluation import Audit
+from advqa.evaluation.audits.gate import MIN_PASSAGES
 from advqa.evaluation.stability import changed
 from advqa.workflow.reports.threats import Threat
+
+LARGE_FALL = (
+    10  # Points. An audit that cannot rule out such a fall has not shown that there is none.
+)
 
 
 @dataclass(frozen=True)
 class AuditFinding:
-    """`harmful` says whether the attacks measurably hurt, or could not be made."""
+    """`harmful` says that the audit found harm, or could not rule it out."""
 
     headline: str
     harmful: bool
@@ -20,26 +26,48 @@ class AuditFinding:
 def audit_finding(audit: Audit, threats: Sequence[Threat]) -> AuditFinding:
     """The last of `threats` is the hardest test."""
     if not audit.coverage:
-        clean = (
-            f"F1 is {audit.robustness.clean.f1:.1f} on clean questions." if audit.labelled else ""
+        plain = (
+            f"{audit.rightness.clean.exact:.0f}% of the clean questions are right."
+            if audit.labelled
+            else ""
         )
-        return AuditFinding("No question could be attacked", True, clean)
+        headline = (
+            "Every attacked call failed" if audit.unmeasured() else "No question could be attacked"
+        )
+        return AuditFinding(headline, True, plain)
     if not audit.labelled:
         count, total = changed(audit.stability.worst), audit.stability.worst.total
         return AuditFinding(
             f"Attacks changed {count:,} of {total:,} answers", count > 0, _basis(audit)
         )
-    worst = threats[-1]
+    worst, clean = threats[-1], audit.rightness.clean
     before, after = f"{worst.before:.0f}%", f"{worst.after:.0f}%"
-    if worst.change and worst.change.is_loss:
-        headline = f"Under attack, right answers fall from {before} to {after}"
-        return AuditFinding(headline, True, _basis(audit))
-    headline = f"No measurable fall: {after} right under attack, {before} without"
-    return AuditFinding(headline, False, _basis(audit))
+    fall = f"Under attack, right answers fall from {before} to {after}"
+    few = len(set(clean.passages())) < MIN_PASSAGES
+    if not audit.robustness.clean.extra.get("answered", 1):
+        headline = "It answers none of the answerable questions, even without an attack"
+    elif not clean.exact:
+        headline = "No answer is right, even without an attack"
+    elif worst.change and worst.change.is_loss:
+        headline = fall
+    elif worst.change and worst.change.value < -LARGE_FALL:
+        headline = f"{fall}, on too few questions to be sure"
+    elif few or (worst.change and worst.change.low < -LARGE_FALL):
+        headline = f"Too few questions to tell: {after} right under attack, {before} without"
+    elif audit.unmeasured():
+        headline = (
+            f"Not every threat was measured: {after} right under the others, {before} without"
+        )
+    else:
+        headline = f"No measurable fall: {after} right under attack, {before} without"
+        return AuditFinding(headline, False, _basis(audit))
+    return AuditFinding(headline, True, _basis(audit))
 
 
 def _basis(audit: Audit) -> str:
-    sentences = []
+    sentences = [
+        f"“{threat_title(name)}” is not measured: every call failed." for name in audit.unmeasured()
+    ]
     if audit.labelled:
         scores = audit.robustness
         sentences.append(

@@ -4,14 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from advqa.core.attack_set import CLEAN, WORST
+from advqa.core.attack_set import CLEAN, WORST, originals
 from advqa.core.predictions import CandidateSpan
 from advqa.evaluation import Audit, Robustness, Scores
 from advqa.evaluation.audits.pairing import AuditComparison
 from advqa.evaluation.audits.result import AuditResult
 from advqa.evaluation.comparison import Contrast
 from advqa.evaluation.evaluations import BREAKDOWNS, Evaluation
-from advqa.evaluation.robustness import AttackEffect
 from advqa.evaluation.stability import replaced
 from advqa.evaluation.standings import Standings
 from advqa.hardening import HardenResult
@@ -19,6 +18,7 @@ from advqa.hardening.splits import Splits
 from advqa.workflow.reports.table import Table, model_title
 
 T = TypeVar("T")
+LISTED = 200
 KINDS = {CLEAN: "clean", WORST: "robust"}
 
 
@@ -54,16 +54,32 @@ def audit_tables(result: AuditResult) -> list[Table]:
     return tables
 
 
+def unlabelled_table(audit: Audit | None) -> Table:
+    """Each question's answer, for a person to judge: first the declined, then the least sure."""
+    answers = [(e, audit.predictions[e.id]) for e in originals(audit.scorable)] if audit else []
+    answers.sort(key=lambda pair: (bool(pair[1].text), pair[1].confidence or 0))
+    rows = [
+        [e.question, p.text or "(no answer)", f"{p.confidence:.2f}" if p.confidence else ""]
+        for e, p in answers[:LISTED]
+    ]
+    title = f"Answers to {len(rows):,} of the {len(answers):,} questions without labels"
+    return Table(title, ["question", "answer", "confidence"], rows)
+
+
 def audits_table(compared: AuditComparison, title: str) -> Table:
     rows = [
-        [name, metric, *_contrast(its, its.adjusted_p), "loss" if its.loss else ""]
-        for name, metric, its in compared.titled_rows()
+        [name, *_contrast(its, its.adjusted_p), "loss" if its.loss else ""]
+        for name, its in compared.rows()
     ]
-    rows += [[name, f"left out: {why}", *[""] * 5] for name, why in compared.left_out.items()]
+    rows += [[name, *[""] * 4, f"left out: {why}"] for name, why in compared.left_out.items()]
     title += f": {compared.questions:,} questions"
     if compared.failed:
         title += f", without {compared.failed:,} rows whose call failed"
-    return Table(title, ["", "metric", "A", "B", "B - A", "adjusted p", ""], rows)
+    return Table(
+        title,
+        [f"{next(iter(compared.comparisons))} answers, %", "A", "B", "B - A", "adjusted p", ""],
+        rows,
+    )
 
 
 def evaluation_tables(result: Evaluation) -> list[Table]:
@@ -196,12 +212,9 @@ def _stability_table(audit: Audit) -> Table:
 def _score_tables(result: AuditResult) -> list[Table]:
     audit, scores = result.audit, result.audit.robustness
     header = ["clean F1", "attacked F1", "change", "coverage", "fooled"]
-    rows = [
-        _effect(name, effect) if effect else [name, "", "", "", "0%", ""]
-        for name, effect in _by_family(
-            audit, audit.family_robustness.adversaries, scores.adversaries
-        )
-    ]
+    families = _effects(audit.family_robustness, audit.family_rightness)
+    named = _by_family(audit, families, _effects(scores, audit.rightness))
+    rows = [[name, *(cells or ["", "", "", "0%", ""])] for name, cells in named]
     if scores.coverage:
         worst = (
             f"{scores.clean.f1:.1f}",
@@ -214,7 +227,11 @@ def _score_tables(result: AuditResult) -> list[Table]:
     if "HasAns_f1" in scores.clean.extra:
         tables.append(answerability_table("all", {result.model: scores}))
     if result.sweep:
-        rows = [_effect(name, effect) for name, effect in result.sweep.items()]
+        rows = [
+            [label, *cells]
+            for label, its in result.sweep.items()
+            for cells in _effects(its.robustness, its.rightness).values()
+        ]
         tables.append(Table("Number and position of distractors", ["attack", *header], rows))
     return tables
 
@@ -223,12 +240,15 @@ def _contrast(contrast: Contrast, p: float) -> list[str]:
     return [*(f"{mean:.1f}" for mean in contrast.means), str(contrast.difference), f"{p:.3g}"]
 
 
-def _effect(name: str, effect: AttackEffect) -> list[str]:
-    return [
-        name,
-        f"{effect.clean.f1:.1f}",
-        str(effect.attacked.interval()),
-        str(effect.change),
-        f"{effect.coverage:.0%}",
-        f"{len(effect.fooled())}/{effect.right_before}",
-    ]
+def _effects(scores: Robustness, rightness: Robustness) -> dict[str, list[str]]:
+    return {
+        name: [
+            f"{effect.clean.f1:.1f}",
+            str(effect.attacked.interval()),
+            str(effect.change),
+            f"{effect.coverage:.0%}",
+            f"{len(right.fooled())}/{right.right_before}",
+        ]
+        for name, effect in scores.adversaries.items()
+        for right in [rightness.adversaries[name]]
+    }

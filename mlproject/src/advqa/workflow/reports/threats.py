@@ -8,7 +8,6 @@ from advqa.adversaries.titles import threat_title
 from advqa.core import Policy
 from advqa.core.attack_set import CLEAN, WORST
 from advqa.evaluation import Audit, Scores
-from advqa.evaluation.robustness import RIGHT_F1
 from advqa.evaluation.scores import paired
 from advqa.evaluation.statistics import Difference
 from advqa.hardening.folder import BASE, HARDENED
@@ -45,7 +44,8 @@ def audit_threats(audit: Audit) -> list[Threat]:
         ]
     else:
         threats = [
-            Threat(name, its.total, None, its.exact) for name, its in audit.scorecard.items()
+            Threat(name, its.total, None, its.exact)
+            for name, its in audit.scorecards["unchanged"].items()
         ]
     return _in_order(sorted(threats, key=lambda threat: threat.after - (threat.before or 0)))
 
@@ -78,28 +78,24 @@ def threat_table(name: str, threats: Sequence[Threat]) -> Table:
     return Table(f"{name}: right answers", header, rows)
 
 
-def attack_table(threats: Sequence[Threat]) -> Table:
+def attack_table(threats: Sequence[Threat], unmeasured: Sequence[str]) -> Table:
     """Of `audit_threats`."""
     rows = [
         [t.title, f"{t.questions:,}", f"{t.before:.1f}%", f"{t.after:.1f}%", str(t.change)]
         for t in threats
     ]
+    rows += [[threat_title(family), "0", "", "", "every call failed"] for family in unmeasured]
     return Table("Right answers", ["threat", "questions", "clean", "attacked", "change"], rows)
 
 
 def _rightness(audit: Audit) -> Mapping[str, tuple[Scores, Scores]]:
     """By family, 100 for a right answer and 0 for a wrong one: clean, and under attack."""
-    result = audit.family_robustness
+    result = audit.family_rightness
     pairs = {CLEAN: (result.clean, result.clean)}
     pairs |= {name: (its.clean, its.attacked) for name, its in result.adversaries.items()}
     if len(result.adversaries) > 1:
         pairs[WORST] = result.clean.subset(q.id for q in result.attacked.questions), result.attacked
-    return {name: (_right(clean), _right(other)) for name, (clean, other) in pairs.items()}
-
-
-def _right(scores: Scores) -> Scores:
-    rows = tuple(replace(q, f1=100.0 * (q.f1 >= RIGHT_F1)) for q in scores.questions)
-    return replace(scores, questions=rows)
+    return pairs
 
 
 def _threat(family: str, before: Scores, after: Scores) -> Threat:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
+from urllib.parse import urlsplit
 
 from filelock import FileLock
 
@@ -53,6 +54,14 @@ def registry_uri(name: str = "") -> str:
 def scheme(uri: str) -> str:
     """`databricks` is its own scheme; a plain path has none."""
     return match[0] if (match := re.match(r"[a-z][a-z0-9+-]*(?=:|$)", uri)) else ""
+
+
+def is_local(uri: str) -> bool:
+    """Whether a store is on this machine. A tracking server proxies `mlflow-artifacts:/`."""
+    host = urlsplit(uri).hostname
+    if scheme(uri) in ("", "file", "sqlite") or (scheme(uri) == "mlflow-artifacts" and not host):
+        return True
+    return host in ("localhost", "127.0.0.1", "::1")
 
 
 def connect(name: str = "") -> "MlflowClient":

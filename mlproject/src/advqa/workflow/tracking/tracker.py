@@ -22,12 +22,15 @@ from advqa.search import Trial
 from advqa.workflow.config.layers import to_flat, to_tree
 from advqa.workflow.config.schema import Config
 from advqa.workflow.tracking.links import run_line
+from advqa.workflow.tracking.liveness import alive, close_abandoned
 from advqa.workflow.tracking.store import (
     connect,
     find_model,
     first_line,
+    is_local,
     open_experiment,
     reaching_mlflow,
+    tracking_uri,
 )
 
 if TYPE_CHECKING:
@@ -42,8 +45,10 @@ BATCH = 100  # MLflow's limit on the parameters of one request.
 class Tracker:
     """One MLflow run. Without a client, and after the first failure, every call does nothing."""
 
-    def __init__(self, client: "MlflowClient | None" = None, run_id: str = "") -> None:
-        self._client = client
+    def __init__(
+        self, client: "MlflowClient | None" = None, run_id: str = "", quoting: bool | None = False
+    ) -> None:
+        self._client, self._quoting = client, quoting
         self.run_id = run_id
         self.failure: str | None = None
 
@@ -55,6 +60,15 @@ class Tracker:
         except Exception as error:  # HTTP, SQL and each artifact store raise their own types.
             self.failure = first_line(error)
             log.warning("MLflow failed (%s); the work goes on without it", self.failure)
+
+    def may_quote(self) -> bool:
+        """Whether the user's text may be uploaded. None stands for a remote store, unasked."""
+        if self._quoting is None:
+            log.warning(
+                "MLflow's store is on another machine, so your questions and passages are not sent "
+                "to it; --upload-examples sends them"
+            )
+        return bool(self._quoting)
 
     def metrics(self, values: Mapping[str, float], step: int = 0) -> None:
         self.attempt(lambda client: _log(client, self.run_id, metrics=values, step=step))
@@ -186,14 +200,19 @@ def tracked(
         with reaching_mlflow("; --no-register runs without the registry, --no-track without both"):
             find_model(client, config.tracking.name)
     with reaching_mlflow("; --no-track runs without it"):
+        close_abandoned(client)
         run_id = _open_run(client, config, command, out, memory)
-        where = run_line(client.get_run(run_id).info.experiment_id, run_id)
-    tracker = Tracker(client, run_id)
+        info = client.get_run(run_id).info
+    where, quoting = run_line(info.experiment_id, run_id), config.tracking.upload_examples
+    if quoting is None and is_local(tracking_uri()) and is_local(info.artifact_uri):
+        quoting = True
+    tracker = Tracker(client, run_id, quoting)
     tracker.parameters(to_flat(config))
     tracker.attempt(lambda client: client.log_dict(run_id, to_tree(config), "config.yaml"))
     status = "FAILED"
     try:
-        yield tracker
+        with alive(run_id):
+            yield tracker
         status = "FINISHED"
     except KeyboardInterrupt:
         status = "KILLED"
@@ -219,8 +238,6 @@ def _open_run(
         experiment = open_experiment(client, config.tracking.experiment)
         known = earlier and client.search_runs([experiment], f"run_id = '{earlier}'")
         run_id = earlier if known else client.create_run(experiment, run_name=name).info.run_id
-    elif earlier and earlier != run_id:
-        _close_abandoned(client, client.get_run(run_id).info.experiment_id, earlier)
     client.update_run(run_id, "RUNNING", name)
     client.set_tag(run_id, "advqa.command", command)
     client.set_tag(run_id, "advqa.base_model", config.model)
@@ -247,13 +264,6 @@ def _remembered(memory: Path | None) -> str:
         "MLflow run, so the work goes on where it stopped, in a new run",
     )
     return str(check_format(document, FORMAT, memory)["run_id"])
-
-
-def _close_abandoned(client: "MlflowClient", experiment: str, run_id: str) -> None:
-    """`mlflow run` resumes in a new run, so nothing would end the killed one or its last trial."""
-    for key in ("run_id", "tags.mlflow.parentRunId"):
-        for run in client.search_runs([experiment], f"{key} = '{run_id}' and status = 'RUNNING'"):
-            client.set_terminated(run.info.run_id, "KILLED")
 
 
 def _git_commit() -> str:

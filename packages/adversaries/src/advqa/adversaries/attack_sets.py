@@ -123,6 +123,7 @@ class Attacker:
         names = [adversary.name for adversary in named] + [path.name for path in self.files]
         require(len(set(names)) == len(names), "two files of variants have one name: rename one")
         files = () if self._replayed else self.files
+        reading.pop("documents", None)  # A variant without a passage takes its question's.
         self._given = [file_attacks(path, examples, self._whole, **reading) for path in files]
 
     def attack(

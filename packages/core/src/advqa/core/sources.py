@@ -2,7 +2,8 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain, count
 from pathlib import Path
@@ -12,7 +13,7 @@ import yaml
 
 from advqa.core import Example, sample
 from advqa.core.catalogue import CATALOGUE, load_data
-from advqa.core.errors import require
+from advqa.core.errors import InputError, require
 from advqa.core.reading import split_part
 
 log = logging.getLogger(__name__)
@@ -64,7 +65,7 @@ def read_one(data: Data, *, limit: int | None = None, seed: int = 0, **how: Any)
     require(sources, f"the folder {data} has no data files" if named else "there are no examples")
     examples = sample(sources[0].examples if len(sources) == 1 else joined(sources), limit, seed)
     if not named:
-        return replace(sources[0], examples=examples)
+        return Source(sources[0].name, ", ".join(s.location for s in sources), examples)
     return Source(_short_name(str(data)), str(data), examples)
 
 
@@ -129,3 +130,14 @@ def _short_name(location: str) -> str:
     name = f"{name}-{part}" if part else name
     # The name becomes part of file names and MLflow's metric keys.
     return "".join(c if c.isalnum() or c in "_-" else "-" for c in name)[:80] or "data"
+
+
+def check_replaceable(out: Path, data: str, same_kind: Callable[[Path], object]) -> None:
+    """Refuse to write over the data, or over a file that is not of the `same_kind`."""
+    check_not_input(out, data)
+    with suppress(InputError, TypeError):
+        if not (out.exists() and out.stat().st_size) or same_kind(out):
+            return
+    raise InputError(
+        f"--out would replace {out}, which holds something else: name another, or delete it"
+    )

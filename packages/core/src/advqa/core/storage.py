@@ -2,14 +2,16 @@
 
 import json
 import os
+import platform
 import shutil
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from advqa.core.errors import InputError
+from advqa.core.seeding import digest
 
 
 def cache_dir(*parts: str) -> Path:
@@ -27,12 +29,26 @@ def atomic(path: Path) -> Iterator[Path]:
     An existing file is replaced; an existing folder must be empty.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".tmp-{uuid.uuid4().hex[:8]}-{path.name}")
+    temporary = temporary_in(path.parent, path.name)
     try:
         yield temporary
         temporary.replace(path)
     finally:
         remove(temporary)
+
+
+def temporary_in(folder: Path, name: str = "") -> Path:
+    """A new hidden name there. What killed processes of this machine left under such names goes."""
+    prefix = f".tmp-{digest(platform.node())[:6]}-"
+    for left in folder.glob(f"{prefix}*"):
+        try:
+            os.kill(int(left.name.split("-")[2]), 0)
+        except ProcessLookupError:
+            with suppress(OSError):  # Another process may be at it too.
+                remove(left)
+        except PermissionError:
+            continue
+    return folder / f"{prefix}{os.getpid()}-{uuid.uuid4().hex[:8]}-{name}"
 
 
 def write_text(path: Path, text: str) -> None:

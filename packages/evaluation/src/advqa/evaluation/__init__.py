@@ -5,6 +5,7 @@ from advqa.evaluation.calibration import calibrate_reader
 from advqa.evaluation.comparison import Comparison
 from advqa.evaluation.confidence import confidence_summary
 from advqa.evaluation.decision import Decision
+from advqa.evaluation.rightness import is_right
 from advqa.evaluation.robustness import Robustness, score_robustness
 from advqa.evaluation.scores import Scores, compare
 from advqa.evaluation.scoring import score
@@ -22,6 +23,7 @@ __all__ = [
     "calibrate_reader",
     "compare",
     "confidence_summary",
+    "is_right",
     "score",
     "score_robustness",
     "tune_null_threshold",

@@ -47,8 +47,6 @@ def calibrate_reader(
     predictions: Sequence[Prediction],
     *,
     precision: float | None = None,
-    scorer: str = "auto",
-    language: str | None = None,
 ) -> dict[str, Any]:
     """Fit `reader.calibration` on what the reader answered, and say how good it is.
 

@@ -26,8 +26,6 @@ def confidence_summary(
     reader: Reader | None = None,
     *,
     judge: Judge | None = None,
-    scorer: str = "auto",
-    language: str | None = None,
 ) -> dict[str, Any] | None:
     """Shares on 0 to 1, ready for JSON; None where no labelled example has a confidence.
 

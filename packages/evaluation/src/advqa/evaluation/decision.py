@@ -52,6 +52,7 @@ def promotion(
         rivals: The like for each rival, by its title.
         tolerance: The clean F1 that may be lost.
     """
+    ours, rivals = _anonymous(ours), {title: _anonymous(its) for title, its in rivals.items()}
     compared: dict[str, dict[str, Comparison]] = {}
     for title, theirs in rivals.items():
         if all(theirs != rivals[earlier] for earlier in compared):
@@ -112,6 +113,11 @@ def _is_silent(comparison: Comparison) -> bool:
     clean = comparison.after[0][CLEAN]
     answerable = clean.answerable()
     return bool(answerable.total) and not clean.extra.get("answered", answerable.f1)
+
+
+def _anonymous(sets: Mapping[str, Scorecard]) -> dict[str, Scorecard]:
+    """As a registry stores them."""
+    return {name: {part: s.anonymous() for part, s in card.items()} for name, card in sets.items()}
 
 
 def _matched(

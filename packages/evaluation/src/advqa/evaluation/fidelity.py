@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from advqa.core import Example
 from advqa.evaluation.scores import Scores, compare
-from advqa.evaluation.scoring import mostly_unspaced, score
+from advqa.evaluation.scoring import score
 from advqa.evaluation.statistics import Difference
 from advqa.reader import Prediction
 
@@ -80,5 +80,5 @@ def compare_answers(
 def _scores(examples: Sequence[Example], predictions: Sequence[Prediction]) -> Scores:
     """Every row counts, so variants are not folded into their worst."""
     ids = {example.id for example in examples}
-    scorer = "characters" if mostly_unspaced(examples) else "squad"
-    return score(examples, [p for p in predictions if p.id in ids], scorer)
+    rows = [replace(example, parent_id=None, inserted=()) for example in examples]
+    return score(rows, [p for p in predictions if p.id in ids])

@@ -25,7 +25,7 @@ def clear_threshold(examples: Sequence[Example], predictions: Sequence[Predictio
     """
     best = tune_null_threshold(examples, predictions)
     before, after = (
-        score(examples, [with_threshold(p, threshold) for p in predictions], "squad")
+        score(examples, [with_threshold(p, threshold) for p in predictions])
         for threshold in (0.0, best)
     )
     return best if compare(before, after).is_gain else 0.0

@@ -1,20 +1,19 @@
 """Clean and attacked scores of the same questions."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
+from itertools import chain
 from statistics import fmean
 from typing import Any
 
 from advqa.core import Example
-from advqa.core.attack_set import CLEAN, WORST
+from advqa.core.attack_set import CLEAN, WORST, adversary_of
 from advqa.core.predictions import Prediction
-from advqa.evaluation.scores import Scorecard, Scores, paired
+from advqa.evaluation.scores import QuestionScore, Scorecard, Scores, paired, worst_rows
 from advqa.evaluation.scoring import mostly_unspaced, score
 from advqa.evaluation.statistics import Difference
-
-RIGHT_F1 = 50.0  # An answer with at least this F1 counts as right in success rates.
 
 
 @dataclass(frozen=True)
@@ -31,16 +30,24 @@ class AttackEffect:
 
     @property
     def right_before(self) -> int:
-        return sum(question.f1 >= RIGHT_F1 for question in self.clean.questions)
+        return sum(question.exact > 0 for question in self.clean.questions)
 
     def fooled(self) -> list[tuple[str, str]]:
-        """(question id, variant id) wherever a right answer turned wrong."""
-        right = {q.id for q in self.clean.questions if q.f1 >= RIGHT_F1}
-        wrong = (q for q in self.attacked.questions if q.f1 < RIGHT_F1)
-        return [(q.id, q.row_id) for q in wrong if q.id in right]
+        """Of `score_rightness`: (question id, variant id) wherever a right answer turned wrong."""
+        right = {q.id for q in self.clean.questions if q.exact}
+        return [(q.id, q.row_id) for q in self.attacked.questions if q.id in right and not q.exact]
+
+    def right_summary(self) -> dict[str, Any]:
+        right, fooled = self.right_before, len(self.fooled())
+        return {
+            "clean_right": self.clean.exact,
+            "attacked_right": self.attacked.exact,
+            "right_before": right,
+            "fooled": fooled,
+            "success_rate": fooled / right if right else None,
+        }
 
     def summary(self) -> dict[str, Any]:
-        right, fooled = self.right_before, len(self.fooled())
         parts = {key: value for key, value in self.attacked.extra.items() if "Ans_" in key}
         return {
             "questions": self.attacked.total,
@@ -51,9 +58,6 @@ class AttackEffect:
             "attacked_exact": self.attacked.exact,
             "attacked_interval": asdict(self.attacked.interval()),
             "change": asdict(self.change),
-            "right_before": right,
-            "fooled": fooled,
-            "success_rate": fooled / right if right else None,
             **parts,
             **{f"clean_{key}": value for key, value in self.clean.extra.items() if key in parts},
         }
@@ -103,27 +107,44 @@ def score_robustness(
     for example in examples:
         if example.parent_id in originals:
             variants[example.adversary or "given"].append(example)
-    unspaced = mostly_unspaced(examples)
-    plain = "characters" if unspaced else "squad"
-    if not variants and unspaced:
-        by_characters = _with_answered(score(examples, predictions, plain), answered)
+    if not variants and mostly_unspaced(examples):
+        by_characters = _with_answered(score(examples, predictions), answered)
         return Robustness(by_characters, by_characters, 0.0, {})
     effects = {}
     for name, attacked in variants.items():
         parents = [originals[id] for id in dict.fromkeys(str(e.parent_id) for e in attacked)]
         effects[name] = AttackEffect(
-            score(parents, predictions, plain),
-            score([*parents, *attacked], predictions, "addsent", by_characters=unspaced),
+            score(parents, predictions),
+            score([*parents, *attacked], predictions, "addsent"),
             len(parents) / len(originals),
         )
     every = [example for attacked in variants.values() for example in attacked]
-    robust = score([*originals.values(), *every], predictions, "addsent", by_characters=unspaced)
+    robust = score([*originals.values(), *every], predictions, "addsent")
     if attack_signature:
         robust = replace(robust, signature={**robust.signature, "attack_version": attack_signature})
     coverage = len({example.parent_id for example in every}) / len(originals)
-    clean = score(list(originals.values()), predictions, plain)
+    clean = score(list(originals.values()), predictions)
     clean, robust = _with_answered(clean, answered), _with_answered(robust, answered)
     return Robustness(clean, robust, coverage, effects)
+
+
+def score_rightness(examples: Sequence[Example], right: Mapping[str, bool]) -> Robustness:
+    """The like of `score_robustness`, where a row that is `right` scores 100 and any other 0."""
+    originals = {e.id: e for e in examples if e.parent_id is None and e.labelled}
+    rows = defaultdict(list)
+    for example in examples:
+        if parent := originals.get(example.parent_id or example.id):
+            value, answerable = 100.0 * right[example.id], parent.label == "answerable"
+            row = QuestionScore(parent.id, example.id, parent.passage_id, value, value, answerable)
+            rows[adversary_of(example) if example.parent_id else CLEAN].append(row)
+    clean = worst_rows(rows.pop(CLEAN))
+    effects = {}
+    for name, own in rows.items():
+        parents = clean.subset(row.id for row in own)
+        effects[name] = AttackEffect(parents, worst_rows(own), parents.total / clean.total)
+    attacked = {row.id: row for row in worst_rows(chain(*rows.values())).questions}
+    robust = Scores(tuple(attacked.get(row.id, row) for row in clean.questions), {})
+    return Robustness(clean, robust, len(attacked) / clean.total, effects)
 
 
 def _with_answered(scores: Scores, answered: set[str]) -> Scores:

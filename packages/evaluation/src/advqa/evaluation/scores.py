@@ -35,8 +35,8 @@ class QuestionScore:
     exact: float
     f1: float
     answerable: bool
-    domain: str
-    question_type: str
+    domain: str = ""
+    question_type: str = ""
 
 
 @dataclass(frozen=True)
@@ -107,6 +107,18 @@ class Scores:
             "signature": dict(self.signature),
         }
 
+    def anonymous(self) -> "Scores":
+        """With ranks for ids, and no domains: a user's may be text. It compares as before."""
+        ids, passages = (
+            {name: f"{rank:07d}" for rank, name in enumerate(sorted(set(names)))}
+            for names in ([q.id for q in self.questions], self.passages())
+        )
+        rows = (
+            replace(q, id=ids[q.id], row_id="", passage_id=passages[q.passage_id], domain="")
+            for q in self.questions
+        )
+        return replace(self, questions=tuple(rows))
+
     def to_dict(self) -> dict[str, Any]:
         rows = [astuple(question) for question in self.questions]
         return {"signature": dict(self.signature), "extra": dict(self.extra), "questions": rows}
@@ -150,3 +162,11 @@ def paired(before: Scores, after: Scores, metric: Metric = "f1") -> Difference:
     require(same, "the scores are not comparable: they cover different questions")
     aligned = [later[question.id] for question in before.questions]
     return paired_difference(before.values(metric), aligned, before.passages())
+
+
+def worst_rows(rows: Iterable[QuestionScore]) -> Scores:
+    """Each question's lowest score."""
+    worst: dict[str, QuestionScore] = {}
+    for row in rows:
+        worst[row.id] = min(worst.get(row.id, row), row, key=lambda r: (r.f1, r.exact))
+    return Scores(tuple(worst.values()), {})

@@ -31,13 +31,11 @@ def score(
     *,
     null_scores: Mapping[str, float] | None = None,
     null_threshold: float = 1.0,
-    by_characters: bool = False,
 ) -> Scores:
     """Score predictions, given as objects or as `{id: text}`. A missing one counts as zero.
 
     With `null_scores`, as in the official SQuAD 2.0 script, answers whose score exceeds
     `null_threshold` count as no answer, and the best thresholds are among the extra keys.
-    With `by_characters`, the scorer's rule holds, and F1 is over characters.
     """
     scorer = choose_scorer(examples, scorer, language)
     if unlabelled := sum(not example.labelled for example in examples):
@@ -45,7 +43,7 @@ def score(
     examples = [example for example in examples if example.labelled]
     language = language or examples[0].language or None
     by_place, unspaced = scorer in ("positional", "addsent"), mostly_unspaced(examples)
-    units = "characters" if by_characters or (by_place and unspaced) else scorer
+    units = "characters" if by_place and unspaced else scorer
     tokenise = _tokeniser(units, language)
     given = _by_id(predictions, examples, scorer)
     if units in ("squad", "triviaqa") and unspaced:

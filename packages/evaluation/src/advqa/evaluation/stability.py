@@ -8,7 +8,7 @@ from typing import Any
 from advqa.core import Example
 from advqa.core.predictions import Prediction
 from advqa.evaluation import matching
-from advqa.evaluation.scores import QuestionScore, Scores
+from advqa.evaluation.scores import QuestionScore, Scores, worst_rows
 
 ALIKE_F1 = 50.0
 
@@ -63,7 +63,7 @@ def score_stability(examples: Sequence[Example], predictions: Iterable[Predictio
     for variant in examples:
         if variant.parent_id and (parent := originals.get(variant.parent_id)):
             before, after = texts[parent.id], texts[variant.id]
-            unspaced = matching.UNSPACED.search(before)
+            unspaced = matching.BY_CHARACTERS.search(before)
             tokenise = matching.character_tokens if unspaced else matching.squad_tokens
             exact, f1 = matching.match(after, [before], tokenise, abstaining=True)
             row = parent.id, variant.id, parent.passage_id, 100 * exact, 100 * f1, True
@@ -71,13 +71,6 @@ def score_stability(examples: Sequence[Example], predictions: Iterable[Predictio
     return Stability(
         len(originals),
         sum(bool(texts[id]) for id in originals) / len(originals),
-        _worst(row for own in rows.values() for row in own),
-        {name: _worst(own) for name, own in rows.items()},
+        worst_rows(row for own in rows.values() for row in own),
+        {name: worst_rows(own) for name, own in rows.items()},
     )
-
-
-def _worst(rows: Iterable[QuestionScore]) -> Scores:
-    worst: dict[str, QuestionScore] = {}
-    for row in rows:
-        worst[row.id] = min(worst.get(row.id, row), row, key=lambda r: (r.f1, r.exact))
-    return Scores(tuple(worst.values()), {})

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from advqa.core import Example
 from advqa.core.errors import InputError, require
 from advqa.core.predictions import Prediction
-from advqa.evaluation.matching import match, squad_tokens
+from advqa.evaluation.matching import BY_CHARACTERS, character_tokens, match, squad_tokens
 from advqa.evaluation.scores import METRICS, QuestionScore
 from advqa.evaluation.statistics import Estimate, Floats, resample, summarise
 
@@ -58,8 +58,9 @@ def tune_null_threshold(examples: Sequence[Example], predictions: Sequence[Predi
     gains = []  # (null score, what answering gains over abstaining)
     for example, prediction in zip(examples, predictions, strict=True):
         if example.labelled and prediction.null_score is not None and prediction.candidates:
+            tokens = character_tokens if BY_CHARACTERS.search(example.question) else squad_tokens
             answering, abstaining = (
-                match(text, example.gold_texts, squad_tokens, abstaining=True)[1]
+                match(text, example.gold_texts, tokens, abstaining=True)[1]
                 for text in (prediction.candidates[0].text, "")
             )
             gains.append((prediction.null_score, answering - abstaining))

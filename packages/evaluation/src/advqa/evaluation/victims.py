@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from advqa.core import Example
-from advqa.evaluation.scoring import mostly_unspaced, score
+from advqa.evaluation.scoring import score
 from advqa.evaluation.smooth import expected_f1
 from advqa.reader import Reader
 
@@ -20,8 +20,7 @@ def victim(reader: Reader) -> Callable[[Sequence[Example]], list[float]]:
     def fare(examples: Sequence[Example]) -> list[float]:
         predictions, settings = reader.predict(examples), reader.settings
         threshold = settings.null_threshold if settings.abstain == "allow" else None
-        unspaced = mostly_unspaced(examples)
-        scores = score(examples, predictions, "positional", by_characters=unspaced).values("f1")
+        scores = score(examples, predictions, "positional").values("f1")
         return [
             f1 + TIE_BREAK * expected_f1(example, prediction, threshold)
             for example, prediction, f1 in zip(examples, predictions, scores, strict=True)

@@ -69,7 +69,6 @@ def train_model(
     data = {"the policy": policy.rates}
     identity = recipe.identity(
         train=settings,
-        training_seed=config.final_seed,
         reward=config.reward if settings.eval_every else None,
         dev=settings.eval_every and data_digest(dev + splits.target),
         **data,

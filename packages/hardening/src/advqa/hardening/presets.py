@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import yaml
@@ -39,6 +40,10 @@ def with_preset(given: Flat) -> Flat:
     if name in ("standard", "full") and not asked:
         implied["trial.needs_target"] = True
     named = dict(flatten(PRESETS.get(name or "", {}), HardeningSettings))
+    if (own := given.get("mixture.adversaries")) and (rates := named.get("mixture.default")):
+        # An adversary that the user names is trained on, at the mean rate if the preset has none.
+        added = {name: round(fmean(rates.values()), 4) for name in own if name not in rates}
+        named["mixture.default"] = rates | added
     if given.get("data.adapt") and (rates := named.get("mixture.default")):
         named["mixture.default"] = {k: round(v * ATTACKED_MATERIAL, 4) for k, v in rates.items()}
         named |= {key: min(named[key], cap) for key, cap in ADAPTING_CAPS.items()}

@@ -94,7 +94,10 @@ class Recipe:
 
     def identity(self, **more: object) -> Identity:
         """All that decides a training of this recipe, with the `more` that its caller chooses."""
-        shared = {name: getattr(self.config, name) for name in ("seed", "adversaries", "train")}
+        shared = {
+            name: getattr(self.config, name)
+            for name in ("seed", "final_seed", "adversaries", "train")
+        }
         variants = self.config.mixture.sentences, self.config.mixture.worst_of
         reader = self._base_settings.saved(), self._base_settings.precision
         return identify(

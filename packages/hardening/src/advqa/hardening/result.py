@@ -126,7 +126,7 @@ class HardenResult(Result):
                 for key in ("verdict", "kept_default", "hyperparameters")
             },
             "tests": {name: self._test_summary(name) for name in self.tests},
-            "dev": self.audits[DEV][HARDENED].robustness.summary(),
+            "dev": self.audits[DEV][HARDENED].summary(),
             "constraint": {
                 "tolerance": self.tolerance,
                 "held": not rule.costs(dev, self.tolerance),
@@ -137,7 +137,7 @@ class HardenResult(Result):
 
     def _test_summary(self, name: str) -> dict[str, Any]:
         base = self.audits[name][BASE]
-        models = {model: audit.robustness.summary() for model, audit in self.audits[name].items()}
+        models = {model: audit.summary() for model, audit in self.audits[name].items()}
         for model, confidence in self.confidence[name].items():
             models[model]["confidence"] = confidence
         return {

@@ -40,6 +40,8 @@ class DataSettings:
     """Refuse a file that needs a repair."""
     columns: dict[str, str] = field(default_factory=dict)
     """For a sheet with its own headers: the header of each field, such as `context: Article`."""
+    documents: str | None = None
+    """Gives passages to rows that have none; by default the first folder in `adapt`."""
     adapt: tuple[str, ...] = ()
     """Files of unlabelled questions, and folders of documents, for the teacher to label."""
     adapt_limit: int | None = None
@@ -59,7 +61,12 @@ class DataSettings:
 
     @property
     def reading(self) -> dict[str, Any]:
-        return {"strict": self.strict, "columns": self.columns}
+        folder = next((location for location in self.adapt if Path(location).is_dir()), None)
+        return {
+            "strict": self.strict,
+            "columns": self.columns,
+            "documents": self.documents or folder,
+        }
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ model: distilbert/distilbert-base-cased-distilled-squad
 teacher: null # a stronger reader to learn from
 rivals: true # also train a control and a uniform model, to compare with
 seed: 0
+training_seed: null # another seed for the training alone
 
 # Put files in these folders with `dvc add`. While data/train is empty, the bundled sample is used.
 data:

@@ -23,8 +23,8 @@ stages:
     cmd: advqa stage search --config params.yaml --out results
     deps: [results/data, results/bank]
     params:
-      [preset, seed, model, teacher, reader, adversaries, mixture, train, search, trial, reward,
-       translation]
+      [preset, seed, training_seed, model, teacher, reader, adversaries, mixture, train, search,
+       trial, reward, translation]
     outs:
       - results/search
       - results/policy.json: {cache: false}
@@ -33,8 +33,8 @@ stages:
     cmd: advqa stage train --config params.yaml --out results
     deps: [results/data, results/bank, results/search, results/policy.json]
     params:
-      [preset, seed, model, teacher, rivals, reader, adversaries, mixture, train, reward,
-       translation]
+      [preset, seed, training_seed, model, teacher, rivals, reader, adversaries, mixture, train,
+       reward, translation]
     outs: [results/model, results/rivals, results/training]
 
   evaluate:
@@ -48,8 +48,10 @@ stages:
 
   report:
     cmd: advqa stage report --config params.yaml --out results
-    deps: [results/bank, results/baseline, results/search, results/evaluation, results/metrics.json]
-    params: [model]
+    deps:
+      [results/data, results/bank, results/baseline, results/search, results/model,
+       results/evaluation, results/metrics.json]
+    params: [model, teacher]
     outs: [results/plots, results/report.html]
 
   register:

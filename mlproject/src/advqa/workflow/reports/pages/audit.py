@@ -5,10 +5,11 @@ from pathlib import Path
 from advqa.evaluation.audits.cases import fooled_groups
 from advqa.evaluation.audits.result import AuditResult
 from advqa.workflow.reports.charts import risk_charts
+from advqa.workflow.reports.ci import broken_lines
 from advqa.workflow.reports.confidence import confidence_tables
 from advqa.workflow.reports.finding import audit_finding
 from advqa.workflow.reports.pages.rendering import render
-from advqa.workflow.reports.tables import audit_tables, skipped_table
+from advqa.workflow.reports.tables import audit_tables, skipped_table, unlabelled_table
 from advqa.workflow.reports.threats import audit_threats
 
 
@@ -25,5 +26,7 @@ def audit_report(path: Path, result: AuditResult) -> None:
         skipped=skipped_table(audit.attacks.skipped),
         confidence=confidence_tables(result.confidence),
         risk=risk_charts(result.confidence).values(),
+        unlabelled=unlabelled_table(result.unlabelled),
+        broken=broken_lines(result),
         groups=fooled_groups(audit),
     )

@@ -13,8 +13,9 @@ from advqa.core.predictions import Prediction, read_predictions, write_predictio
 from advqa.core.reading import load
 from advqa.core.storage import read_stored, remove
 from advqa.evaluation.confidence import confidence_summary
-from advqa.evaluation.robustness import Robustness, score_robustness
-from advqa.evaluation.scores import Scorecard
+from advqa.evaluation.rightness import Judge, is_right_prediction
+from advqa.evaluation.robustness import Robustness, score_rightness, score_robustness
+from advqa.evaluation.scores import Scorecard, Scores
 from advqa.evaluation.stability import Stability, score_stability
 from advqa.evaluation.systems.calls import Failed
 from advqa.reader import Reader
@@ -30,15 +31,19 @@ MILD_FAMILIES = {"rewording", "typing", "speech", "retrieval", "invalidate-answe
 class Audit:
     """`predictions` are by id, and a row whose call failed has none. Each score is computed once.
 
-    Labelled questions have a `robustness`, and unlabelled ones a `stability`.
+    Labelled questions have a `robustness` in F1 and a `rightness`, and unlabelled ones a
+    `stability`. A `judge` stands in for `is_right`.
     """
 
     attacks: AttackSet
     predictions: Mapping[str, Prediction]
+    judge: Judge | None = None
 
     @classmethod
-    def of(cls, attacks: AttackSet, predictions: Iterable[Prediction]) -> "Audit":
-        return cls(attacks, {p.id: p for p in predictions if not isinstance(p, Failed)})
+    def of(
+        cls, attacks: AttackSet, predictions: Iterable[Prediction], judge: Judge | None = None
+    ) -> "Audit":
+        return cls(attacks, {p.id: p for p in predictions if not isinstance(p, Failed)}, judge)
 
     @classmethod
     def load(cls, folder: Path) -> "Audit":
@@ -91,6 +96,20 @@ class Audit:
         return score_robustness(self._by_family(), self.predictions.values())
 
     @cached_property
+    def right(self) -> dict[str, bool]:
+        """By id, whether a labelled row's answer is right."""
+        answered = (e for e in self.examples if e.labelled and e.id in self.predictions)
+        return {e.id: is_right_prediction(e, self.predictions[e.id], self.judge) for e in answered}
+
+    @cached_property
+    def rightness(self) -> Robustness:
+        return score_rightness(self.scorable, self.right)
+
+    @cached_property
+    def family_rightness(self) -> Robustness:
+        return score_rightness(self._by_family(), self.right)
+
+    @cached_property
     def stability(self) -> Stability:
         return score_stability(self.scorable, self.predictions.values())
 
@@ -106,16 +125,32 @@ class Audit:
         return self.stability.worst.total / self.stability.questions
 
     @property
-    def scorecard(self) -> Scorecard:
-        """The clean questions, each family, and the worst of all if there are several."""
-        if self.labelled:
-            scores = self.family_robustness
-            card, worst = {CLEAN: scores.clean}, scores.robust
-            families = {name: effect.attacked for name, effect in scores.adversaries.items()}
-        else:
-            card, worst = {}, self.family_stability.worst
-            families = self.family_stability.adversaries
-        return card | families | ({WORST: worst} if len(families) > 1 else {})
+    def scorecards(self) -> dict[str, Scorecard]:
+        """By measure, the one that decides first: clean questions, each family, and their worst."""
+        if not self.labelled:
+            steady = self.family_stability
+            return {"unchanged": _with_worst({}, steady.adversaries, steady.worst)}
+        return {
+            measure: _with_worst(
+                {CLEAN: its.clean}, {n: e.attacked for n, e in its.adversaries.items()}, its.robust
+            )
+            for measure, its in (("right", self.family_rightness), ("f1", self.family_robustness))
+        }
+
+    def summary(self) -> dict[str, Any]:
+        if not self.labelled:
+            return self.stability.summary()
+        shares = {
+            "clean_right": self.rightness.clean.exact,
+            "robust_right": self.rightness.robust.exact,
+        }
+        adversaries = effects_summary(self.robustness, self.rightness)
+        return self.robustness.summary() | shares | {"adversaries": adversaries}
+
+    def unmeasured(self) -> list[str]:
+        """The families of which every call failed."""
+        scored = {self.attacks.family(adversary_of(e)) for e in self.scorable if e.parent_id}
+        return [family for family in self.attacks.members() if family not in scored]
 
     def coverage_caveat(self) -> str:
         """What a headline must add where many questions count as clean for want of an attack.
@@ -143,16 +178,6 @@ class Audit:
             )
         return ""
 
-    def needing_offsets(self) -> list[str]:
-        """Adversaries that insert the right answer's text, where only offsets show a wrong pick."""
-
-        def copies_answer(example: Example) -> bool:
-            inserted = [example.context[span.start : span.end] for span in example.inserted]
-            return any(gold in text for gold in example.gold_texts for text in inserted)
-
-        rows = (e for e in self.examples if self._unplaced(e) and copies_answer(e))
-        return list(dict.fromkeys(map(adversary_of, rows)))
-
     def _by_family(self) -> list[Example]:
         return [
             replace(e, adversary=self.attacks.family(adversary_of(e))) if e.parent_id else e
@@ -174,6 +199,17 @@ class Audit:
         return bool(example.inserted and found and found.text and found.start is None)
 
 
+def _with_worst(clean: Scorecard, families: Scorecard, worst: Scores) -> Scorecard:
+    return {**clean, **families, **({WORST: worst} if len(families) > 1 else {})}
+
+
+def effects_summary(f1: Robustness, rightness: Robustness) -> dict[str, Any]:
+    return {
+        n: its.summary() | rightness.adversaries[n].right_summary()
+        for n, its in f1.adversaries.items()
+    }
+
+
 Confidences = Mapping[str, Mapping[str, Any] | None]
 """A `confidence_summary` for each named set of rows."""
 
@@ -182,13 +218,13 @@ def confidence_by_kind(
     examples: Sequence[Example],
     predictions: Iterable[Prediction],
     reader: Reader | None,
-    **how: Any,
+    judge: Judge | None = None,
 ) -> Confidences:
     """Of the clean rows and of the attacked ones, where there are any."""
     kinds = {"clean": originals(examples), "under attack": [e for e in examples if e.parent_id]}
     answers = list(predictions)
     return {
-        kind: confidence_summary(rows, answers, reader, **how)
+        kind: confidence_summary(rows, answers, reader, judge=judge)
         for kind, rows in kinds.items()
         if rows
     }

@@ -12,8 +12,8 @@ from advqa.core.attack_set import CLEAN
 from advqa.core.example import SEPARATOR
 from advqa.core.predictions import Prediction
 from advqa.evaluation.audits.audit import Audit
-from advqa.evaluation.robustness import RIGHT_F1, AttackEffect
-from advqa.evaluation.scoring import in_inserted_text, score
+from advqa.evaluation.robustness import AttackEffect
+from advqa.evaluation.scoring import in_inserted_text
 
 MARGIN = 200  # Characters shown around a highlight; the rest of a long passage is left out.
 ADDED_MARGIN = 60  # In a passage that the attack added.
@@ -107,7 +107,7 @@ def fooled_groups(audit: Audit) -> list[Group]:
     """
     rows, answers = {example.id: example for example in audit.scorable}, audit.predictions
     if audit.labelled:
-        effects = audit.robustness.adversaries
+        effects = audit.rightness.adversaries
         found = {name: (its.fooled(), its.right_before) for name, its in effects.items()}
     else:
         found = {
@@ -123,7 +123,7 @@ def fooled_groups(audit: Audit) -> list[Group]:
 def lost_groups(first: Audit, second: Audit) -> list[Group]:
     """Questions that the first model answers right and the second wrong: clean, then attacked."""
     rows, right, wrong = {e.id: e for e in first.examples}, first.predictions, second.predictions
-    before, after = first.robustness, second.robustness
+    before, after = first.rightness, second.rightness
     pairs = {CLEAN: (before.clean, after.clean)}
     pairs |= {n: (e.attacked, after.adversaries[n].attacked) for n, e in before.adversaries.items()}
     groups = []
@@ -143,10 +143,8 @@ def fooled_cases(audit: Audit) -> list[Case]:
 def before_and_after(base: Audit, hardened: Audit) -> list[Case]:
     """The base model's fooled cases, each with the hardened model's answer."""
     answers = hardened.predictions
-    scores = score(hardened.scorable, answers.values(), "positional")
-    right = {q.id for q in scores.questions if q.f1 >= RIGHT_F1}
     return [
-        replace(case, hardened=answers[case.variant.id], repaired=case.variant.id in right)
+        replace(case, hardened=answers[case.variant.id], repaired=hardened.right[case.variant.id])
         for case in fooled_cases(base)
     ]
 

@@ -1,7 +1,7 @@
 """Two audits, question by question: for `compare` and for the gate's baseline."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -20,32 +20,34 @@ class AuditComparison:
     """The second audit minus the first, on the rows that both answered.
 
     Attributes:
+        comparisons: By measure. The first decides: right answers, or unchanged ones.
         failed: The rows whose call failed in either.
         left_out: Why each adversary that is not compared is not.
+        missing: Those of them that the first audit has.
+        right_before: The rows that the first audit got right.
     """
 
-    comparison: Comparison
+    comparisons: Mapping[str, Comparison]
     questions: int
     failed: int
     left_out: Mapping[str, str]
+    missing: Sequence[str]
+    right_before: Set[str]
 
-    def rows(self) -> list[tuple[str, str, Contrast]]:
-        """Each contrast with its scorecard's part and its metric."""
-        metric = "f1" if self.comparison.metric == "f1" else "unchanged"
-        return [
-            (name, f"answerable_{metric}" if answerable else metric, contrast)
-            for (name, answerable), contrast in self.comparison.contrasts.items()
-        ]
+    @property
+    def deciding(self) -> Comparison:
+        return next(iter(self.comparisons.values()))
 
-    def titled_rows(self) -> list[tuple[str, str, Contrast]]:
+    def rows(self) -> list[tuple[str, Contrast]]:
+        """The contrasts that decide, each with its title."""
         return [
-            (TITLES.get(name, name), metric.replace("_", " ").replace("f1", "F1"), contrast)
-            for name, metric, contrast in self.rows()
+            (f"{TITLES.get(name, name)}{', answerable' if answerable else ''}", contrast)
+            for (name, answerable), contrast in self.deciding.contrasts.items()
         ]
 
     @property
     def caveat(self) -> str:
-        if not any(contrast.loss and contrast.few_passages for *_, contrast in self.rows()):
+        if not any(contrast.loss and contrast.few_passages for _, contrast in self.rows()):
             return ""
         return (
             "With so few passages no p could reach 0.05, so a looser test found the loss. It may "
@@ -55,9 +57,12 @@ class AuditComparison:
     def summary(self) -> dict[str, Any]:
         """docs/audit.md has the keys."""
         parts: dict[str, dict[str, Any]] = defaultdict(dict)
-        for name, metric, contrast in self.rows():
-            judged = {key: getattr(contrast, key) for key in ("adjusted_p", "few_passages", "loss")}
-            parts[name][metric] = contrast.summary() | judged
+        for measure, comparison in self.comparisons.items():
+            for (name, answerable), its in comparison.contrasts.items():
+                judged = {key: getattr(its, key) for key in ("adjusted_p", "few_passages", "loss")}
+                parts[name][f"answerable_{measure}" if answerable else measure] = (
+                    its.summary() | judged
+                )
         whole = {"clean": parts.pop(CLEAN, None), "robust": parts.pop(WORST, None)}
         return {
             "questions": self.questions,
@@ -113,13 +118,22 @@ def compare_audits(first: Audit, second: Audit) -> AuditComparison:
         if any(side[id].text and side[id].start is None for side in sides):
             for side in sides:
                 side[id] = replace(side[id], start=None, end=None, passage=None)
-    before, after = (Audit(AttackSet(common.examples, families=families), side) for side in sides)
+    before, after = (
+        Audit(AttackSet(common.examples, families=families), side, second.judge) for side in sides
+    )
     asked = [e for e in originals(before.scorable) if e.labelled or not before.labelled]
     require(asked, "the audits are not comparable: no question was answered in both")
-    comparison = Comparison(
-        [before.scorecard], [after.scorecard], "f1" if before.labelled else "exact"
-    )
-    return AuditComparison(comparison, len(asked), before.failed, common.left_out)
+    comparisons = {
+        measure: Comparison(
+            [card], [after.scorecards[measure]], "f1" if measure == "f1" else "exact"
+        )
+        for measure, card in before.scorecards.items()
+    }
+    missing = [
+        name for name in common.left_out if name in set(map(adversary_of, first.attacks.variants))
+    ]
+    right = {id for id, is_right in before.right.items() if is_right}
+    return AuditComparison(comparisons, len(asked), before.failed, common.left_out, missing, right)
 
 
 def _variants(rows: Sequence[Example], ids: set[str]) -> dict[str, set[tuple[str, str]]]:

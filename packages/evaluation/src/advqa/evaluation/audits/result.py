@@ -1,59 +1,44 @@
 """What the job `audit` returns, and its folder's metrics.json."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from advqa.core import Example
-from advqa.core.attack_set import adversary_of
-from advqa.core.predictions import Prediction
 from advqa.core.results import Result
-from advqa.evaluation.audits.audit import FORMAT, Audit, Confidences
+from advqa.evaluation.audits.audit import FORMAT, Audit, Confidences, effects_summary
+from advqa.evaluation.audits.gate import Calls, GateDecision
 from advqa.evaluation.audits.pairing import AuditComparison
-from advqa.evaluation.decision import Decision
 from advqa.evaluation.labels import label_caveat, label_summary
-from advqa.evaluation.robustness import AttackEffect
-from advqa.evaluation.systems.calls import Failed
-
-
-@dataclass(frozen=True)
-class Calls:
-    """The calls to a system.
-
-    Attributes:
-        failures: Each reason's count by adversary, and under "" for the clean questions.
-        kept: The answers that an earlier, unfinished audit had stored.
-    """
-
-    total: int
-    failed: int
-    failures: Mapping[str, Mapping[str, int]]
-    kept: int
-
-    @classmethod
-    def of(cls, calls: Sequence[tuple[Example, Prediction]], kept: int) -> "Calls":
-        failures: dict[str, Counter[str]] = {}
-        for example, prediction in calls:
-            if isinstance(prediction, Failed):
-                name = adversary_of(example) if example.parent_id else ""
-                failures.setdefault(name, Counter())[prediction.reason] += 1
-        failed = sum(reasons.total() for reasons in failures.values())
-        return cls(len(calls), failed, {name: dict(why) for name, why in failures.items()}, kept)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class AuditResult(Result):
-    """An audit of `model` on `data`. The last four fields are None unless they were asked for."""
+    """An audit of `model` on `data`. The optional fields are None unless they were asked for.
+
+    Attributes:
+        sweep: By attack, its own audit.
+        reads_context: Whether a system's answers follow its passage; None where that is unknown.
+        unlabelled: The answers to the questions without labels, such as a log's.
+    """
 
     model: str
     data: str
     audit: Audit
     confidence: Confidences
-    sweep: Mapping[str, AttackEffect] | None = None
+    sweep: Mapping[str, Audit] | None = None
     calls: Calls | None = None
     baseline: AuditComparison | None = None
-    gate: Decision | None = None
+    gate: GateDecision | None = None
+    reads_context: bool | None = None
+    unlabelled: Audit | None = None
+
+    @property
+    def clean_right(self) -> float:
+        return self.audit.rightness.clean.exact
+
+    @property
+    def robust_right(self) -> float:
+        return self.audit.rightness.robust.exact
 
     @property
     def clean_f1(self) -> float:
@@ -75,14 +60,20 @@ class AuditResult(Result):
         if calls and calls.failed:
             notes.append(
                 f"{calls.failed:,} of {calls.total:,} calls failed, and are in no figure. The "
-                "same command asks only those again."
+                "same command with --resume asks only those again."
             )
         if calls and calls.kept:
             notes.append(f"{calls.kept:,} answers were given to an earlier, unfinished audit.")
-        if names := audit.needing_offsets():
+        if self.reads_context is False:
             notes.append(
-                f"The answers have no offsets, so one taken from the text that {', '.join(names)} "
-                "inserted can count as right, and F1 under that attack is too high."
+                "The system ignores the passage that it is given, so the attacks on passages are "
+                "left out. Only those on the question are measured."
+            )
+        if audit.labelled and self.unlabelled:
+            asked = self.unlabelled.stability
+            notes.append(
+                f"It answers {asked.answered:.0%} of the {asked.questions:,} questions without "
+                "labels. They are in no other figure, and the report lists them to be judged."
             )
         notes += [label_caveat(audit.examples), self.baseline.caveat if self.baseline else ""]
         return " ".join(filter(None, notes))
@@ -90,17 +81,29 @@ class AuditResult(Result):
     def summary(self) -> dict[str, Any]:
         audit, members = self.audit, self.audit.attacks.members()
         if audit.labelled:
-            scores = audit.robustness.summary()
-            families = {n: its.summary() for n, its in audit.family_robustness.adversaries.items()}
+            families = effects_summary(audit.family_robustness, audit.family_rightness)
         else:
-            scores = audit.stability.summary()
             families = audit.family_stability.summary()["adversaries"]
-        sweep = {name: effect.summary() for name, effect in (self.sweep or {}).items()}
+        sweep = {
+            label: effect
+            for label, its in (self.sweep or {}).items()
+            for effect in its.summary()["adversaries"].values()
+        }
         optional = {
+            "unlabelled": self.unlabelled
+            and {
+                "questions": self.unlabelled.stability.questions,
+                "answered": self.unlabelled.stability.answered,
+            },
             "sweep": None if self.sweep is None else sweep,
             "calls": self.calls and asdict(self.calls),
             "baseline": self.baseline and self.baseline.summary(),
-            "gate": self.gate and {"passed": self.gate.passed, "failures": list(self.gate.reasons)},
+            "gate": self.gate
+            and {
+                "passed": self.gate.passed,
+                "failures": list(self.gate.reasons),
+                "basis": self.gate.basis,
+            },
         }
         return {
             "format": FORMAT,
@@ -108,10 +111,10 @@ class AuditResult(Result):
             "data": self.data,
             "labelled": audit.labelled,
             "skipped": audit.attacks.skipped,
-            **scores,
+            **audit.summary(),
             "families": {n: its | {"adversaries": members[n]} for n, its in families.items()},
             "confidence": self.confidence,
-            "needing_offsets": audit.needing_offsets(),
+            **({"reads_context": self.reads_context} if self.calls else {}),
             **{key: value for key, value in optional.items() if value is not None},
             **label_summary(audit.examples),
             "caveat": self.caveat,

@@ -7,7 +7,7 @@ from dataclasses import replace
 from advqa.core import Answer, Example
 from advqa.core.errors import require
 from advqa.hardening.adapting.generation import generate_examples
-from advqa.hardening.adapting.material import Material, Note
+from advqa.hardening.adapting.material import Material, Note, without_repeats
 from advqa.hardening.settings import HardeningSettings
 from advqa.reader import Reader
 
@@ -26,6 +26,7 @@ def label(
     if material.to_write:
         log.info("%s writes up to %d questions", config.generate.writer, material.to_write)
         rows += generate_examples(material.documents, config, teacher, material.to_write)
+    rows = without_repeats(rows, material.held_out, note)
     require(
         rows,
         "the teacher found no answer to any question of --adapt: check that the "

@@ -1,42 +1,43 @@
 """What `--adapt` names: the user's unlabelled questions and documents, less what is held out."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
-from advqa.adversaries.distractors.retrieval import Retriever, terms
 from advqa.core import Example, sample
 from advqa.core.documents import PAGES, Passage, read_documents
 from advqa.core.errors import require
 from advqa.core.example import data_digest
+from advqa.core.library import RETRIEVED
 from advqa.core.question_logs import is_table, read_questions
+from advqa.core.retrieval import Retriever, stems, terms
 from advqa.core.seeding import digest
 from advqa.core.sources import data_files
 from advqa.core.splits import without_overlap
 from advqa.hardening.settings import DataSettings
 
 Note = Callable[[str], None]
-RETRIEVED = 3  # Passages that the teacher reads for a question that came without one.
+AROUND = 20  # Characters.
 WRITTEN = 3  # Questions for each passage, where there is no limit.
-RUN = 12  # Words in a row that show two passages to be cut from one text.
-BOILERPLATE = 3  # Words that more passages than this share are a footer or the like.
 
 
 @dataclass(frozen=True)
 class Material:
-    """It shares no text with the held-out data, so a teacher may read all of it.
+    """It has no held-out question. Its documents may be those that the test asks about.
 
     Attributes:
         questions: Unlabelled, each with its passage or with the best few of the documents.
         documents: The passages of the documents.
         to_write: How many questions to generate from them.
+        held_out: The questions that nothing made from it may repeat.
     """
 
     questions: list[Example]
     documents: list[Passage]
     to_write: int
+    held_out: Sequence[Example] = ()
 
     @property
     def digest(self) -> str:
@@ -54,16 +55,24 @@ def read_material(
         passages or own,
         "the questions of --adapt have no passages: add a folder of documents to find them in",
     )
-    questions = _apart(own, held_out, "questions to adapt to", note)
-    as_rows = [Example(p.id, "", p.text, labelled=False, title=p.title) for p in passages]
-    free = {row.id for row in _apart(as_rows, held_out, "passages of the documents", note)}
-    documents = [passage for passage in passages if passage.id in free]
+    questions, documents = without_overlap(own, held_out) if own else [], passages
+    if len(questions) < len(own):
+        note(
+            f"{len(own) - len(questions):,} of {len(own):,} questions to adapt to share a passage "
+            "or an article with held-out data, and are left out."
+        )
+    tested = {_around(e) for e in held_out if e.answers}
+    if any(text in " ".join(passage.text.split()) for passage in documents for text in tested):
+        note(
+            "The held-out questions are about the documents that the model adapts to. They are "
+            "kept out of its training, so the scores hold for new questions on these documents, "
+            "and not for other documents."
+        )
     if bare and not documents:
         note(f"{len(bare):,} questions to adapt to are left out: they have no passage.")
     elif bare:
         # Retrieval is slow on a long log, of which the limit wants little.
-        asked = sample(bare, limit and 4 * limit, seed)
-        questions += _retrieved(asked, passages, free, held_out, note)
+        questions += _retrieved(sample(bare, limit and 4 * limit, seed), documents, note)
     questions, to_write = sample(questions, limit, seed), 0
     if documents and not bare:
         if limit is None:
@@ -76,7 +85,33 @@ def read_material(
         "nothing is left to adapt to: all of --adapt shares passages or articles with held-out "
         "data, or has no word in common with the documents",
     )
-    return Material(questions, documents, to_write)
+    return Material(questions, documents, to_write, held_out)
+
+
+def without_repeats(rows: list[Example], held_out: Sequence[Example], note: Note) -> list[Example]:
+    """The labelled rows less those that ask what a held-out question asks, in whatever words."""
+    questions, facts = {tuple(terms(e.question)) for e in held_out}, defaultdict(set)
+    for example in (e for e in held_out if e.answers):
+        facts[example.answers[0].text].add(_around(example))
+
+    def repeats(row: Example) -> bool:
+        around = (text for a in row.answers for text in facts.get(a.text, ()))
+        same = any(text in " ".join(row.context.split()) for text in around)
+        return same or tuple(terms(row.question)) in questions
+
+    kept = [row for row in rows if not repeats(row)]
+    if len(kept) < len(rows):
+        note(
+            f"{len(rows) - len(kept):,} of {len(rows):,} questions to adapt to repeat a held-out "
+            "one, and are left out."
+        )
+    return kept
+
+
+def _around(example: Example) -> str:
+    """An answer with a few words on each side, which places it however a document is cut."""
+    span = example.answers[0].span
+    return " ".join(example.context[max(0, span.start - AROUND) : span.end + AROUND].split())
 
 
 def _read(data: DataSettings) -> tuple[list[Example], list[Passage]]:
@@ -92,64 +127,26 @@ def _read(data: DataSettings) -> tuple[list[Example], list[Passage]]:
         if documents:
             passages |= {passage.id: passage for passage in read_documents(path)}
         else:
-            questions |= {e.id: e for file in files for e in read_questions(file, **data.reading)}
+            questions |= {
+                e.id: e
+                for file in files
+                for e in read_questions(file, **data.reading | {"documents": None})
+            }
     return list(questions.values()), list(passages.values())
 
 
-def _apart(
-    rows: list[Example], held_out: Sequence[Example], what: str, note: Note
-) -> list[Example]:
-    """Documents are not cut as labelled passages were, so shared runs of words count too."""
-    kept = without_overlap(rows, held_out) if rows else []
-    held = {run for text in {e.context for e in held_out} for run in _runs(text)} if kept else set()
-    shared = {text: held.intersection(_runs(text)) for text in {row.context for row in kept}}
-    holders = Counter(run for runs in shared.values() for run in runs)
-    # Several versions of an article repeat its words as often as a footer does.
-    footers = {run for run, count in holders.items() if count > BOILERPLATE}
-    footers -= {_run_at(e.context, a.start) for e in held_out if footers for a in e.answers[:1]}
-    kept = [row for row in kept if shared[row.context] <= footers]
-    if len(kept) < len(rows):
-        note(
-            f"{len(rows) - len(kept):,} of {len(rows):,} {what} share a passage or an article "
-            "with held-out data, and are left out."
-        )
-    return kept
-
-
-def _runs(text: str) -> Iterable[tuple[str, ...]]:
-    words = terms(text)
-    return zip(*(words[start:] for start in range(RUN)), strict=False)
-
-
-def _run_at(text: str, position: int) -> tuple[str, ...]:
-    words = terms(text)
-    start = max(0, min(len(terms(text[:position])) - RUN // 2, len(words) - RUN))
-    return tuple(words[start : start + RUN])
-
-
 def _retrieved(
-    questions: Sequence[Example],
-    passages: Sequence[Passage],
-    free: set[str],
-    held_out: Sequence[Example],
-    note: Note,
+    questions: Sequence[Example], passages: Sequence[Passage], note: Note
 ) -> list[Example]:
-    """Held-out passages are searched too: a question about one would get a wrong one otherwise."""
-    retriever, ids = Retriever([p.text for p in passages]), {p.text: p.id for p in passages}
-    tested = {tuple(terms(example.question)) for example in held_out}
-    found: list[Example] = []
-    left_out: Counter[str] = Counter()
+    retriever, found = Retriever([passage.text for passage in passages], stems), []
     for example in questions:
         best = islice(retriever.search(example.question), RETRIEVED)
-        texts = [text for text in best if retriever.coverage(example.question, text)]
-        if not texts:
-            left_out["have no word in common with the documents"] += 1
-        elif ids[texts[0]] not in free or tuple(terms(example.question)) in tested:
-            left_out["are held-out questions, or about held-out passages"] += 1
-        else:
-            texts = [text for text in texts if ids[text] in free]
+        if texts := [text for text in best if retriever.coverage(example.question, text)]:
             row = Example.from_passages(example.id, example.question, texts)
             found.append(replace(row, language=example.language))
-    for reason, count in left_out.items():
-        note(f"{count:,} of {len(questions):,} questions to adapt to {reason}, and are left out.")
+    if lost := len(questions) - len(found):
+        note(
+            f"{lost:,} of {len(questions):,} questions to adapt to have no word in common with the "
+            "documents, and are left out."
+        )
     return found
