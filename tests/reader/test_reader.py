@@ -46,12 +46,6 @@ def test_a_blank_passage_has_no_answer(tiny_model, context):
     assert (found.text, found.start) == ("", None)
 
 
-def test_a_question_longer_than_the_window_is_cut_aloud(tiny_model, caplog):
-    reader = Reader.load(tiny_model, abstain="never")
-    assert reader.predict([Example("long", "why " * 900, "town")])[0].text
-    assert "'long'" in caplog.text
-
-
 def test_a_saved_model_keeps_its_settings_and_opens_without_us(tiny_model, tmp_path):
     Reader.load(tiny_model, abstain="allow", null_threshold=1.5, **WINDOWS).save(tmp_path)
     settings = Reader.load(tmp_path, overlap=4).settings

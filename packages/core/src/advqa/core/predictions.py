@@ -14,8 +14,8 @@ FORMAT = 1
 class CandidateSpan:
     """A span of the context, or of its `passage`.
 
-    `score` is its start plus its end logit; among several passages, less a penalty for the part
-    of the question that is not near it.
+    `score` is its start plus its end logit; among several passages, less a penalty for how
+    poorly its passage fits the question.
     """
 
     text: str
@@ -31,10 +31,12 @@ class Prediction:
     """An answer: `context[start:end] == text`, or `""` without offsets for no answer.
 
     Attributes:
-        confidence: The model's probability of this answer within its window; not calibrated.
+        confidence: With a calibrated model, the probability that the answer is right. Otherwise
+            the model's probability of this answer within its window.
         null_score: The score of "no answer" minus that of the best span.
         candidates: The best spans, best first, also where the reader abstained.
         passage: The index of the passage, among several, in which `start` and `end` then count.
+        read_as: The question as it was read, if it was repaired or shortened.
     """
 
     id: str
@@ -45,9 +47,10 @@ class Prediction:
     null_score: float | None = None
     candidates: tuple[CandidateSpan, ...] = ()
     passage: int | None = None
+    read_as: str | None = None
 
 
-_DETAILS = ("text", "start", "end", "confidence", "null_score")
+_DETAILS = ("text", "start", "end", "confidence", "null_score", "read_as")
 
 
 def details_path(path: Path) -> Path:

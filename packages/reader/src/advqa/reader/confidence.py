@@ -31,7 +31,7 @@ def features(example: Example, prediction: Prediction) -> dict[str, float]:
     best = spans[0]
     alike = [span for span in spans if _alike(span.text, best.text)]
     rivals = [span for span in spans if span.passage != best.passage and span not in alike]
-    question, text = example.question, texts[best.passage or 0]
+    question, text = prediction.read_as or example.question, texts[best.passage or 0]
     return {
         "same_place": _log_odds(span for span in spans if _same_place(span, best)),
         "same_words": _log_odds(alike),

@@ -1,7 +1,7 @@
 """From start and end logits to a span of a passage."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -30,10 +30,18 @@ class Decoder:
 
     Args:
         distinct: How many different answers to keep as well.
+        penalties: A ranker's, by the text of each passage that is to be read.
     """
 
-    def __init__(self, example: Example, settings: ReaderSettings, distinct: int = 0) -> None:
-        self._example = example
+    def __init__(
+        self,
+        example: Example,
+        settings: ReaderSettings,
+        distinct: int = 0,
+        penalties: Mapping[str, float] | None = None,
+    ) -> None:
+        self.example = example
+        self._penalties = penalties
         self._settings = settings
         self._wanted = distinct
         self._best: list[CandidateSpan] = []
@@ -42,7 +50,10 @@ class Decoder:
         self._totals: dict[int, float] = {}  # By passage, the highest log-sum of any window.
         self._texts = example.passage_texts
         self._several = len({text for text in self._texts if text.strip()}) > 1
-        self._highest = -math.inf  # The best span's logits, before any loss.
+        self.highest = -math.inf  # The best span's logits, before any loss.
+
+    def wants(self, window: Window) -> bool:
+        return self._penalties is None or self._texts[window.passage] in self._penalties
 
     def add(self, window: Window, start_logits: Logits, end_logits: Logits) -> None:
         """Take one window's logits, each of shape (length or more,)."""
@@ -57,7 +68,7 @@ class Decoder:
             + np.logaddexp.reduce(np.append(ends, null_end))
         )
         null = float(null_start + null_end)
-        if blank.all() and self._example.passages:  # A blank passage has no say.
+        if blank.all() and self.example.passages:  # A blank passage has no say.
             return
         self._null = min(self._null, (null, math.exp(min(0.0, null - total))))
         if not size:
@@ -70,16 +81,16 @@ class Decoder:
 
         def span(index: int, loss: float) -> CandidateSpan:
             first, extra = divmod(index, width)
-            text, offsets, last = self._example.context, window.offsets, first + extra
+            text, offsets, last = self.example.context, window.offsets, first + extra
             low, start = whole_word(text, offsets[:, 0], starts, first, last - width, -1)
             high, end = whole_word(text, offsets[:, 1], ends, last, first + width, 1)
             score = float(flat[index] if (low, high) == (first, last) else starts[low] + ends[high])
             found = CandidateSpan(
                 text[start:end], start, end, score - loss, math.exp(min(0.0, score - total))
             )
-            if not self._example.passages:
+            if not self.example.passages:
                 return found
-            shift = self._example.passages[window.passage].start
+            shift = self.example.passages[window.passage].start
             return replace(found, start=start - shift, end=end - shift, passage=window.passage)
 
         loss = self._loss(span(int(flat.argmax()), 0.0)) if self._several else 0.0
@@ -89,7 +100,7 @@ class Decoder:
         keep = min(N_BEST, flat.size)
         top = np.argpartition(-flat, keep - 1)[:keep]
         found = [span(int(index), loss) for index in top if math.isfinite(flat[index])]
-        self._highest = max([self._highest, *(candidate.score + loss for candidate in found)])
+        self.highest = max([self.highest, *(candidate.score + loss for candidate in found)])
         merged: dict[tuple[int | None, int, int], CandidateSpan] = {}
         for candidate in self._ranked(self._best + found):
             merged.setdefault((candidate.passage, candidate.start, candidate.end), candidate)
@@ -113,22 +124,22 @@ class Decoder:
         """By how much the best span beats the next, or clears the threshold for no answer."""
         leads = [self._best[0].score - rival.score for rival in self._best[1:2]]
         if self._best and self._settings.abstain == "allow":
-            leads.append(abs(self._null[0] - self._highest - self._settings.null_threshold))
+            leads.append(abs(self._null[0] - self.highest - self._settings.null_threshold))
         return min(leads, default=math.inf)
 
     def prediction(self) -> Prediction:
         """The best span, or no answer where that wins or the passages are blank."""
         if not self._best:
-            return Prediction(self._example.id, "", confidence=1.0)
+            return Prediction(self.example.id, "", confidence=1.0)
         candidates = tuple(self._shared(self._best))
         best, (null, null_probability) = candidates[0], self._null
-        null_score = null - self._highest
+        null_score = null - self.highest
         if self._settings.abstain == "allow" and null_score > self._settings.null_threshold:
             return Prediction(
-                self._example.id, "", None, None, null_probability, null_score, candidates
+                self.example.id, "", None, None, null_probability, null_score, candidates
             )
         return Prediction(
-            self._example.id,
+            self.example.id,
             best.text,
             best.start,
             best.end,
@@ -140,7 +151,9 @@ class Decoder:
 
     def _loss(self, span: CandidateSpan) -> float:
         text = self._texts[span.passage or 0]
-        return UNMATCHED * (1 - matched_near(self._example.question, text, span.start, span.end))
+        if self._penalties:
+            return self._penalties[text]
+        return UNMATCHED * (1 - matched_near(self.example.question, text, span.start, span.end))
 
     def _ranked(self, spans: list[CandidateSpan]) -> list[CandidateSpan]:
         """A tie between passages goes by their text, never by their place in the list."""

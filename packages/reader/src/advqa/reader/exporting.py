@@ -13,6 +13,8 @@ import torch
 from advqa.core import bundled_sample, sample
 from advqa.core.errors import InputError, require
 from advqa.reader.abstention import PROBES
+from advqa.reader.backends.torch import run
+from advqa.reader.defences import RANKER_FOLDER
 from advqa.reader.folders import GRAPH, WEIGHTS
 from advqa.reader.loading import needing
 from advqa.reader.reader import Reader
@@ -29,7 +31,7 @@ _PROTOBUF_LIMIT = 2_000_000_000  # Bytes.
 
 
 def export_onnx(reader: Reader, folder: str | Path, int8: bool = False) -> None:
-    """Write a folder that `Reader.load` opens, with the reader's settings and calibration.
+    """Write a folder that `Reader.load` opens, with its settings, defences and calibration.
 
     The float graph must give the model's logits, or the export is refused. What `int8` then
     loses depends on the model: compare the two on your own questions.
@@ -74,6 +76,9 @@ def export_onnx(reader: Reader, folder: str | Path, int8: bool = False) -> None:
             windows = (source.windower.pad([next(source.windower.cut(e))]) for e in examples)
             _write(quantise(graph, measure_peaks(scratch / GRAPH, windows)), scratch)
             exported = opened(True)
+        if ranker := reader.defences.ranker:
+            export_onnx(ranker.encoder, scratch / RANKER_FOLDER, int8)
+        exported.defend(reader.defences.names, scratch / RANKER_FOLDER)
         exported.calibration = reader.calibration
         exported.save(folder)
 
@@ -86,8 +91,7 @@ class _Unpadded(torch.nn.Module):
         self.model, self.names = model, names
 
     def forward(self, *inputs: torch.Tensor) -> torch.Tensor:
-        output = self.model(**dict(zip(self.names, inputs, strict=True)))
-        return torch.cat([output.start_logits, output.end_logits])
+        return run(self.model, dict(zip(self.names, inputs, strict=True)))[0]
 
 
 def _trace(source: Reader) -> onnx.ModelProto:

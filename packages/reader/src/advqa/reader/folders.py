@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from advqa.reader import confidence
+from advqa.reader import confidence, defences
 
 MANIFEST = "advqa-onnx.json"
 GRAPH = "model.onnx"
@@ -30,12 +30,14 @@ def writing_model(folder: Path) -> Iterator[Path]:
         yield staging
         # safetensors makes its files 0600. The new folder shows what the umask allows.
         mode = stat.S_IMODE(staging.stat().st_mode) & 0o666
-        stale = [confidence.FILE_NAME]
+        stale = [confidence.FILE_NAME, defences.FILE_NAME]
         if (folder / MANIFEST).exists():
             stale += [MANIFEST, GRAPH, WEIGHTS]
         for name in stale:
             if not (staging / name).exists():
                 (folder / name).unlink(missing_ok=True)
+        if (ranker := folder / defences.RANKER_FOLDER).exists():
+            shutil.rmtree(ranker)
         # What marks a folder as a model comes last.
         for file in sorted(staging.iterdir(), key=lambda f: f.name in (MANIFEST, "config.json")):
             if file.is_file():

@@ -17,7 +17,10 @@ from advqa.reader.backends import Backend, Logits, Plan
 from advqa.reader.batching import batches_by_length
 from advqa.reader.confidence import Calibration
 from advqa.reader.decoding import Decoder
+from advqa.reader.defences import DEFAULT_RANKER, NAMES, Defences
 from advqa.reader.folders import writing_model
+from advqa.reader.ranking import Ranker
+from advqa.reader.repair import repairs
 from advqa.reader.settings import FILE_NAME, ReaderSettings
 from advqa.reader.windows import Window, Windower
 
@@ -31,6 +34,7 @@ class Reader:
     Attributes:
         backend: What computes the logits; its `name` is `torch`, `onnx` or `onnx-int8`.
         calibration: If set, it gives each prediction its `confidence`, and may decline it.
+        defences: What `predict` and `ask` do around the weights. `windower` and `logits` do none.
     """
 
     def __init__(self, model: Any, tokenizer: Any, settings: ReaderSettings | None = None) -> None:
@@ -51,6 +55,7 @@ class Reader:
         self.settings = settings
         self.windower = Windower(tokenizer, settings, names)
         self.calibration: Calibration | None = None
+        self.defences = Defences()
         if settings.abstain == "auto":
             abstains = trained_to_abstain(self.predict(PROBES))
             self.settings = replace(settings, abstain="allow" if abstains else "never")
@@ -82,13 +87,33 @@ class Reader:
         loaded = loading.load(str(name), new_head, settings)
         reader = cls(loaded.model, loaded.tokenizer, loaded.settings)
         reader.calibration = loaded.calibration
+        reader.defend(loaded.defences, loaded.ranker)
         if loaded.assumed:
             used = ", ".join(f"{key}={value}" for key, value in reader.settings.saved().items())
             log.info("%s has no %s; assuming %s", name, FILE_NAME, used)
         return reader
 
+    def defend(self, names: Sequence[str] = NAMES, ranker: str | Path = DEFAULT_RANKER) -> None:
+        """Apply these defences from now on, and no others. They change scores: calibrate after.
+
+        Args:
+            names: Any of `repair` and `rank`.
+            ranker: The Hub name or the folder of the cross-encoder that `rank` uses.
+        """
+        for name in names:
+            if name not in NAMES:
+                raise unknown("defence", str(name), NAMES)
+        ranking = None
+        if "rank" in names:
+            require(
+                self.backend.name == "torch" or loading.is_onnx(ranker),
+                "an ONNX export takes only an exported ranker: defend the model, then export it",
+            )
+            ranking = Ranker(Reader(*loading.load_ranker(str(ranker), self.settings.device)))
+        self.defences = Defences("repair" in names, ranking)
+
     def save(self, folder: str | Path) -> None:
-        """Write an ordinary Hugging Face folder, or an export, with the settings and calibration.
+        """Write a Hugging Face folder or an export, with the settings, defences and calibration.
 
         If that fails, as on a full disk, an `OSError` says so and the folder is as it was.
         """
@@ -96,6 +121,7 @@ class Reader:
             self.backend.save(staging)
             self.tokenizer.save_pretrained(staging)
             self.settings.save(staging)
+            self.defences.save(staging)
             if self.calibration:
                 self.calibration.save(staging)
 
@@ -134,28 +160,52 @@ class Reader:
 
     def _prediction(self, example: Example, decoder: Decoder) -> Prediction:
         found = decoder.prediction()
+        if decoder.example.question != example.question:
+            found = replace(found, read_as=decoder.example.question)
         return self.calibration.apply(example, found) if self.calibration else found
 
     def _decode(self, examples: Sequence[Example], distinct: int = 0) -> list[Decoder]:
-        plan = self.backend.plan(self.settings)
-        decoders = [Decoder(example, self.settings, distinct) for example in examples]
+        """Each example's decoder, for the form of its question that the model is surest of."""
+        forms = [self._forms(example) for example in examples]
+        decoders = iter(self._read_all([form for own in forms for form in own], distinct))
+        return [max(islice(decoders, len(own)), key=lambda d: d.highest) for own in forms]
+
+    def _forms(self, example: Example) -> list[Example]:
+        """The example as it is to be read, and then with any doubtful repair."""
+        questions = [self.windower.question(example)]
+        if self.defences.repair:
+            questions = repairs(questions[0], example, self._is_common)
+        if questions == [example.question]:
+            return [example]
+        return [replace(example, question=question) for question in questions]
+
+    def _is_common(self, word: str) -> bool:
+        return self.windower.size(f" {word}") == 1
+
+    def _read_all(self, examples: Sequence[Example], distinct: int) -> list[Decoder]:
+        plan, ranker = self.backend.plan(self.settings), self.defences.ranker
+
+        def decoder(example: Example) -> Decoder:
+            penalties = ranker.penalties(example) if ranker else None
+            return Decoder(example, self.settings, distinct, penalties)
+
         with progress("Answering", len(examples)) as advance:
-            self._feed(decoders, self._windows(examples), plan, advance)
+            decoders = list(map(decoder, examples))
+            self._feed(decoders, plan, advance)
             # Where its batch may have decided an answer, the question is read as `ask` reads it.
             for index, example in enumerate(examples):
                 if len(examples) > 1 and plan.close and decoders[index].lead() < plan.close:
-                    decoders[index] = Decoder(example, self.settings, distinct)
-                    alone = ((index, window) for window in self.windower.cut(example))
-                    self._feed(decoders, alone, plan, lambda _: None)
+                    decoders[index] = decoder(example)
+                    self._feed([decoders[index]], plan, lambda _: None)
         return decoders
 
-    def _feed(
-        self,
-        decoders: list[Decoder],
-        stream: Iterator[tuple[int, Window]],
-        plan: Plan,
-        advance: Callable[[float], None],
-    ) -> None:
+    def _feed(self, decoders: list[Decoder], plan: Plan, advance: Callable[[float], None]) -> None:
+        stream = (
+            (index, window)
+            for index, decoder in enumerate(decoders)
+            for window in self.windower.cut(decoder.example)
+            if decoder.wants(window)
+        )
         while chunk := list(islice(stream, CHUNK)):
             lengths = [len(window) for _, window in chunk]
             for rows in batches_by_length(lengths, plan.tokens, plan.waste):
@@ -163,21 +213,6 @@ class Reader:
                 for row, pair in self.logits(windows):
                     decoders[indices[row]].add(windows[row], *pair)
                 advance((chunk[-1][0] - chunk[0][0] + 1) * len(rows) / len(chunk))
-
-    def _windows(self, examples: Sequence[Example]) -> Iterator[tuple[int, Window]]:
-        cut = set()
-        for index, example in enumerate(examples):
-            for window in self.windower.cut(example):
-                if window.question_cut:
-                    cut.add(example.id)
-                yield index, window
-        if cut:
-            log.warning(
-                "%d questions were cut to reader.max_question_tokens=%d (such as %r)",
-                len(cut),
-                self.settings.max_question_tokens,
-                min(cut),
-            )
 
 
 def _example(question: str, context: str | Sequence[str]) -> Example:

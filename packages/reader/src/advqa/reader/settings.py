@@ -28,7 +28,7 @@ class ReaderSettings:
     overlap: int = 128
     """Context tokens that successive windows share."""
     max_question_tokens: int = 64
-    """Longer questions are cut to this, with a warning."""
+    """Of a longer question, the sentences that ask something are kept first."""
     max_answer_tokens: int = 30
     """The longest span that is predicted."""
     abstain: Literal["auto", "never", "allow"] = "auto"

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from advqa.core import Answer, Example
 from advqa.core.errors import require
 from advqa.reader.settings import ReaderSettings
+from advqa.reader.shortening import shortened
 
 Ints = NDArray[np.int32]
 
@@ -29,7 +30,7 @@ class Window:
             token that is all blank has an empty range.
         null_index: The position that stands for "no answer here".
         answer: The first and last position of the first gold answer, if all of it is inside.
-        question_cut: The question was longer than `max_question_tokens`.
+        question_cut: The question was longer than `max_question_tokens`, and is shortened.
         passage: The index of the one passage that it holds text of.
     """
 
@@ -83,16 +84,28 @@ class Windower:
         )
         self._context = lru_cache(maxsize=32)(self._tokenise)
 
+    def size(self, text: str) -> int:
+        """The number of its tokens."""
+        return len(self._backend.encode(text, add_special_tokens=False))
+
+    def question(self, example: Example) -> str:
+        """The question that its windows hold: shortened, if it has over `max_question_tokens`."""
+        room = self._settings.max_question_tokens
+        if self.size(example.question.strip()) <= room:
+            return example.question
+        return shortened(example.question, example.context, room, self.size)
+
     def cut(self, example: Example) -> Iterator[Window]:
         """At least one window; every context token is in some window.
 
         Passages are cut one by one, in the order of their text and without repeats, so that the
         order in which they were given changes nothing.
         """
-        whole = self._backend.encode(example.question.strip(), add_special_tokens=False).ids
+        asked = self.question(example)
+        whole = self._backend.encode(asked.strip(), add_special_tokens=False).ids
         question = np.array(whole[: self._settings.max_question_tokens], dtype=np.int32)
         room = self._settings.max_length - len(question) - self._specials
-        overlap, cut = self._settings.overlap, len(whole) > len(question)
+        overlap, cut = self._settings.overlap, asked != example.question
         texts = example.passage_texts
         shifts = [bound.start for bound in example.passages] or [0]
         home = example.passage_at(example.answers[0].start) if example.answers else None

@@ -47,7 +47,10 @@ class Backend(Protocol):
         """How it reads best."""
 
     def logits(self, inputs: Inputs, settings: ReaderSettings) -> Logits:
-        """Start and end logits, (windows, 2, length). Those of padding mean nothing."""
+        """Start and end logits, (windows, 2, length). Those of padding mean nothing.
+
+        A cross-encoder gives its window's score at every position.
+        """
 
     def save(self, folder: Path) -> None:
         """Write the model into an empty folder."""

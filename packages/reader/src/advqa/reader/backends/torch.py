@@ -4,7 +4,13 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import AutoConfig, AutoModelForQuestionAnswering, AutoTokenizer
+from huggingface_hub import snapshot_download
+from transformers import (
+    AutoConfig,
+    AutoModelForQuestionAnswering,
+    AutoModelForSequenceClassification,
+    AutoTokenizer,
+)
 from transformers.utils.hub import cached_file
 
 from advqa.core.errors import InputError, require
@@ -50,24 +56,34 @@ class TorchBackend:
                 any_length_attention(device),
                 torch.autocast(device.type, torch.bfloat16, bf16),
             ):
-                output = model(**tensors)
+                logits = run(model, tensors)
         finally:
             for module in modes:
                 module.training = True
-        return torch.stack([output.start_logits, output.end_logits], 1).float().cpu().numpy()
+        return logits.float().cpu().numpy()
 
     def save(self, folder: Path) -> None:
         self.model.save_pretrained(folder)
 
 
-def load_pretrained(name: str, new_head: bool) -> tuple[Any, Any, bool]:
-    """The model in float32, its tokenizer, and whether its head was trained."""
+def run(model: Any, inputs: dict[str, torch.Tensor]) -> torch.Tensor:
+    """The logits as `Backend.logits` gives them."""
+    output = model(**inputs)
+    if "logits" in output:
+        scores: torch.Tensor = output.logits[:, :, None]
+        return scores.expand(-1, 2, inputs["input_ids"].shape[1])
+    return torch.stack([output.start_logits, output.end_logits], 1)
+
+
+def load_pretrained(name: str, new_head: bool, ranks: bool = False) -> tuple[Any, Any, bool]:
+    """The QA model or ranker in float32, its tokenizer, and whether its head was trained."""
+    head = AutoModelForSequenceClassification if ranks else AutoModelForQuestionAnswering
     try:
         family = AutoConfig.from_pretrained(name, trust_remote_code=False).model_type
         families.check(family)
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(0)  # A new head is the same in every process.
-            model, report = AutoModelForQuestionAnswering.from_pretrained(
+            model, report = head.from_pretrained(
                 name, dtype=torch.float32, output_loading_info=True, **safe_weights()
             )
         tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
@@ -75,10 +91,14 @@ def load_pretrained(name: str, new_head: bool) -> tuple[Any, Any, bool]:
         raise
     except Exception as error:  # The hub, JSON, safetensors and torch each have their own types.
         cause = loading_failure(error)
-        what = "the folder does not hold a QA model"
+        what = f"the folder does not hold a {'ranker' if ranks else 'QA model'}"
         if not Path(name).is_dir():
             what = "it is no folder here, nor a model that the Hugging Face Hub gave"
         raise InputError(f"cannot load the model {name!r}: {what} ({cause})") from error
+    require(
+        not ranks or (model.config.num_labels == 1 and not report["missing_keys"]),
+        f"the model {name!r} is no ranker: name a cross-encoder that gives one score",
+    )
     require(
         new_head or not report["missing_keys"],
         f"the model {name!r} has no trained question-answering head (it lacks "
@@ -94,6 +114,12 @@ def load_pretrained(name: str, new_head: bool) -> tuple[Any, Any, bool]:
         f"the model {name!r} has no tokenizer files: save its tokenizer in the same folder",
     )
     return model, tokenizer, not report["missing_keys"]
+
+
+def folder_beside(name: str, folder: str) -> Path:
+    """A folder within the model's own, or within its repository on the hub."""
+    root = name if Path(name).is_dir() else snapshot_download(name, allow_patterns=f"{folder}/*")
+    return Path(root, folder)
 
 
 def file_beside(name: str, file: str) -> Path | None:

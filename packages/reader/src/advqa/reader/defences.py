@@ -1,0 +1,35 @@
+"""The defences that a reader applies around its weights, and their place in a model's folder."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from advqa.core.storage import write_json
+from advqa.reader.ranking import Ranker
+
+NAMES = ("repair", "rank")
+DEFAULT_RANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+FILE_NAME = "advqa-defences.json"
+RANKER_FOLDER = "advqa-ranker"
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Defences:
+    """Whether questions are repaired, and what ranks several passages. By default, neither."""
+
+    repair: bool = False
+    ranker: Ranker | None = None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(name for name, on in zip(NAMES, (self.repair, self.ranker), strict=True) if on)
+
+    def without(self, *names: str) -> "Defences":
+        ranker = None if "rank" in names else self.ranker
+        return Defences(self.repair and "repair" not in names, ranker)
+
+    def save(self, folder: Path) -> None:
+        if self.ranker:
+            self.ranker.encoder.save(folder / RANKER_FOLDER)
+        if self.names:
+            write_json(folder / FILE_NAME, {"format": FORMAT, "defences": self.names})

@@ -1,0 +1,151 @@
+"""Removing from an English question what its speaker took back. Words are only ever removed.
+
+A self-correction is something said, a cue such as "no wait", and what is said instead.
+"""
+
+import re
+from collections.abc import Set
+
+WH = r"what|which|who|whom|whose|when|where|why|how"
+AUXILIARY = r"is|are|was|were|do|does|did|has|have|had|can|could|will|would|should|may|must"
+PREPOSITION = r"in|on|at|of|to|for|from|by|with|during|after|before|under|near|about"
+DETERMINER = r"the|an?|this|these|those|his|her|its|their|my|our|your"
+NEGATION = r"no|not|never|non\w*|neither|nor|nothing|nobody|without|cannot|\w+n['’]t"
+
+_SMALL = f"{DETERMINER}|{PREPOSITION}|{AUXILIARY}"
+_SURE = (
+    r"sorry(?! (?:for|about|to|if|but)\b)|wh?oops|oops|whoa|woah|ugh|[Ii] meant?(?! (?:to|by)\b)"
+    r"|(?:scratch|strike|disregard) that|dang(?: it)?|never ?mind|my bad|excuse me|better yet"
+    r"|let me rephrase"
+)
+_DOUBTFUL = (
+    r"no(?! (?:longer|one|more|less|\d)\b)|nope|wait(?! (?:for|times?|list|until)\b)|actually"
+    r"|rather(?! than\b)|instead(?! of\b)|make (?:that|it)|[Ii] guess|shoot"
+)
+_FILLER = r"uh+|um+|erm?|hmm+|ah+"
+_PART = rf"(?:{_SURE}|{_DOUBTFUL}|{_FILLER}|or|oh|not that)(?![\w'’-])"
+_PAUSE = r"(?:[\s,;—–…]|\.\.\.|--| - )+"
+_CUE = re.compile(rf"(?:(?<=\w){_PAUSE}|\?\s+)(?:{_PART}[.!]?{_PAUSE})+")
+_ASKING = rf"(?:(?:{PREPOSITION}) )?({WH})\b"
+_LEAD_IN = re.compile(
+    r"(?:(?:and|first|better|maybe|clarify|can you|tell me|[Ii] (?:want|need) to know) )+"
+    rf"(?={_ASKING})|tell me |that (?:should be|was) "
+)
+_LEAD_OUT = re.compile(r",? (?:rather|instead|[Ii] meant?|that is)$")
+# After these, "no" is a negation, and "wait" or "sorry" is meant as it stands.
+_LITERAL_AFTER = rf"{AUXILIARY}|be|am|i['’]?m|there|with|little|few|yes|says?|said|voted?|so"
+_MOST = 4  # Corrections in one question.
+
+
+def corrected(question: str, vocabulary: Set[str]) -> str:
+    """The question as its speaker meant it. `vocabulary` has the passage's words in lower case."""
+    for _ in range(_MOST):
+        mended = (_mended(question, cue, vocabulary) for cue in _CUE.finditer(question))
+        question = next(filter(None, mended), question)
+    return question
+
+
+def _mended(question: str, cue: re.Match[str], vocabulary: Set[str]) -> str | None:
+    before, after = question[: cue.start()], question[cue.end() :]
+    parts = re.findall(_PART, cue[0])
+    mentioned = any(p in vocabulary and re.fullmatch(f"{_SURE}|{_FILLER}", p) for p in parts)
+    if mentioned or len(re.findall('["“”]', before)) % 2:
+        return None
+    earlier, last = re.findall(r"^(.*[a-z]{3}[.?!] +)?(.*)$", before, re.DOTALL)[0]
+    ending = after[len(after.rstrip("?.! ")) :]
+    after = _LEAD_OUT.sub("", after.removesuffix(ending))
+    if lead_in := _LEAD_IN.match(after):
+        after = after[lead_in.end() :]
+    said, meant = last.split(), after.split()
+    if not said or not meant:
+        return None
+    cues = [part for part in parts if not re.fullmatch(f"{_FILLER}|or|oh", part)]
+    if set(parts) <= {"or", "oh"} and not lead_in:
+        return None
+    # "No" alone may be a negation, also in "cats or no pets", and "um" alone a mere pause.
+    sure = bool(re.search(_SURE, cue[0])) or len(cues) > 1 or ("or" in parts and parts[-1] != "no")
+    literal = _is(_LITERAL_AFTER, said[-1]) and (parts[-1] == "no" or len(parts) == 1)
+    if re.match(_ASKING, after.lower()):
+        words = _restarted(said, meant, sure or (cues in (["no"], ["rather"]) and not literal))
+    elif literal:
+        words = None
+    elif sure or (len(parts) > 1 and cues and parts[-1] != "no"):
+        words = _replaced(said, meant, guess="?" not in cue[0])
+    else:
+        small = cues == ["no"] and _is(f"{_SMALL}|not", meant[0]) and not _is("to|on", meant[0])
+        alike = cues in ([], ["no"], ["wait"]) and len(said) > 1 and _same_kind(said[-1], meant[0])
+        words = _replaced(said, meant, guess=False) if small or alike else None
+    if not words:
+        return None
+    text = " ".join(words)
+    return earlier + (text[0].upper() if last[0].isupper() else text[0]) + text[1:] + ending
+
+
+def _restarted(said: list[str], meant: list[str], sure: bool) -> list[str] | None:
+    """The words to keep, where `meant` begins as a question does."""
+    asking = [at for at, word in enumerate(said) if _is(WH, word)]
+    first = 0 if _is(WH, meant[0]) else 1
+    wh, rest = _key(meant[first]), meant[first + 1 :]
+    # In "who voted no when it was read", `when` opens a clause and no question.
+    asks = _is("what|how|why", wh) or any(_is(AUXILIARY, word) for word in (said[-1], *rest[:1]))
+    if not sure and not (asking and asking[0] < 2 and asks):
+        return None
+    start = next((at for at in asking if _key(said[at]) == wh), asking[0] if asking else 0)
+    if not rest:
+        return said[:start] + meant + said[start + 1 :]
+    if len(said) > 3 and len(rest) < 4 and any(_is("it|they|he|she|that", word) for word in rest):
+        return None  # It refers to what was said.
+    return (said[:start] if start > 2 else []) + meant
+
+
+def _replaced(said: list[str], meant: list[str], guess: bool) -> list[str] | None:
+    """The words to keep, where `meant` takes the place of those that look most like it.
+
+    If none do, `guess` lets it take the place of the last.
+    """
+    for form in (r"not (?P<old>.+?),? but (?P<new>.+)", r"(?P<new>.+?),? not (?P<old>.+)"):
+        if named := re.fullmatch(form, " ".join(meant)):
+            head, old, tail = f"{' '.join(said)} ".rpartition(f" {named['old']} ")
+            if old:
+                return f"{head} {named['new']} {tail}".split()
+
+    def fit(start: int) -> float:
+        alike = -0.04 * (len(said) - start)
+        for n, (old, new) in enumerate(zip(said[start:], meant[:4], strict=False)):
+            if _key(old) == _key(new):
+                # A small word that is repeated says little, unless the cue is right beside it.
+                beside = n == 0 or start + n == len(said) - 1
+                alike += 0.8**n * ((0.6 if beside else 0.15) if _is(_SMALL, old) else 1)
+            elif start and _same_kind(old, new):
+                alike += 0.7 * 0.5**n
+        return alike
+
+    start = max(range(len(said)), key=fit)
+    if fit(start) < 0.15:
+        if not guess or _is(f"{NEGATION}|i|we", meant[0]) or _is(NEGATION, said[-1]):
+            return None
+        if len(said) < 6 and any(_is("what|how", word) for word in meant):
+            return meant  # As in "Which type, sorry, the rate was what?"
+        start = len(said) - (not _is(_SMALL, meant[0]) and not said[-1][0].isdigit())
+    while 1 < start < len(said) and _same_kind(said[start - 1], said[start]):
+        start -= 1
+    ends = [at + 1 for at in range(start, len(said)) if _key(said[at]) == _key(meant[-1])]
+    end = ends[-1] if ends else start + len(meant) if len(meant) < 4 else len(said)
+    while not ends and end < len(said) and _same_kind(said[end - 1], said[end]):
+        end += 1
+    if any(_is(NEGATION, word) for word in said[start + 1 : end]):
+        return None  # It may not have been taken back.
+    return said[:start] + meant + said[end:]
+
+
+def _same_kind(first: str, second: str) -> bool:
+    """Whether both are numbers, or both names."""
+    return any(test(first[0]) and test(second[0]) for test in (str.isdigit, str.isupper))
+
+
+def _key(word: str) -> str:
+    return re.sub(r"['’]s$", "", word.lower().strip(',;:"“”()'))
+
+
+def _is(kind: str, word: str) -> bool:
+    return bool(re.fullmatch(kind, _key(word)))
