@@ -56,6 +56,10 @@ def assert_guarded(port):
     deep = ['{"inputs": ' + "[" * depth + "]" * depth + "}" for depth in (700, 100_000)]
     for (status, body), expected, reason in [
         (post(port, rows, None), 415, "no Content-Type"),
+        (post(port, "[" + "0," * 10**7), 400, "the limit is 8,000,000 bytes"),
+        (post(port, "question,context\nWhen?,In 1931, says Ann.\n", "text/csv"), 400, "line 2"),
+        (post(port, "question,context,id\nWhen?,In 1931.,7,\n", "text/csv"), 400, "line 2"),
+        (post(port, "question,context,context\nWhen?,A,B\n", "text/csv"), 400, "two columns"),
         (post(port, rows, params={"top_k": 3}), 400, "unknown parameter 'top_k'"),
         *((post(port, text), 400, "nested more than 64 deep") for text in deep),
     ]:

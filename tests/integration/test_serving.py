@@ -84,10 +84,12 @@ def test_each_form_takes_passages_and_k(port):
         {"inputs": {name: [several[name], one[name]] for name in one}},
         {"instances": [several, one]},
         {"instances": as_context},
+        {"inputs": {name: [row[name] for row in as_context] for name in ROW}},
         {"dataframe_records": [several, as_context[1]]},
     ):
         assert post(port, json.dumps(body | {"params": {"k": 3}})) == (200, expected)
-    assert post(port, json.dumps({"inputs": several})) == post(port, [several])
+    for row in (several, as_context[0]):
+        assert post(port, json.dumps({"inputs": row})) == post(port, [several])
 
 
 def test_what_mlflow_would_drop_or_crash_on_is_refused(port):

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -7,6 +9,7 @@ from mlflow.exceptions import MlflowException
 from advqa.core import bundled_sample
 from advqa.reader import Reader
 from advqa.reader.confidence import Calibration
+from advqa.workflow.registry import packaging
 from advqa.workflow.registry.serving.batcher import Batcher
 from advqa.workflow.registry.serving.service import Service
 
@@ -118,3 +121,30 @@ def test_the_saved_null_threshold_is_applied(tiny_model, tmp_path, threshold, an
     Reader.load(tiny_model, abstain="allow", null_threshold=threshold).save(tmp_path)
     (row,) = Service(str(tmp_path)).answer([ROW])
     assert bool(row["answer"]) == answers
+
+
+def test_each_version_in_a_process_runs_its_own_code_and_defences(tiny_model, tmp_path):
+    reader = Reader.load(tiny_model, abstain="never")
+    reader.defend(["repair"])
+    reader.save(tmp_path / "weights")
+    for name in ("first", "second"):
+        packaging.export(tmp_path / "weights", tmp_path / name)
+    (source,) = (tmp_path / "first").glob("code/*/reader/reader.py")
+    source.write_text(
+        source.read_text() + "\nReader._prediction = lambda *_: Prediction('', 'old')"
+    )
+    program = """
+import mlflow, pandas
+row = pandas.DataFrame([{"question": "Where no when was it?", "context": "town"}])
+for name in ("first", "second"):
+    (found,) = mlflow.pyfunc.load_model(name).predict(row)
+    print(found["answer"], found["read_as"])
+import advqa.workflow, advqa.reader
+print(advqa.reader.__file__)
+"""
+    printed = subprocess.check_output([sys.executable, "-c", program], text=True, cwd=tmp_path)
+    assert printed.splitlines() == [
+        "old None",
+        "town When was it?",
+        sys.modules["advqa.reader"].__file__,
+    ]

@@ -1,7 +1,9 @@
 """A model folder as an MLflow pyfunc that needs no installed advqa."""
 
+import re
 import shutil
 import tempfile
+import uuid
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
@@ -38,26 +40,41 @@ def export(model_folder: Path, out: Path) -> None:
     backend = ("onnxruntime",) if is_onnx(model_folder) else ("torch", "transformers")
     # A local suffix such as +cpu is on no public index.
     pinned = [f"{name}=={version(name).split('+')[0]}" for name in (*REQUIREMENTS, *backend)]
-    unused = shutil.ignore_patterns("__pycache__", "bundled", "pyfunc.py")
     with tempfile.TemporaryDirectory() as scratch, atomic(out) as temporary:
-        # MLflow takes one folder a name, and puts the weights under their folder's name.
-        code, weights = Path(scratch, "advqa"), Path(scratch, WEIGHTS.name)
-        for package in ("advqa.core", "advqa.reader"):
-            source = Path(import_module(package).__path__[0])
-            shutil.copytree(source, code / source.name, ignore=unused)
-        serving = shutil.copytree(SERVING, Path(scratch, "advqa_serving"), ignore=unused)
+        # MLflow puts the weights under their folder's name.
+        code, weights = _copy_code(Path(scratch)), Path(scratch, WEIGHTS.name)
+        entry_point = (code / SERVING.name / "pyfunc.py").rename(Path(scratch, "pyfunc.py"))
         shutil.copytree(model_folder, weights, ignore=shutil.ignore_patterns(".*"))
         mlflow.pyfunc.save_model(
             str(temporary),
-            python_model=str(SERVING / "pyfunc.py"),
+            python_model=str(entry_point),
             artifacts={"model": str(weights)},
-            code_paths=[str(code), str(serving)],
+            code_paths=[str(code)],
             signature=_signature(),
             input_example=pandas.DataFrame([EXAMPLE]),
             pip_requirements=pinned,
             metadata={"advqa_format": FORMAT},
         )
         make_readable(temporary)
+
+
+def _copy_code(folder: Path) -> Path:
+    """Copy core, reader and the service into a package whose name no other model's code has.
+
+    Python imports a name once, so under `advqa` the first model that a process loads would supply
+    the code of all later ones, and of the installed advqa too.
+    """
+    code = folder / f"advqa_{uuid.uuid4().hex[:12]}"
+    sources = [Path(import_module(name).__path__[0]) for name in ("advqa.core", "advqa.reader")]
+    unused = shutil.ignore_patterns("__pycache__", "bundled")
+    for source in (*sources, SERVING):
+        shutil.copytree(source, code / source.name, ignore=unused, copy_function=shutil.copyfile)
+    for file in code.rglob("*.py"):
+        renamed = re.sub(
+            r"\badvqa(?=\.(core|reader|serving)\b)", code.name, file.read_text("utf-8")
+        )
+        file.write_text(renamed, "utf-8")
+    return code
 
 
 def _signature() -> "ModelSignature":
@@ -77,6 +94,7 @@ def _signature() -> "ModelSignature":
         ColSpec("long", "passage", required=False),
         ColSpec("double", "null_score", required=False),
         ColSpec(Array(Object(span)), "answers"),
+        ColSpec("string", "read_as", required=False),
     ]
     parameters = ParamSchema([ParamSpec("k", "long", 1)])
     return ModelSignature(Schema([*inputs]), Schema([*outputs]), parameters)

@@ -1,7 +1,8 @@
 """What MLflow's scoring server gets wrong before a model sees the request.
 
-It reads an empty cell or `NA` in CSV as a missing value, drops unknown parameters, and gives
-status 500 without a content type or for deep nesting.
+It parses a body of any size, reads an empty cell or `NA` in CSV as a missing value, shifts the
+columns of a row with a cell too many, takes a row's passages for rows, drops unknown parameters,
+and gives status 500 without a content type or for deep nesting.
 
 This imports no other part of advqa, so that a model runs on the core and reader stored with it.
 """
@@ -17,7 +18,9 @@ from mlflow.exceptions import MlflowException
 from mlflow.pyfunc import scoring_server
 from mlflow.pyfunc.scoring_server import CONTENT_TYPE_CSV, CONTENT_TYPE_JSON, InvocationsResponse
 
+MAX_BYTES = 8_000_000  # JSON may spend 12 on each of the 500,000 characters that are allowed.
 MAX_NESTING = 64
+COLUMNS = ("question", "context", "passages")
 TOO_DEEP = f"the request is nested more than {MAX_NESTING} deep: send rows of plain text"
 _refusal = MlflowException.invalid_parameter_value
 
@@ -26,7 +29,21 @@ def application() -> Any:
     """The server of `advqa serve`, which also guards models that were stored without this file."""
     guard_scoring_server()
     model = scoring_server.load_model_with_mlflow_config(os.environ["ADVQA_SERVED_MODEL"])
-    return scoring_server.init(model)
+    app = scoring_server.init(model)
+
+    async def bounded(scope: Any, receive: Any, send: Any) -> None:
+        """Ends a body once it is sure to be refused, so that it never fills the memory."""
+        size = 0
+
+        async def receive_part() -> Any:
+            nonlocal size
+            message = await receive()
+            size += len(message.get("body", b""))
+            return message if size <= MAX_BYTES else message | {"more_body": False}
+
+        await app(scope, receive_part, send)
+
+    return bounded
 
 
 def guard_scoring_server() -> None:
@@ -36,6 +53,8 @@ def guard_scoring_server() -> None:
 
 
 def _invoke(invoke: Any, data: bytes, content_type: str | None, model: Any, schema: Any) -> Any:
+    if len(data) > MAX_BYTES:
+        raise _refusal(f"the request is too large; the limit is {MAX_BYTES:,} bytes")
     if not content_type:
         message = f"the request has no Content-Type: send {CONTENT_TYPE_JSON} or {CONTENT_TYPE_CSV}"
         return InvocationsResponse(_refusal(message).serialize_as_json(), 415, CONTENT_TYPE_JSON)
@@ -52,11 +71,15 @@ def _invoke(invoke: Any, data: bytes, content_type: str | None, model: Any, sche
 
 def _from_csv(data: bytes) -> Any:
     """Every cell is text, as it stands."""
-    try:
-        table = pandas.read_csv(BytesIO(data), dtype=object, keep_default_na=False)
+    try:  # Told of the header, pandas would take a cell too many for the row's name.
+        table = pandas.read_csv(BytesIO(data), header=None, dtype=object, keep_default_na=False)
     except ValueError as error:
-        raise _refusal(f"the request is not UTF-8 CSV with a header line ({error})") from None
-    return {"dataframe_split": table.to_dict("split", index=False)}
+        wanted = "UTF-8 CSV with a header line, and quotes around each cell that has a comma"
+        raise _refusal(f"the request is not {wanted} ({str(error).strip()})") from None
+    header, *rows = table.to_numpy().tolist()
+    if twice := [name for name in COLUMNS if header.count(name) > 1]:
+        raise _refusal(f"the request has two columns named {twice[0]}")
+    return {"dataframe_records": [dict(zip(header, row, strict=True)) for row in rows]}
 
 
 def _from_json(data: bytes) -> Any:
@@ -94,7 +117,7 @@ def _lists_kept(body: dict[str, Any]) -> dict[str, Any]:
     """`inputs` and `instances` become arrays, which would take a row's passages for rows."""
     for form in ("inputs", "instances"):
         rows = body.get(form)
-        if isinstance(rows, dict) and "passages" in rows:
+        if isinstance(rows, dict):
             rows = _by_row(rows) if isinstance(rows.get("question"), list) else [rows]
         if isinstance(rows, list) and any(
             isinstance(row, dict) and ("passages" in row or isinstance(row.get("context"), list))
@@ -106,6 +129,9 @@ def _lists_kept(body: dict[str, Any]) -> dict[str, Any]:
 
 def _by_row(columns: dict[str, Any]) -> list[dict[str, Any]]:
     size = len(columns["question"])
+    columns = {name: columns[name] for name in COLUMNS if name in columns}
+    if isinstance(columns.get("context"), str):
+        columns["context"] = [columns["context"]] * size
     if not all(isinstance(column, list) and len(column) == size for column in columns.values()):
         raise _refusal(f"with a list of {size} questions, every other input must list {size} too")
     return [{name: column[row] for name, column in columns.items()} for row in range(size)]

@@ -104,5 +104,6 @@ def _row(prediction: Prediction, best: list[CandidateSpan]) -> Row:
     return place(prediction) | {
         "confidence": prediction.confidence,
         "null_score": prediction.null_score,
+        "read_as": prediction.read_as,
         "answers": [place(span) | {"probability": span.probability} for span in best],
     }
