@@ -31,6 +31,12 @@ def test_the_question_of_a_long_message_reaches_the_model(reader, message):
     read = reader.tokenizer.decode(window.input_ids[: window.context_start])
     assert "when was the town built" in read.lower()
     assert "when was the town built" in reader.ask(message, PASSAGE).read_as.lower()
+    assert "good morning" not in read.lower()
+
+
+def test_a_question_keeps_the_sentence_that_it_refers_to(reader):
+    asked = "We visited the town yesterday. When was it built?"
+    assert reader.ask(CHATTER + asked, PASSAGE).read_as == asked
 
 
 @given(st.lists(st.sampled_from(["why ", "town", ". ", "? ", ", ", "\n", "城", "x" * 90])))

@@ -61,6 +61,13 @@ def test_a_respelling_is_offered_beside_the_question_as_typed(typed, meant):
         "Which plan gives tenants no refund?",
         "Which mill has, um, no wheel?",
         "Which mill has actually no wheel?",
+        "Which test shows actually no effect?",
+        "Which treaty gave Spain no French land?",
+        "Who wrote opus 10 no 12?",
+        "Should I buy it now or wait a week?",
+        "Can you actually make it at home?",
+        "Can I pay by card or instead use cash?",
+        "Who is Kristen, um, Voss?",
         "Who owns cats or no pets?",
         "Is the answer yes or no for the mill?",
         "Which line has no wait time?",
@@ -101,7 +108,7 @@ def test_only_english_is_repaired():
     assert forms("Where no when is it?", language="es") == ["Where no when is it?"]
 
 
-WORDS = "who when the mill Tarn 12 no wait sorry or um not but , ? . rather is I mean"
+WORDS = "who who'd in when the mill Tarn 12 no wait sorry or um not but , ? . rather is I mean"
 
 
 @given(st.lists(st.sampled_from(WORDS.split()), min_size=1, max_size=14))

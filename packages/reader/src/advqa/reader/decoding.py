@@ -26,7 +26,11 @@ class Decoder:
 
     A model that never saw a wrong passage is sure of some span there too. So among several
     passages, a window loses `UNMATCHED` times the share of the question that its best span's
-    surroundings lack. That decides between spans, and never whether to abstain.
+    surroundings lack, or else a ranker's penalty. That decides between spans, and never whether to
+    abstain.
+
+    Attributes:
+        highest: The best span's logits so far, before any penalty.
 
     Args:
         distinct: How many different answers to keep as well.
@@ -50,7 +54,7 @@ class Decoder:
         self._totals: dict[int, float] = {}  # By passage, the highest log-sum of any window.
         self._texts = example.passage_texts
         self._several = len({text for text in self._texts if text.strip()}) > 1
-        self.highest = -math.inf  # The best span's logits, before any loss.
+        self.highest = -math.inf
 
     def wants(self, window: Window) -> bool:
         return self._penalties is None or self._texts[window.passage] in self._penalties

@@ -28,7 +28,7 @@ class ReaderSettings:
     overlap: int = 128
     """Context tokens that successive windows share."""
     max_question_tokens: int = 64
-    """Of a longer question, the sentences that ask something are kept first."""
+    """A longer message is shortened to its question and its sentences on the passage."""
     max_answer_tokens: int = 30
     """The longest span that is predicted."""
     abstain: Literal["auto", "never", "allow"] = "auto"

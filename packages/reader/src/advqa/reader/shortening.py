@@ -4,18 +4,19 @@ import re
 from collections.abc import Callable
 
 from advqa.reader.repair.corrections import WH
-from advqa.reader.wording import words
+from advqa.reader.wording import pieces
 
 _SENTENCE_END = re.compile(r"(?<=[^A-Z]{3}[.!])\s+|(?<=[?。？！؟\n])")
-_CLAUSE_END = re.compile(rf"(?<=[,;:，])(?!\d)|\b(?=(?:{WH})\b)")
-_ASKS = re.compile(rf"[?？؟]|\b(?:{WH})\b", re.IGNORECASE)
+_CLAUSE_END = re.compile(rf"(?<=[.?!,;:，])(?!\d)|\b(?=(?:{WH})\b)")
+_SIGNS = (re.compile("[?？؟]"), re.compile(rf"\b(?:{WH})\b", re.IGNORECASE))
+_REFERS_BACK = re.compile(r"\b(?:its?|they|their|them|s?he|his|her|this|these|those)\b")
+_ON_TOPIC = 0.5  # Greetings and thanks mislead a model far more than they help it.
 
 
 def shortened(message: str, context: str, room: int, size: Callable[[str], int]) -> str:
-    """The sentences that fit into `room` tokens, in their order.
+    """The sentence most like a question on the passage, and others on it, within `room` tokens.
 
-    Those that ask something are kept first, and then those with most of the passage's words. A
-    sentence that is too long counts as its clauses, and such a clause loses its middle.
+    A sentence that is too long counts as its clauses, and such a clause loses its middle.
     """
     parts = [
         part.strip()
@@ -23,14 +24,18 @@ def shortened(message: str, context: str, room: int, size: Callable[[str], int])
         for part in ([sentence] if size(sentence) < room else _CLAUSE_END.split(sentence))
         if part.strip()
     ]
-    vocabulary = set(words(context))
+    known = pieces(context)
+    shares = [len(own & known) / max(1, len(own)) for own in map(pieces, parts)]
 
-    def worth(at: int) -> tuple[bool, int, int]:
-        shared = vocabulary.intersection(words(parts[at]))
-        return bool(_ASKS.search(parts[at])), sum(len(word) > 3 for word in shared), at
+    def worth(at: int) -> tuple[float, int]:
+        return shares[at] + sum(0.5 for sign in _SIGNS if sign.search(parts[at])), at
 
+    first, *others = sorted(range(len(parts)), key=worth, reverse=True)
+    others = [at for at in others if shares[at] >= _ON_TOPIC]
+    if first and _REFERS_BACK.search(parts[first]):
+        others = list(dict.fromkeys([first - 1, *others]))
     kept: dict[int, str] = {}
-    for at in sorted(range(len(parts)), key=worth, reverse=True):
+    for at in (first, *others):
         part, half = parts[at], len(parts[at]) // 2
         while not kept and half > 1 and size(f" {part}") > room:
             half = half * 4 // 5

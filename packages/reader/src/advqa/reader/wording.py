@@ -10,10 +10,13 @@ def words(text: str) -> list[str]:
     return re.findall(r"\w+", text.casefold())
 
 
+def pieces(text: str) -> set[str]:
+    return {w[at : at + _PIECE] for w in words(text) for at in range(len(w) - _PIECE + 1)}
+
+
 def matched(question: str, text: str) -> float:
     """The share of the question's pieces that occur in the text."""
-    asked = {w[at : at + _PIECE] for w in words(question) for at in range(len(w) - _PIECE + 1)}
-    folded = text.casefold()
+    asked, folded = pieces(question), text.casefold()
     return sum(piece in folded for piece in asked) / max(1, len(asked))
 
 

@@ -14,18 +14,24 @@ NEGATION = r"no|not|never|non\w*|neither|nor|nothing|nobody|without|cannot|\w+n[
 
 _SMALL = f"{DETERMINER}|{PREPOSITION}|{AUXILIARY}"
 _SURE = (
-    r"sorry(?! (?:for|about|to|if|but)\b)|wh?oops|oops|whoa|woah|ugh|[Ii] meant?(?! (?:to|by)\b)"
+    r"sorry(?! (?:for|about|to|if|but)\b)|(?:wh?)?oops|whoa|woah|ugh|[Ii] meant?(?! (?:to|by)\b)"
     r"|(?:scratch|strike|disregard) that|dang(?: it)?|never ?mind|my bad|excuse me|better yet"
     r"|let me rephrase"
 )
 _DOUBTFUL = (
-    r"no(?! (?:longer|one|more|less|\d)\b)|nope|wait(?! (?:for|times?|list|until)\b)|actually"
+    r"no(?! (?:longer|one|more|less)\b)|nope|wait(?! (?:for|times?|list|until)\b)|actually"
     r"|rather(?! than\b)|instead(?! of\b)|make (?:that|it)|[Ii] guess|shoot"
 )
 _FILLER = r"uh+|um+|erm?|hmm+|ah+"
 _PART = rf"(?:{_SURE}|{_DOUBTFUL}|{_FILLER}|or|oh|not that)(?![\w'’-])"
 _PAUSE = r"(?:[\s,;—–…]|\.\.\.|--| - )+"
 _CUE = re.compile(rf"(?:(?<=\w){_PAUSE}|\?\s+)(?:{_PART}[.!]?{_PAUSE})+")
+# The other cues are everyday words, as in "buy it or wait", and a filler may be a mere pause.
+_SURE_CUE = re.compile(
+    rf"\b(?:{_SURE}|no(?:pe)?\W+(?:{_DOUBTFUL})|wait\W+no|or (?:{_FILLER})"
+    rf"|(?:or|{_FILLER})\W+(?:rather|[Ii] guess))\b|, (?:no|nope|wait),"
+)
+_TWO_OBJECTS = r"g[ai]ve[ns]?|(?:offer|grant|allow|show|charge?|owe?)(?:s|ed)?|left|sold|sent|paid"
 _ASKING = rf"(?:(?:{PREPOSITION}) )?({WH})\b"
 _LEAD_IN = re.compile(
     r"(?:(?:and|first|better|maybe|clarify|can you|tell me|[Ii] (?:want|need) to know) )+"
@@ -62,29 +68,33 @@ def _mended(question: str, cue: re.Match[str], vocabulary: Set[str]) -> str | No
     cues = [part for part in parts if not re.fullmatch(f"{_FILLER}|or|oh", part)]
     if set(parts) <= {"or", "oh"} and not lead_in:
         return None
-    # "No" alone may be a negation, also in "cats or no pets", and "um" alone a mere pause.
-    sure = bool(re.search(_SURE, cue[0])) or len(cues) > 1 or ("or" in parts and parts[-1] != "no")
     literal = _is(_LITERAL_AFTER, said[-1]) and (parts[-1] == "no" or len(parts) == 1)
+    sure = bool(_SURE_CUE.search(cue[0]))
     if re.match(_ASKING, after.lower()):
-        words = _restarted(said, meant, sure or (cues in (["no"], ["rather"]) and not literal))
-    elif literal:
-        words = None
-    elif sure or (len(parts) > 1 and cues and parts[-1] != "no"):
-        words = _replaced(said, meant, guess="?" not in cue[0])
+        lone = cues in (["no"], ["rather"]) and not literal
+        words = _restarted(said, meant, sure or lone or len(parts) > 1 or bool(lead_in))
+    elif not literal and (sure or (cues == ["no"] and _denies_nothing(said, meant[0]))):
+        words = _replaced(said, meant, guess=sure and "?" not in cue[0])
     else:
-        small = cues == ["no"] and _is(f"{_SMALL}|not", meant[0]) and not _is("to|on", meant[0])
-        alike = cues in ([], ["no"], ["wait"]) and len(said) > 1 and _same_kind(said[-1], meant[0])
-        words = _replaced(said, meant, guess=False) if small or alike else None
+        return None
     if not words:
         return None
     text = " ".join(words)
     return earlier + (text[0].upper() if last[0].isupper() else text[0]) + text[1:] + ending
 
 
+def _denies_nothing(said: list[str], following: str) -> bool:
+    """Whether a lone "no" before this word is no negation, nor short for "number"."""
+    if _is(f"{_SMALL}|not", following):
+        return not _is("to|on", following)
+    giving = any(_is(_TWO_OBJECTS, word) for word in said)  # As in "gave Spain no French land".
+    return _same_kind(said[-1], following) and len(following) > 2 and not giving
+
+
 def _restarted(said: list[str], meant: list[str], sure: bool) -> list[str] | None:
     """The words to keep, where `meant` begins as a question does."""
     asking = [at for at, word in enumerate(said) if _is(WH, word)]
-    first = 0 if _is(WH, meant[0]) else 1
+    first = 1 if _is(PREPOSITION, meant[0]) else 0
     wh, rest = _key(meant[first]), meant[first + 1 :]
     # In "who voted no when it was read", `when` opens a clause and no question.
     asks = _is("what|how|why", wh) or any(_is(AUXILIARY, word) for word in (said[-1], *rest[:1]))
