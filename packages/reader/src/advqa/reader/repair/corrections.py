@@ -57,7 +57,8 @@ def _mended(question: str, cue: re.Match[str], vocabulary: Set[str]) -> str | No
     mentioned = any(p in vocabulary and re.fullmatch(f"{_SURE}|{_FILLER}", p) for p in parts)
     if mentioned or len(re.findall('["“”]', before)) % 2:
         return None
-    earlier, last = re.findall(r"^(.*[a-z]{3}[.?!] +)?(.*)$", before, re.DOTALL)[0]
+    opening = max((end.end() for end in re.finditer(r"[a-z]{3}[.?!]\s+", before)), default=0)
+    earlier, last = before[:opening], before[opening:]
     ending = after[len(after.rstrip("?.! ")) :]
     after = _LEAD_OUT.sub("", after.removesuffix(ending))
     if lead_in := _LEAD_IN.match(after):
