@@ -6,9 +6,16 @@ from dataclasses import replace
 import pytest
 import torch
 from torch import nn
-from training.toys import assert_same_update, inputs_of, load, toy_examples, weights
+from training.toys import (
+    assert_same_update,
+    inputs_of,
+    labelled,
+    load,
+    mixture,
+    toy_examples,
+    weights,
+)
 
-from advqa.core import Answer
 from advqa.core.edits import as_variant
 from advqa.training import TrainSettings, WindowCache, train
 from advqa.training.data.plan import make_plan
@@ -17,28 +24,9 @@ from advqa.training.model.whitening import Whitened
 SETTINGS = TrainSettings(steps=12, batch_size=8, learning_rate=2e-3, temperature=2)
 
 
-def labelled(reader, examples, right):
-    """With the word that the model would start at as the answer, or one that it would not pick."""
-    for example in examples:
-        (window,) = reader.windower.cut(example)
-        output = reader.model(**inputs_of(reader, [window]))
-        allowed = [*range(window.context_start, len(window) - 1), window.null_index]
-        start, end = (int(x[0, allowed].argmax()) for x in (output.start_logits, output.end_logits))
-        words = example.context.split()
-        for place in range(len(words)):
-            if place == start if right else place not in (start, end):
-                yield replace(example, answers=(Answer(words[place], 2 * place),))
-                break
-
-
 def states(reader, examples):
     inputs = inputs_of(reader, [w for e in examples for w in reader.windower.cut(e)])
     return reader.model.base_model(**inputs)[0][inputs["attention_mask"].bool()].detach()
-
-
-def mixture(reader):
-    clean = list(labelled(reader, toy_examples(40), right=True))
-    return clean, [as_variant(replace(e, question="a"), "typo") for e in toy_examples(40, seed=1)]
 
 
 def test_the_anchor_holds_clean_questions_while_variants_are_learned(steady_model, reader):

@@ -13,7 +13,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 from training.ranks import CASES, EXAMPLES
-from training.toys import assert_same_update, load, toy_examples, weights
+from training.toys import assert_same_update, load, mixture, toy_examples, weights
 
 from advqa.core import InputError
 from advqa.training import train
@@ -100,6 +100,21 @@ def test_train_starts_its_own_workers_on_loopback_and_calls_back(steady_model, r
     assert len(scored) == 2 and not torch.equal(*scored) and torch.equal(scored[1], weights(reader))
     assert addresses == {"127.0.0.1"}
     assert psutil.Process().children() == before
+
+
+def test_the_whole_recipe_gives_the_same_weights_through_the_workers(steady_model, reader):
+    clean, variants = mixture(reader)
+    examples = [*clean, *variants, EXAMPLES[-1]]
+    recipe = {"distill": 0.9, "temperature": 4, "anchor": 2, "whiten": True, "keep": 0.8}
+    settings = replace(CASES["plain"], steps=6, batch_size=8, dropout=0, freeze_layers=1, **recipe)
+    twin = load(steady_model)
+    for each in (reader, twin):
+        each.model.qa_outputs.requires_grad_(False)
+    expected = train(twin, examples, settings).history
+    actual = train(reader, examples, replace(settings, processes=2)).history
+    assert_same_update(weights(reader), weights(twin), load(steady_model))
+    assert actual == [pytest.approx(row, rel=1e-3, abs=1e-6) for row in expected]
+    assert sum(row["anchor_loss"] for row in expected) > 0.01
 
 
 def test_two_processes_withhold_and_probe_as_one_does(steady_model, reader):

@@ -1,11 +1,13 @@
 """Small readers and data for the training tests."""
 
 import random
+from dataclasses import replace
 
 import torch
 from tiny import save_tiny_model
 
 from advqa.core import Answer, Example
+from advqa.core.edits import as_variant
 from advqa.reader import Reader
 
 NO_DROPOUT = {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0}
@@ -41,6 +43,25 @@ def toy_examples(count, seed=0, unlabelled_every=0):
 
 def inputs_of(reader, windows):
     return {name: torch.from_numpy(x) for name, x in reader.windower.pad(list(windows)).items()}
+
+
+def labelled(reader, examples, right):
+    """With the word that the model would start at as the answer, or one that it would not pick."""
+    for example in examples:
+        (window,) = reader.windower.cut(example)
+        output = reader.model(**inputs_of(reader, [window]))
+        allowed = [*range(window.context_start, len(window) - 1), window.null_index]
+        start, end = (int(x[0, allowed].argmax()) for x in (output.start_logits, output.end_logits))
+        words = example.context.split()
+        for place in range(len(words)):
+            if place == start if right else place not in (start, end):
+                yield replace(example, answers=(Answer(words[place], 2 * place),))
+                break
+
+
+def mixture(reader):
+    clean = list(labelled(reader, toy_examples(40), right=True))
+    return clean, [as_variant(replace(e, question="a"), "typo") for e in toy_examples(40, seed=1)]
 
 
 def weights(reader):
