@@ -1,5 +1,6 @@
 """The anchor and whitening: the two ways in which training spares clean questions."""
 
+import re
 from copy import deepcopy
 from dataclasses import replace
 
@@ -14,11 +15,16 @@ from training.toys import (
     mixture,
     toy_examples,
     weights,
+    with_other_sentences,
 )
 
+from advqa.core import Answer, Example
 from advqa.core.edits import as_variant
 from advqa.training import TrainSettings, WindowCache, train
-from advqa.training.data.plan import make_plan
+from advqa.training.data.plan import Item, make_plan
+from advqa.training.distributed.cluster import Cluster
+from advqa.training.loop import assemble
+from advqa.training.model.anchor import LEVELS
 from advqa.training.model.whitening import Whitened
 
 SETTINGS = TrainSettings(steps=12, batch_size=8, learning_rate=2e-3, temperature=2)
@@ -55,6 +61,69 @@ def test_only_originals_are_anchored_and_none_under_another_teacher(steady_model
     teacher = load(steady_model) if taught else None
     plan = make_plan(examples, settings, 0, WindowCache(reader), teacher)
     assert [item.anchored for item in plan.items] == [not taught, False]
+
+
+@pytest.mark.parametrize(
+    ("context", "rest"),
+    [
+        ("A b. C 4 d! E f.", "A b. E f."),
+        ("4 is 1.5 d. E f", "E f"),
+        ("a b\nc 4", "a b"),
+        ("一。二4三。五。", "一。五。"),
+        ("Only 4 here.", None),
+    ],
+)
+def test_a_question_is_also_anchored_on_its_passage_less_the_answers_sentence(
+    reader, context, rest
+):
+    example = Example("q", "who", context, (Answer("4", context.index("4")),))
+    plan = make_plan([example], TrainSettings(anchor=1, epochs=1), 0, WindowCache(reader))
+    expected = list(reader.windower.cut(Example("q", "who", rest))) if rest else []
+    added = [plan.items[index] for index in plan.steps[0][1:]]
+    assert [i.window.input_ids.tolist() for i in added] == [w.input_ids.tolist() for w in expected]
+    assert all(item.anchored and not item.labelled for item in added)
+    assert plan.withheld == plan.steps[0][1:]
+
+
+def test_answerless_windows_take_no_labelled_windows_place(reader):
+    examples, cache = with_other_sentences(toy_examples(16)), WindowCache(reader)
+    plain, anchored = (
+        make_plan(examples, TrainSettings(anchor=anchor, batch_size=8, epochs=1), 0, cache)
+        for anchor in (0, 1)
+    )
+    assert [step[:8] for step in anchored.steps] == plain.steps
+    assert [len(step) for step in anchored.steps] == [12, 12]
+
+
+def test_windows_without_the_answer_keep_their_logits(steady_model, reader, monkeypatch):
+    examples = with_other_sentences(toy_examples(96))
+    unseen = [
+        replace(e, answers=(), context=re.sub(r"\d", "a", e.context))
+        for e in toy_examples(20, seed=2)
+    ]
+    windows = [window for e in unseen for window in reader.windower.cut(e)]
+
+    def drift():
+        student = load(steady_model)
+        train(student, examples, replace(SETTINGS, anchor=2))
+        before, after = (dict(each.logits(windows)) for each in (reader, student))
+        return sum(abs(after[row] - before[row]).mean() for row in before)
+
+    held = drift()
+    monkeypatch.setattr("advqa.training.data.plan._answerless_windows", lambda *_: {})
+    assert held < drift() / 1.5
+
+
+def test_the_anchor_sees_a_shift_of_all_logits_that_a_softmax_hides(reader):
+    objective, batcher = assemble(
+        reader, TrainSettings(anchor=1), 1, 0, Cluster(reader.model.device)
+    )
+    (window,) = reader.windower.cut(toy_examples(1)[0])
+    items = [Item(window), Item(window, labelled=False, anchored=True)]
+    with torch.no_grad():
+        objective.model.qa_outputs.bias += 3
+    _, metrics = objective(batcher(items, 0)[0])
+    assert metrics["anchor_loss"] == pytest.approx(LEVELS * 3**2, rel=1e-3)
 
 
 def test_padded_and_packed_batches_are_anchored_alike(steady_model, reader, monkeypatch):

@@ -13,7 +13,14 @@ import pytest
 import torch
 from safetensors.torch import load_file
 from training.ranks import CASES, EXAMPLES
-from training.toys import assert_same_update, load, mixture, toy_examples, weights
+from training.toys import (
+    assert_same_update,
+    load,
+    mixture,
+    toy_examples,
+    weights,
+    with_other_sentences,
+)
 
 from advqa.core import InputError
 from advqa.training import train
@@ -104,7 +111,7 @@ def test_train_starts_its_own_workers_on_loopback_and_calls_back(steady_model, r
 
 def test_the_whole_recipe_gives_the_same_weights_through_the_workers(steady_model, reader):
     clean, variants = mixture(reader)
-    examples = [*clean, *variants, EXAMPLES[-1]]
+    examples = [*with_other_sentences(clean), *variants, EXAMPLES[-1]]
     recipe = {"distill": 0.9, "temperature": 4, "anchor": 2, "whiten": True, "keep": 0.8}
     settings = replace(CASES["plain"], steps=6, batch_size=8, dropout=0, freeze_layers=1, **recipe)
     twin = load(steady_model)

@@ -1,6 +1,7 @@
 """Small readers and data for the training tests."""
 
 import random
+import re
 from dataclasses import replace
 
 import torch
@@ -39,6 +40,12 @@ def toy_examples(count, seed=0, unlabelled_every=0):
             Example(f"q{number}", "?", " ".join(words), answers, labelled=labelled, domain=domain)
         )
     return examples
+
+
+def with_other_sentences(examples):
+    """Each passage gets a second sentence, which holds no digit."""
+    others = (re.sub(r"\d", "a", e.context) for e in toy_examples(len(examples), seed=7))
+    return [replace(e, context=f"{e.context} . {next(others)}") for e in examples]
 
 
 def inputs_of(reader, windows):

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +12,7 @@ from advqa.core import Example, Span
 from advqa.core.errors import require
 from advqa.core.seeding import digest
 from advqa.reader import Reader
-from advqa.reader.windows import Window
+from advqa.reader.windows import Window, Windower
 from advqa.training.data.cache import WindowCache
 from advqa.training.data.distillation import soft_labels
 from advqa.training.data.held_out import hold_out
@@ -19,6 +20,8 @@ from advqa.training.data.teacher import Floats
 from advqa.training.settings import TrainSettings
 
 log = logging.getLogger(__name__)
+
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?=\s)|(?<=[。\n])")
 
 _REASONS = {
     "unlabelled": "they are unlabelled, and only the objectives grla and adva use such text",
@@ -45,7 +48,7 @@ class Plan:
     Attributes:
         steps: Those of each optimizer step.
         probed: Those that the probe reads, a list for each of its domains. No step has them.
-        withheld: Those from the probe's passages, which teach answers and no discriminator.
+        withheld: Those that no discriminator sees: the probe's passages, and the anchor's own.
     """
 
     items: list[Item]
@@ -108,7 +111,7 @@ def make_plan(
     # Another teacher is there to move the model, on clean questions too.
     anchors = bool(settings.anchor) and teacher is None
     items = [
-        Item(w, domains.index(e.domain), e.labelled, anchored=anchors and not e.parent_id)
+        Item(w, domains.index(e.domain), e.labelled, anchored=anchors and _is_original(e))
         for e, w in used
     ]
     if settings.distill:
@@ -121,12 +124,39 @@ def make_plan(
     held = hold_out(examples) if settings.has_probe else {}
     passages = {example.passage_id for part in held.values() for example in part}
     withheld = [index for index, (e, _) in enumerate(used) if e.passage_id in passages]
+    if anchors:
+        empty = _answerless_windows([example for example, _ in used], cache.reader.windower)
+        added = {index: len(items) + number for number, index in enumerate(empty)}
+        items += [Item(window, labelled=False, anchored=True) for window in empty.values()]
+        steps = [step + [added[index] for index in step if index in added] for step in steps]
+        withheld += added.values()
     probed = []
     for part in held.values():
         probed.append(list(range(len(items), len(items) + len(part))))
         items += [Item(cache.windows(example)[0]) for example in part]
     per_epoch = math.ceil(epoch_size / batch)
     return Plan(items, steps, per_epoch, domains, left_out, unfound, probed, withheld)
+
+
+def _is_original(example: Example) -> bool:
+    return example.labelled and not example.parent_id
+
+
+def _answerless_windows(examples: Sequence[Example], windower: Windower) -> dict[int, Window]:
+    """By index, for every second original: its question on its passage less the answer's sentence.
+
+    Nearly all other windows hold their answer, from which a model learns that every window does.
+    These need no label, so it does no harm if one holds an answer after all.
+    """
+    originals = {e: index for index, e in enumerate(examples) if _is_original(e) and e.answers}
+    windows = {}
+    for example, index in islice(originals.items(), 0, None, 2):
+        answer = example.answers[0]
+        before = _SENTENCE_END.split(example.context[: answer.start])[:-1]
+        after = _SENTENCE_END.split(example.context[answer.end :])[1:]
+        if rest := "".join(before + after).strip():
+            windows[index] = next(windower.cut(Example(example.id, example.question, rest)))
+    return windows
 
 
 def _warn_of_unmixed(steps: Sequence[set[int]]) -> None:

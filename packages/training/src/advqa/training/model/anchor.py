@@ -1,4 +1,4 @@
-"""Holding the model to what it was on the clean questions that it already answers.
+"""Holding the model to what it was on clean text, with and without the answer.
 
 The labels constrain two numbers a token. Every layer's vectors constrain thousands, so a few
 clean windows are enough to teach the model to change only where the text is attacked.
@@ -16,6 +16,7 @@ from advqa.training.model.batches import Batch, Term, weighted
 from advqa.training.model.student import IMPOSSIBLE, Reading, Reread, read
 
 STATES = 75.0  # The weight of the layers' vectors against that of the answer distribution.
+LEVELS = 0.5  # That of the two levels that the reader compares between windows.
 
 
 class Anchor(nn.Module):
@@ -42,10 +43,27 @@ class Anchor(nn.Module):
             answers = functional.kl_div(new, old, reduction="none", log_target=True).sum(2).mean(1)
             pairs = zip(rows, before.layers, strict=True)
             states = torch.stack([_distance(clean.layers[row], was) for row, was in pairs])
+            was, now = (
+                _levels(logits, candidates, batch.null_indices[rows])
+                for logits in (before.logits, clean.logits[rows, :, : candidates.shape[2]])
+            )
+            levels = (now - was).square().mean((1, 2))
             right = (old.argmax(2) == batch.targets[rows]).any(1)
-            losses[rows] = right * (self.temperature**2 * answers + STATES * states)
-        loss = weighted(losses, batch.qa_weights)
+            held = right | (batch.qa_weights[rows] == 0)
+            penalty = self.temperature**2 * answers + LEVELS * levels + STATES * states
+            losses[rows] = held * penalty
+        loss = weighted(losses, batch.anchor_weights)
         return self.strength * loss, {"anchor_loss": loss}
+
+
+def _levels(logits: Tensor, candidates: Tensor, null_indices: Tensor) -> Tensor:
+    """(windows, 2, 2): the soft maximum of the context's logits, and the logit of "no answer".
+
+    A softmax is blind to both, but the reader compares them between windows.
+    """
+    null = functional.one_hot(null_indices, logits.shape[2]).bool()[:, None]
+    parts = (logits.masked_fill(~part, IMPOSSIBLE) for part in (candidates & ~null, null))
+    return torch.stack([part.logsumexp(2) for part in parts], 2)
 
 
 def _distance(now: Tensor, before: Tensor) -> Tensor:

@@ -38,6 +38,7 @@ class Batch:
         rows: Each window's place in the step.
         seeds: One for each window, whichever process or pass it falls to.
         anchored: (windows,); True for those that `train.anchor` holds.
+        anchor_weights: (windows,) each counts as much as a labelled window; 0 if not anchored.
     """
 
     inputs: dict[str, Any]
@@ -54,6 +55,7 @@ class Batch:
     rows: list[int]
     seeds: list[int]
     anchored: Tensor
+    anchor_weights: Tensor
 
 
 @dataclass(frozen=True)
@@ -140,6 +142,7 @@ class Batcher:
             rows,
             [int(digest(seed, row), 16) for row in rows],
             self._tensor([item.anchored for item in items]),
+            self._tensor([weight * item.anchored / labelled for item in items]),
         )
 
     def _tensor(self, values: Any) -> Tensor:

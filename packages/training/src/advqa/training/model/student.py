@@ -33,12 +33,14 @@ class Reading:
     """What one pass gives.
 
     Attributes:
-        log_probs: (windows, 2, longest), for start and end.
+        logits: (windows, 2, longest), for start and end.
+        log_probs: Their log-softmax.
         features: (windows, hidden), the final vector at the "no answer" position.
         pooled: (windows, hidden), the mean of the window's final vectors.
         layers: Where asked for, each window's vectors in every layer, (tokens, layers, hidden).
     """
 
+    logits: Tensor
     log_probs: Tensor
     features: Tensor
     pooled: Tensor
@@ -105,6 +107,7 @@ def read(
         alike = [x[rows, columns].float() for x in inner if x.shape == hidden[0].shape]
         states = torch.stack([*alike, vectors], 1).split(batch.lengths)
     return Reading(
+        by_window.transpose(1, 2),
         by_window.transpose(1, 2).log_softmax(-1),
         vectors[firsts + batch.null_indices],
         torch.stack([part.mean(0) for part in vectors.split(batch.lengths)]),
