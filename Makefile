@@ -25,8 +25,8 @@ $(BIN)/python:
 	$(INSTALL) -e '.[dev]'
 	@touch .venv/.installed $@
 
-demo: setup ## Harden DistilBERT on the bundled sample, into a new folder under runs/
-	$(BIN)/advqa harden --no-rivals --out runs/demo-$$(date +%Y%m%d-%H%M%S)
+demo: setup ## Harden the default model on the bundled sample, into a new folder under runs/
+	$(BIN)/advqa harden --out runs/demo-$$(date +%Y%m%d-%H%M%S)
 
 test: setup-dev ## Run the unit tests
 	$(PYTEST) -m 'not integration and not install'

@@ -2,9 +2,11 @@
 # What is not set here comes from the preset.
 format: 1
 preset: quick # quick, standard, full or paper
-model: distilbert/distilbert-base-cased-distilled-squad
+model: deepset/tinyroberta-squad2
 teacher: null # a stronger reader to learn from
-rivals: true # also train a control and a uniform model, to compare with
+defences: [] # any of weights, repair and rank; by default all that suit the language
+ranker: cross-encoder/ms-marco-MiniLM-L6-v2
+rivals: false # also train a control and a uniform model, to compare with
 seed: 0
 training_seed: null # another seed for the training alone
 

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-LISTS = ("--train", "--test", "--target", "--adapt", "--adversary")
+LISTS = ("--train", "--test", "--target", "--adapt", "--adversary", "--defences")
 SWITCHES = ("--int8", "--strict", "--keep-rivals", "--verbose", "--sweep", "--resume")
 TOGGLES = ("--rivals", "--register", "--upload-examples")
 

@@ -38,6 +38,8 @@ def write_project(folder, model, **sections):
         "preset": "quick",
         "model": str(model),
         "teacher": None,
+        "defences": ["weights"],
+        "ranker": "unused",
         "rivals": True,
         "seed": 0,
         "training_seed": None,

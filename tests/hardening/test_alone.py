@@ -24,7 +24,10 @@ def test_importing_all_of_it_loads_no_mlflow():
 
 
 def test_a_tiny_model_is_hardened_and_the_given_reader_stays_as_it_was(tiny_model, tmp_path):
-    changes = {"train": PLAIN | {"learning_rate": 0.005, "steps": 50}, "rivals": False}
+    changes = {
+        "train": PLAIN | {"learning_rate": 0.005, "steps": 50},
+        "defences": ["weights", "repair"],
+    }
     changes |= {"search.trials": 2, "search.method": "random", "attack.adversaries": ["add-sent"]}
     settings = preset(
         "quick", changes | {"mixture.default": {"add-sent": 1}, "mixture.adversaries": ["add-sent"]}

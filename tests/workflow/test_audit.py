@@ -187,7 +187,7 @@ def test_the_gate_fails_on_a_loss_in_one_family_or_on_clean_questions(advqa):
     assert failures(lambda e: not e.parent_id, limit=12) == ["clean questions"]
     gate = ["audit", "--baseline", "base", "--no-track", "--out", "new", "--system"]
     assert "The gate passed" in advqa(*gate, STEADY, *NOISE).out
-    assert "lower than the baseline's on typing" in advqa(*gate, LITERAL, status=1).out
+    assert "right than the baseline's on typing" in advqa(*gate, LITERAL, status=1).out
     assert "other variants by typo" in advqa(*gate, STEADY, *NOISE, "--seed", 1, status=2).err
     assert "overwrite" in advqa(*gate, STEADY, "--out", "base", status=2).err
 

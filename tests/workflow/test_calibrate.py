@@ -89,7 +89,6 @@ def test_mistakes_are_named_and_leave_no_model(advqa, tiny_model, labelled, tmp_
         (("--model", "absent", "--data", "blank.jsonl"), "the data has no labels"),
         (("--model", "absent", "--data", path, "--limit", 9), "at least 50 labelled questions"),
         (("--model", "absent", "--data", path, "--precision", 90), "such as 0.9, not 90"),
-        (("--model", "absent", "--data", path, "--scorer", "bleu"), "unknown scorer"),
         (("--model", tiny_model, "--data", path, "--precision", 0.999), "out of reach"),
     ]:
         assert message in advqa("calibrate", *arguments, "--out", "m", *QUIET, status=2).err

@@ -89,7 +89,7 @@ def result(finished):
 
 
 def ending(result, **changes):
-    shown = endings.harden_ending(replace(result, **changes), load_config(), set())
+    shown = endings.harden_ending(replace(result, **changes), set())
     return "\n".join(map(str, shown))
 
 
@@ -130,7 +130,7 @@ def test_a_worse_model_is_called_so_and_ends_with_a_remedy_and_no_example(result
     shown = ending(result, audits=swapped(result))
     assert "Do not ship" in shown
     assert "Its robust F1 is significantly lower" in shown
-    assert "with a train.keep below" in shown
+    assert "with a lower train.keep" in shown
     assert "(right)" not in shown
 
 

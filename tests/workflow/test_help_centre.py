@@ -81,7 +81,16 @@ def test_a_test_that_covers_every_article_leaves_them_to_adapt_to(advqa, tiny_mo
         "--out",
         "run",
     ]
-    command += ["--model", tiny_model, "--teacher", tiny_model, "--preset", "quick", "--no-rivals"]
+    command += [
+        "--model",
+        tiny_model,
+        "--teacher",
+        tiny_model,
+        "--preset",
+        "quick",
+        "--defences",
+        "weights",
+    ]
     advqa(*command, *QUIET, *(f"--set={setting}" for setting in settings))
     assert "about the documents that the model adapts to" in Path("run/report.html").read_text()
     trained = read_examples("run/data/train.jsonl")

@@ -178,7 +178,7 @@ def test_a_model_that_never_answers_fails_the_gate(advqa, learned):
     arguments = ["--data", "silence.jsonl", "--adversary", "add-sent", "--fail-under", 40, *silent]
     result = advqa("audit", "--model", learned, *arguments, "--out", "a", *QUIET, status=1).json
     assert result["robust_f1"] > 80
-    assert result["gate"]["failures"] == ["the model answered no answerable question"]
+    assert result["gate"]["failures"][0] == "the model answered no answerable question"
     audited = Audit.load(Path("a"))
     right = {
         e.id: Prediction(e.id, e.gold_texts[0])

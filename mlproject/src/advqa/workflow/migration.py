@@ -21,7 +21,18 @@ CHECKPOINT = "checkpoint.safetensors"
 RETIRED = "as_released"
 # An upgrade may change what these default to. The user is taken to have chosen all the others.
 PRESET_KEYS = (
-    *("preset", "model", "rivals", "attack.", "mixture.", "train.", "search.", "trial.", "reward."),
+    *(
+        "preset",
+        "model",
+        "rivals",
+        "defences",
+        "attack.",
+        "mixture.",
+        "train.",
+        "search.",
+        "trial.",
+        "reward.",
+    ),
     *(f"data.{name}_limit" for name in ("train", "dev", "test", "target")),
     "data.keep_questions",
 )
@@ -54,7 +65,8 @@ def upgraded_record(
     if not settings:
         begun = _header(folder / ".state/checkpoints")["fingerprint"]
         settings = asked | {k: v for k, v in begun.items() if k in asked}
-    adversarial = {"grla", "adva"} & set(settings["train.objective"].split("+"))
+    settings = {"rivals": True, "defences": ["weights"]} | settings
+    adversarial = {"grla", "adva"} & set(str(settings["train.objective"]).split("+"))
     if adversarial and "train.centroid_weight" not in settings:  # 0.1 had no centroids or probe.
         settings |= {"train.centroid_weight": 0.0, "train.probe": False}
     if "train.anchor" not in settings:  # To 0.1, "all adversaries" were the paper's six.
@@ -73,7 +85,7 @@ def upgrade_state(path: Path, settings: Flat) -> None:
     remove(folder.state / "digests.json", *folder.state.glob("specialists/v1-*"))
     for journal in folder.state.glob("journal-*.jsonl"):
         _move_journal(journal, folder.state / "search/journal.jsonl", settings)
-    names = (*RIVALS, HARDENED) if settings.get("rivals", True) else (HARDENED,)
+    names = (*RIVALS, HARDENED) if settings["rivals"] else (HARDENED,)
     found = [file.parent for file in folder.state.glob(f"checkpoints/{'?' * 16}/{CHECKPOINT}")]
     pending = [one for one in found if len(found) == 1 or not _header(one)["position"]["finished"]]
     unsaved = [name for name in names if not folder.model(name).exists()]

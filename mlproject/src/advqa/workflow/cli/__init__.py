@@ -28,7 +28,16 @@ from advqa.workflow.cli.narration import Printer
 from advqa.workflow.cli.output import emit, one_line, results_only
 
 # These take several values, either after one flag or with the flag repeated.
-LISTS = ("--train", "--test", "--target", "--data", "--adapt", "--adversary", "--column")
+LISTS: tuple[str, ...] = (
+    "--train",
+    "--test",
+    "--target",
+    "--data",
+    "--adapt",
+    "--adversary",
+    "--column",
+)
+LISTS += ("--defences",)
 
 app = typer.Typer(
     help="Audit extractive question-answering models, and harden them against misleading text.",

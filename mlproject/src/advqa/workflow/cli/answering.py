@@ -74,7 +74,7 @@ def ask(
     result: dict[str, Any] = {"answer": found.text}
     if library and found.passage is not None:
         result["context"] = context[found.passage]
-    for key in ("passage", "start", "end", "confidence", "null_score"):
+    for key in ("passage", "start", "end", "confidence", "null_score", "read_as"):
         result[key] = getattr(found, key)
     shown = pairs(result | {"answer": found.text or "(no answer)", "null_score": None})
     if top_k:

@@ -10,6 +10,7 @@ from rich.text import Text
 from advqa.adversaries.titles import threat_title
 from advqa.core import Policy
 from advqa.core.attack_set import CLEAN
+from advqa.evaluation import Audit
 from advqa.evaluation.audits.cases import Case, before_and_after, fooled_cases
 from advqa.evaluation.audits.result import AuditResult
 from advqa.evaluation.decision import OWN_BASE
@@ -17,12 +18,11 @@ from advqa.evaluation.standings import Standings
 from advqa.hardening import HardenResult
 from advqa.hardening.folder import BASE, HARDENED, HardeningFolder
 from advqa.workflow.cli.output import Shown, one_line
-from advqa.workflow.config.schema import Config
 from advqa.workflow.reports.ci import gate_lines
 from advqa.workflow.reports.finding import audit_finding
 from advqa.workflow.reports.recommendation import basis, headline, reasons
 from advqa.workflow.reports.showcase import fair_cases, story
-from advqa.workflow.reports.tables import standings_table
+from advqa.workflow.reports.tables import defences_table, standings_table
 from advqa.workflow.reports.threats import (
     Threat,
     attack_table,
@@ -33,15 +33,16 @@ from advqa.workflow.reports.threats import (
 )
 
 
-def harden_ending(result: HardenResult, config: Config, said: Set[str]) -> Iterator[Shown]:
+def harden_ending(result: HardenResult, said: Set[str]) -> Iterator[Shown]:
     """A note that is among `said` is not repeated."""
     decision, first = result.decision, result.audits[result.tests[0]]
     tests = {name: hardening_threats(result.audits[name]) for name in result.tests}
     yield from (threat_table(name, threats) for name, threats in tests.items())
+    yield defences_table(result)
     yield Text(f"{headline(result)}.", "bold green" if decision.passed else "bold red")
     yield from [*reasons(result), basis(result)]
     if decision.comparison and decision.comparison.difference(CLEAN).value < -result.tolerance:
-        yield _remedy(config)
+        yield "To give up some of the gain for clean F1, run again with a lower train.keep."
     # Against the base model, the basis has given the verdict's first sentence.
     verdict = result.findings[1:] if decision.rival == OWN_BASE else result.findings
     practice = _practice(result.search.policy, chain(*tests.values()))
@@ -50,7 +51,7 @@ def harden_ending(result: HardenResult, config: Config, said: Set[str]) -> Itera
     if not reasons(result):
         repaired = [c for c in before_and_after(first[BASE], first[HARDENED]) if c.repaired]
         yield from _examples(fair_cases(repaired, first[BASE].attacks.family), "Base", "Hardened")
-    yield from ["", *locations(result)]
+    yield from ["", *_repair(first[HARDENED]), *locations(result)]
 
 
 def seeds_ending(
@@ -91,14 +92,13 @@ def audit_ending(out: Path, result: AuditResult) -> Iterator[Shown]:
     yield f"Report: {out / 'report.html'}"
 
 
-def _remedy(config: Config) -> str:
-    """For a loss of clean F1."""
-    text = (
-        "To give up some of the gain for clean F1, run again into a new folder with a train.keep "
-        f"below {config.train.keep:g}."
-    )
-    choice = " With --set data.keep_questions=2000, harden chooses it on up to 2,000 dev questions."
-    return text if config.fits_keep else text + choice
+def _repair(audit: Audit) -> list[str]:
+    """A question that was repaired: one that is then answered rightly, if there is any."""
+    rows = [e for e in audit.examples if audit.predictions[e.id].read_as]
+    return [
+        f"Repaired before it was read: “{e.question}” became “{audit.predictions[e.id].read_as}”"
+        for e in sorted(rows, key=lambda e: not audit.right[e.id])[:1]
+    ]
 
 
 def _practice(policy: Policy, threats: Iterable[Threat]) -> str:

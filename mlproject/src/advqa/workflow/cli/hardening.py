@@ -36,7 +36,7 @@ SEARCHING: tuple[str, ...] = (
     "method",
 )
 SEARCHING += ("time_budget", *o.TRANSLATING, *o.READING, *o.TRACKING)
-HARDEN = (*SEARCHING, "objective", "rivals", "register", "upload_examples")
+HARDEN = (*SEARCHING, "objective", "defences", "rivals", "register", "upload_examples")
 
 
 def _limits(values: Mapping[str, Any]) -> dict[str, object]:
@@ -93,7 +93,7 @@ def harden(
         emit(as_json, {"seeds": results, "comparisons": tables}, *ending, *narrator.links)
         return
     detail = [*harden_tables(result), policy_table(result.search.policy.rates)] if verbose else []
-    ending = iter(()) if as_json else harden_ending(result, config, narrator.said)
+    ending = iter(()) if as_json else harden_ending(result, narrator.said)
     emit(as_json, result, *detail, *ending, *narrator.links)
 
 

@@ -62,6 +62,9 @@ _OPTIONS = {
     "trials": _option("search.trials", int, "The number of short trials."),
     "time_budget": _option("search.time_budget_minutes", float, "Minutes for the search."),
     "objective": _option("train.objective", str, "plain, grla, adva, alum, or such as adva+alum."),
+    "defences": _option(
+        "defences", list[str], "Any of weights, repair and rank; by default all that suit."
+    ),
     "rivals": _option(
         "rivals", bool, "Also train a control and a uniform model. They take most of the time."
     ),

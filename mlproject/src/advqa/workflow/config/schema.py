@@ -8,7 +8,7 @@ from advqa.hardening.settings import HardeningSettings
 from advqa.reader import ReaderSettings
 
 FORMAT = 1
-DEFAULT_MODEL = "distilbert/distilbert-base-cased-distilled-squad"
+DEFAULT_MODEL = "deepset/tinyroberta-squad2"
 DEFAULT_TEACHER = PAPER_MODEL = "deepset/roberta-base-squad2"
 
 

@@ -6,6 +6,8 @@ from advqa.adversaries import ALL_ADVERSARIES, prefetch
 from advqa.core.catalogue import CATALOGUE, fetch
 from advqa.core.errors import require
 from advqa.evaluation.translation.backends import load_translator
+from advqa.hardening.settings import DEFENCES
+from advqa.reader.loading import load_ranker
 from advqa.workflow.config.schema import Config
 from advqa.workflow.models import load_reader, load_teacher
 
@@ -19,6 +21,9 @@ def fetch_all(config: Config) -> list[str]:
     models = [name for name in (config.model, config.trial.model) if name]
     for name in models:
         load_reader(config, name, new_head=True)
+    if "rank" in (config.defences or DEFENCES):
+        load_ranker(config.ranker, "cpu")
+        models.append(config.ranker)
     if config.teacher:
         load_teacher(config)
         models.append(config.teacher)

@@ -4,7 +4,7 @@ from advqa.hardening import HardenResult
 from advqa.workflow.registry.card import as_text
 from advqa.workflow.reports.recommendation import basis, headline, reasons
 from advqa.workflow.reports.table import Table
-from advqa.workflow.reports.tables import harden_tables
+from advqa.workflow.reports.tables import defences_table, harden_tables
 from advqa.workflow.reports.threats import hardening_threats, threat_table
 
 
@@ -15,7 +15,8 @@ def decision_text(result: HardenResult) -> str:
 
 def results_text(result: HardenResult) -> str:
     notes, first = "".join(f"- {as_text(note)}\n" for note in result.notes), result.tests[0]
-    tables = [threat_table(first, hardening_threats(result.audits[first])), *harden_tables(result)]
+    tables = [threat_table(first, hardening_threats(result.audits[first])), defences_table(result)]
+    tables += harden_tables(result)
     parts = ["## Verdict when it was registered\n", decision_text(result), notes]
     return "\n".join([*parts, *map(markdown_table, tables)])
 

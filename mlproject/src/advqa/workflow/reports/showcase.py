@@ -35,6 +35,8 @@ def story(case: Case) -> list[tuple[str, str]]:
     lines = [("Question", original.question)]
     if variant.question != original.question:
         lines.append(("Asked as", variant.question))
+    if read_as := (case.hardened or case.fooled).read_as:
+        lines.append(("Read as", read_as))
     source = _sentence(original, original.answers[0].span)
     lines.append(("Passage", source))
     if (now := _sentence(variant, variant.answers[0].span)) != source:

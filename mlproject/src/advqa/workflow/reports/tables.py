@@ -43,6 +43,21 @@ def harden_tables(result: HardenResult) -> list[Table]:
     return tables
 
 
+def defences_table(result: HardenResult) -> Table:
+    rows = [
+        [
+            name,
+            defence,
+            str(its.difference(CLEAN)),
+            str(its.difference(WORST)) if its.attacked else "",
+        ]
+        for name, defences in result.bought.items()
+        for defence, its in defences.items()
+    ]
+    title = "What each defence bought, on top of those before it"
+    return Table(title, ["set", "defence", "clean F1", "robust F1"], rows)
+
+
 def audit_tables(result: AuditResult) -> list[Table]:
     """Each family's row is followed by those of its adversaries."""
     tables = _score_tables(result) if result.audit.labelled else [_stability_table(result.audit)]

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import torch
 
-from advqa.core import Example
 from advqa.hardening.recipe import Recipe
 from advqa.hardening.reward import Measurement, Reward
 from advqa.reader import Reader
@@ -50,10 +49,6 @@ class Blend(Reader):
             if any(key not in reading for _, reading in self._terms):
                 raise UnreadError
             yield row, np.sum([np.float32(c) * reading[key] for c, reading in self._terms], axis=0)
-
-    def _windows(self, examples: Sequence[Example]) -> Iterator[tuple[int, Window]]:
-        """Silent on questions that were cut, of which the readings have warned."""
-        return ((n, window) for n, e in enumerate(examples) for window in self.windower.cut(e))
 
 
 def read(reader: Reader, reward: Reward) -> tuple[Reading, Measurement]:

@@ -38,11 +38,11 @@ class Trained:
     policy: Policy
     examples: int
     keep: float
-    result: TrainResult
+    result: TrainResult | None
 
     def summary(self) -> dict[str, Any]:
         own = {"policy": self.policy.rates, "examples": self.examples, "keep": self.keep}
-        return asdict(self.result) | own
+        return (asdict(self.result) if self.result else {"history": []}) | own
 
 
 def train_model(
@@ -59,6 +59,9 @@ def train_model(
     All models get the same settings, steps, seed, teacher and checkpoint rule. The control gets
     none of the user's unlabelled material.
     """
+    if not recipe.config.trains:
+        _calibrate(reader := deepcopy(recipe.restore()), originals(dev))
+        return Trained(reader, Policy(), 0, 0.0, None)
     config, settings = recipe.config, recipe.train_settings(**search.hyperparameters)
     policy = {"control": Policy(), "uniform": recipe.uniform, HARDENED: search.policy}[name]
     log.info("training the %s model: %d steps, %s", name, settings.steps, describe(policy))

@@ -13,10 +13,12 @@ from pathlib import Path
 
 from advqa.adversaries.attack_sets import report_skipped
 from advqa.adversaries.language.english import is_english
+from advqa.core import Example, Policy
+from advqa.core.answerer import Answerer
 from advqa.core.attack_set import AttackSet, can_abstain, originals
 from advqa.core.errors import require
 from advqa.core.identity import Identity
-from advqa.core.predictions import details_path, write_predictions
+from advqa.core.predictions import details_path, read_predictions, write_predictions
 from advqa.core.sources import Data
 from advqa.core.storage import atomic, refusing_damage, remove
 from advqa.evaluation import Audit
@@ -41,7 +43,7 @@ from advqa.hardening.recipe import Recipe, machine_settings
 from advqa.hardening.result import Champions, HardenResult
 from advqa.hardening.reward import Reward
 from advqa.hardening.searching import factor, search_mixture, why_no_search
-from advqa.hardening.settings import HardeningSettings
+from advqa.hardening.settings import DEFENCES, WEIGHTS, HardeningSettings
 from advqa.hardening.splits import DEV, TARGET_TEST, TRAIN, Splits, prepare, with_material
 from advqa.reader import Reader
 from advqa.search import SearchResult, Trial
@@ -106,6 +108,9 @@ class Pipeline:
     on_step: OnStep = lambda *_: None
     _attacks: dict[str, AttackSet] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        self._base_defences = self.base.defences
+
     def check(self) -> Identity:
         """Meet every mistake in the settings now, rather than after an hour. Nothing is written.
 
@@ -114,7 +119,8 @@ class Pipeline:
         config, splits = self.config, self.prepared or self.splits
         require(splits.target or not config.translation.translator, "--translator needs --target")
         require(self.teacher or not splits.material, "material to adapt to needs a teacher")
-        for reader in filter(None, (self.base, self.proxy)):
+        require(config.trains or not splits.material, "--adapt trains: add weights to --defences")
+        for reader in filter(None, (self.base, self.proxy) if config.trains else ()):
             check_trainable(reader, config.train)
         recipe = self._recipe(self.base, splits) if splits.material else self.recipe
         policy_space(as_factors(list(map(factor, recipe.adversaries))), config.search)
@@ -126,7 +132,7 @@ class Pipeline:
 
     @property
     def models(self) -> tuple[str, ...]:
-        return (*RIVALS, HARDENED) if self.config.rivals else (HARDENED,)
+        return (*RIVALS, HARDENED) if self.config.rivals and self.config.trains else (HARDENED,)
 
     @cached_property
     def splits(self) -> Splits:
@@ -151,7 +157,7 @@ class Pipeline:
         """Dev or a test set, with its frozen variants."""
         if not (self.folder.has(f"bank/{name}.json") and self.folder.has(f"bank/{name}.jsonl")):
             for model in (BASE, *self.models):
-                remove(self.folder.answers(model) / f"{name}.json")
+                remove(*self.folder.answers(model).rglob(f"{name}.json"))
             self.folder.save_attacks(name, self._attacked(name))
         if name not in self._attacks:
             self._attacks[name] = self.folder.attacks(name)
@@ -163,7 +169,7 @@ class Pipeline:
         folder, dev = self.folder, originals(self.attacks(DEV).examples)
         if not folder.has(BASE_THRESHOLD):
             remove(folder.answers(BASE))
-            reader = copy(self.recipe.restore())
+            reader = self._as_given()
             write_predictions(tune_threshold(reader, dev), folder.answers(BASE) / f"{DEV}.json")
             folder.write(BASE_THRESHOLD, {"null_threshold": reader.settings.null_threshold})
         return float(folder.read(BASE_THRESHOLD)["null_threshold"])
@@ -177,7 +183,8 @@ class Pipeline:
     def run_search(self) -> None:
         """Search, or go on with the journal's trials."""
         if reason := why_no_search(self.config, self.splits):
-            result, journal = SearchResult(self.recipe.default, {}, (), (), True, reason), None
+            default = self.recipe.default if self.config.trains else Policy()
+            result, journal = SearchResult(default, {}, (), (), True, reason), None
         else:
             recipe = self._recipe(self.proxy, self.splits) if self.proxy else self.recipe
             sets = self.attacks(DEV).examples, self.splits.target
@@ -214,7 +221,7 @@ class Pipeline:
 
     def reader(self, model: str) -> Reader:
         if model == BASE:
-            threshold, reader = self.base_threshold, copy(self.recipe.restore())
+            threshold, reader = self.base_threshold, self._as_given()
             reader.settings = replace(reader.settings, null_threshold=threshold)
             return reader
         path = self.model(model)
@@ -227,21 +234,14 @@ class Pipeline:
         if not self._has_answered(model, name):
             reader, rows = self.reader(model), asked_of(model, name, attacks).examples
             log.info("the %s model answers %s (%d rows)", model, name, len(rows))
-            foreign = (
-                translation_for(self.config.translation, rows) if name == TARGET_TEST else None
-            )
-            write_predictions(
-                predictor(reader, foreign)(rows), self.folder.answers(model) / f"{name}.json"
-            )
+            answers = self._answerer(reader, name, rows)(rows)
+            write_predictions(answers, self.folder.answers(model) / f"{name}.json")
         return self.folder.audit(model, name, attacks)
 
     def result(self, champions: Champions | None = None) -> HardenResult:
         self.save_splits()
-        threshold, tests, readers = (
-            self.base_threshold,
-            self.splits.tests,
-            {BASE: None, HARDENED: self.reader(HARDENED)},
-        )
+        threshold, tests, hardened = self.base_threshold, self.splits.tests, self.reader(HARDENED)
+        readers = {BASE: None, HARDENED: hardened}
         audits = {name: {m: self.audit(m, name) for m in (BASE, *self.models)} for name in tests}
         confidence = {
             name: {
@@ -257,6 +257,7 @@ class Pipeline:
             self.splits,
             self.search,
             audits,
+            {name: self._defended(hardened, name, audits[name][HARDENED]) for name in tests},
             confidence,
             threshold,
             TOLERANCE if tolerance is None else tolerance,
@@ -264,7 +265,46 @@ class Pipeline:
         )
 
     def _recipe(self, reader: Reader, splits: Splits) -> Recipe:
-        return Recipe(reader, splits.sets[TRAIN], self.config, self.teacher)
+        """With the other defences on, so that trials and thresholds are those of the result."""
+        config, train = self.config, splits.sets[TRAIN]
+        english = 2 * sum(map(is_english, train)) >= len(train)
+        asked = config.defences or (DEFENCES if english else ())
+        reader.defend([name for name in asked if name != WEIGHTS], config.ranker)
+        return Recipe(reader, train, config, self.teacher)
+
+    def _as_given(self) -> Reader:
+        """The base model, as its owner runs it."""
+        reader = copy(self.recipe.restore())
+        reader.defences = self._base_defences
+        return reader
+
+    def _defended(self, reader: Reader, name: str, audit: Audit) -> dict[str, Audit]:
+        """By defence, the hardened model's audit with that defence and those before it alone."""
+        names = [*([WEIGHTS] if self.config.trains else []), *reader.defences.names]
+        audits = {}
+        for number, defence in enumerate(names[:-1], 1):
+            path = self.folder.answers(HARDENED) / f"up-to-{defence}" / f"{name}.json"
+            if not path.exists():
+                bare = copy(reader)
+                bare.defences = reader.defences.without(*names[number:])
+                said = audit.predictions
+                due = [
+                    e
+                    for e in audit.examples
+                    if (e.passages and "rank" in names[number:])
+                    or (said[e.id].read_as and "repair" in names[number:])
+                ]
+                write_predictions(self._answerer(bare, name, due)(due) if due else [], path)
+            with refusing_damage(path):
+                again = {prediction.id: prediction for prediction in read_predictions(path)}
+            audits[defence] = replace(audit, predictions={**audit.predictions, **again})
+        return audits | {names[-1]: audit}
+
+    def _answerer(self, reader: Reader, name: str, rows: list[Example]) -> Answerer:
+        foreign = name == TARGET_TEST
+        return predictor(
+            reader, translation_for(self.config.translation, rows) if foreign else None
+        )
 
     def _has_answered(self, model: str, name: str) -> bool:
         path = self.folder.answers(model) / f"{name}.json"

@@ -42,6 +42,8 @@ full:
 # BayesAugment as published: 20 random and 100 guided trials of full length over 12 adversaries,
 # rewarded by clean F1, then 32 trials for the hyperparameters.
 paper:
+  defences: [weights]
+  rivals: true
   attack:
     adversaries:
       [add-sent, add-k-sent, add-answer-position, invalidate-answer, perturb-answer,

@@ -99,9 +99,19 @@ class Recipe:
             for name in ("seed", "final_seed", "adversaries", "train")
         }
         variants = self.config.mixture.sentences, self.config.mixture.worst_of
-        reader = self._base_settings.saved(), self._base_settings.precision
+        reader = (
+            self._base_settings.saved(),
+            self._base_settings.precision,
+            self.reader.defences.names,
+        )
         return identify(
-            {**shared, "variants": variants, "reader": reader, **more},
+            {
+                **shared,
+                "variants": variants,
+                "reader": reader,
+                "ranker": self.config.ranker,
+                **more,
+            },
             {**self.inputs(), "the train data": data_digest(self.given)},
         )
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +44,7 @@ class HardenResult(Result):
     Attributes:
         model: The hardened model's folder.
         audits: By set and model: each test set, of which the first decides, and then dev.
+        defended: By test set and defence, the audit with that defence and those before it.
         confidence: By test set and model.
         base_threshold: The base model's null threshold, as tuned on dev.
         champions: None where no registry was read.
@@ -52,6 +54,7 @@ class HardenResult(Result):
     splits: Splits
     search: SearchResult
     audits: Mapping[str, Mapping[str, Audit]]
+    defended: Mapping[str, Mapping[str, Audit]]
     confidence: Mapping[str, Mapping[str, Confidences]]
     base_threshold: float
     tolerance: float
@@ -85,6 +88,16 @@ class HardenResult(Result):
 
         pairs = [pair for pair in _PAIRS if self.audits[self.tests[0]].keys() >= set(pair)]
         return {name: {f"{a} - {b}": compared(name, a, b) for a, b in pairs} for name in self.tests}
+
+    @cached_property
+    def bought(self) -> dict[str, dict[str, Comparison]]:
+        """By test set and defence, what it adds to the base model and the defences before it."""
+        found = {}
+        for name, audits in self.defended.items():
+            cards = [a.robustness.scorecard for a in (self.audits[name][BASE], *audits.values())]
+            steps = zip(audits, pairwise(cards), strict=True)
+            found[name] = {defence: Comparison([old], [new]) for defence, (old, new) in steps}
+        return found
 
     @cached_property
     def label_caveats(self) -> list[str]:
@@ -146,6 +159,7 @@ class HardenResult(Result):
             "skipped": base.attacks.skipped,
             "models": models,
             "differences": {pair: its.summary() for pair, its in self.comparisons[name].items()},
+            "defences": {defence: its.summary() for defence, its in self.bought[name].items()},
             "detectable": self.against_base.comparisons[name].difference(WORST).detectable,
         }
 

@@ -28,6 +28,8 @@ TUNED = ("learning_rate", "batch_size", "warmup", "weight_decay")
 
 def why_no_search(config: HardeningSettings, splits: Splits) -> str:
     """Empty where a search can run. Labels from a teacher do not count toward `trial.min_dev`."""
+    if not config.trains:
+        return "The weights are not among the defences, so nothing is searched or trained."
     if config.trial.needs_target and not splits.target:
         return (
             "There is no --target to search for, so the default policy is kept. "

@@ -10,11 +10,12 @@ from advqa.adversaries import ALL_ADVERSARIES, AdversarySettings
 from advqa.adversaries.attack_sets import Attacker, AttackSettings, is_variant_file
 from advqa.adversaries.catalogue import attack_signature, check_adversaries
 from advqa.core import Example, Policy
-from advqa.core.errors import require
+from advqa.core.errors import require, unknown
 from advqa.core.identity import Identity
 from advqa.core.seeding import file_digest
 from advqa.core.user_code import code_digest
 from advqa.evaluation.translation import TranslationSettings
+from advqa.reader.defences import DEFAULT_RANKER, NAMES
 from advqa.search import SearchSettings
 from advqa.training import TrainSettings
 
@@ -142,6 +143,8 @@ class RewardSettings:
             require(0 <= value < math.inf, f"reward.{name} must be 0 or more, not {value}")
 
 
+WEIGHTS = "weights"
+DEFENCES = (WEIGHTS, *NAMES)
 PROMPT = "Generate a question for the answer.\nContext: {context}\nAnswer: {answer}\nQuestion:"
 
 
@@ -170,7 +173,11 @@ class HardeningSettings:
     seed: int = 0
     training_seed: int | None = None
     """Stands in for `seed` in training and its variants, but not in splits or test attacks."""
-    rivals: bool = True
+    defences: tuple[str, ...] = ()
+    """Any of `weights`, `repair` and `rank`; by default all that suit the data's language."""
+    ranker: str = DEFAULT_RANKER
+    """The cross-encoder of `rank`."""
+    rivals: bool = False
     """Also train and score the control and the uniform model."""
     data: DataSettings = field(default_factory=DataSettings)
     adversaries: AdversarySettings = field(default_factory=AdversarySettings)
@@ -184,12 +191,18 @@ class HardeningSettings:
     generate: GenerationSettings = field(default_factory=GenerationSettings)
 
     def __post_init__(self) -> None:
+        for name in set(self.defences) - set(DEFENCES):
+            raise unknown("defence", name, DEFENCES)
         for seed in (self.seed, self.final_seed):
             require(0 <= seed < 2**32, f"the seed must be from 0 to 2**32 - 1, not {seed}")
 
     @property
+    def trains(self) -> bool:
+        return WEIGHTS in (self.defences or DEFENCES)
+
+    @property
     def fits_keep(self) -> bool:
-        return bool(self.data.keep_questions) and self.reward.tolerance is not None
+        return self.trains and bool(self.data.keep_questions) and self.reward.tolerance is not None
 
     @property
     def final_seed(self) -> int:

@@ -24,7 +24,7 @@ stages:
     deps: [results/data, results/bank]
     params:
       [preset, seed, training_seed, model, teacher, reader, adversaries, mixture, train, search,
-       trial, reward, translation]
+       trial, reward, translation, defences, ranker]
     outs:
       - results/search
       - results/policy.json: {cache: false}
@@ -34,7 +34,7 @@ stages:
     deps: [results/data, results/bank, results/search, results/policy.json]
     params:
       [preset, seed, training_seed, model, teacher, rivals, reader, adversaries, mixture, train,
-       reward, translation]
+       reward, translation, defences, ranker]
     outs: [results/model, results/rivals, results/training]
 
   evaluate:

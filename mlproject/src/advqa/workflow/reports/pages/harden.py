@@ -43,7 +43,7 @@ def harden_report(path: Path, model: str, result: HardenResult) -> None:
         tests=sets[: len(result.tests)],
         trained=trained_families(result.search.policy),
         fooled=fooled_groups(result.audits[result.tests[0]][HARDENED]),
-        tables=tables.harden_tables(result),
+        tables=[tables.defences_table(result), *tables.harden_tables(result)],
         confidence=confidence_tables(confidence),
         risk=risk_charts(confidence).values(),
         policy=tables.policy_table(result.search.policy.rates),
