@@ -97,6 +97,7 @@ def test_a_damaged_line_is_named_and_deleting_it_mends_the_journal(run, journal)
     [
         ({"identity": {"data": "y"}}, "data was 'x' and is now 'y'"),
         ({"identity": {}}, "data was 'x' and is now None"),
+        ({"identity": {"data": "x", "model": "m"}}, "model was None and is now 'm'"),
         ({"seed": 1}, "seed was 0 and is now 1"),
         ({"space": "bayesaugment"}, "space was 'compact'"),
         ({"adversaries": ["a"]}, "adversaries was"),

@@ -20,10 +20,10 @@ pytestmark = pytest.mark.integration
 
 @pytest.fixture(scope="module")
 def cluster():
-    from advqa.search.parallel.cluster import private_cluster
+    from advqa.search.parallel.cluster import cluster
 
-    with private_cluster(cpus=2) as address:
-        yield address
+    with cluster(None, cpus=2):
+        yield ray.get_runtime_context().gcs_address
 
 
 def test_two_workers_keep_their_state_and_the_search_survives_the_death_of_one(run, tmp_path):
@@ -93,16 +93,36 @@ def test_workers_ask_for_a_gpu_that_the_cluster_has_yet_to_add(run, cluster, mon
     assert asked == [1, 0]
 
 
-def test_a_trial_that_kills_every_worker_is_recorded_as_failed(run, cluster):
+def test_a_trial_is_tried_three_times_and_its_worker_then_serves_the_next(run, cluster, tmp_path):
+    deaths = tmp_path / "deaths"
+
     def objective(candidate):
         if candidate.policy.rates == {"a": 0.5, "b": 0.5}:
+            with deaths.open("a") as file:
+                file.write("x")
             os._exit(1)
         return 1.0
 
-    result = run(objective, trials=3, finalists=0, workers=2)
+    result = run(objective, trials=3, finalists=0, ray_address=cluster, worker_gpus=0)
+    assert deaths.read_text() == "xxx"
+    assert [bool(trial.outcome) for trial in result.trials] == [False, True, True]
     assert "its worker died 3 times" in result.trials[0].failure
-    assert [trial.outcome.reward for trial in result.trials[1:]] == [1.0, 1.0]
     assert ray.is_initialized()
+
+
+def test_more_workers_than_there_is_room_for_still_finish(run, cluster, caplog):
+    result = run(lambda candidate: 1.0, trials=3, workers=3, worker_gpus=0)
+    assert all(trial.outcome for trial in result.trials)
+    assert "of 3 workers; the rest wait" in caplog.text
+
+
+def test_an_objective_that_a_worker_cannot_load_is_refused(run, cluster):
+    class Unloadable:
+        def __reduce__(self):
+            return __import__, ("only_on_the_driver",)
+
+    with pytest.raises(InputError, match=r"cannot load the objective.*only_on_the_driver"):
+        run(Unloadable(), ray_address=cluster)
 
 
 def test_bad_input_on_a_worker_ends_the_search_with_its_own_message(run, cluster):

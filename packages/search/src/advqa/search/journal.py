@@ -4,7 +4,7 @@ import json
 import logging
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -84,7 +84,8 @@ class Journal:
                 f"{self.path} is not a search journal, or its first line is damaged: "
                 "name another file, or delete it to start again"
             ) from error
-        changes = differences(stored, identity)
+        absent = dict.fromkeys([*stored, *identity])  # To add or drop a key is a change too.
+        changes = differences(absent | stored, {**absent, **identity})
         require(
             not changes,
             f"{self.path} belongs to another search ({'; '.join(changes)}): "
@@ -107,15 +108,12 @@ class Journal:
 @contextmanager
 def open_journal(path: Path, identity: Mapping[str, object]) -> Iterator[Journal]:
     """Start or resume a journal, and keep other searches out of it while the block runs."""
-    lock = FileLock(f"{path}.lock", blocking=False)
-    try:
+    with ExitStack() as stack:
         try:
-            lock.acquire()
+            stack.enter_context(FileLock(f"{path}.lock", blocking=False))
             journal = Journal(path, identity)
         except Timeout as error:
             raise InputError(f"another search is using {path}: wait, or use another") from error
         except OSError as error:
             raise InputError(f"cannot keep a journal at {path}: {error.strerror}") from error
         yield journal
-    finally:
-        lock.release()

@@ -14,7 +14,7 @@ from advqa.search.factors import Factor, as_factors
 from advqa.search.journal import open_journal
 from advqa.search.methods import make_method
 from advqa.search.runner import Execute, Runner, Task
-from advqa.search.settings import MethodName, SearchSettings, planned_budget, stage_budget
+from advqa.search.settings import SearchSettings, planned_budget
 from advqa.search.spaces import HyperparameterSpace, Space, describes, policy_space
 from advqa.search.trial import Candidate, Objective, Outcome, SearchResult, Trial, attempt
 from advqa.search.verdict import decide, trade_off_front
@@ -71,68 +71,47 @@ def search(
     }
     with open_journal(Path(journal), fixed) as record, executor(objective, settings) as execute:
         runner = Runner(execute, record, settings, on_trial)
-        first = Stage("explore", "final", "policy", settings.method, space, Candidate(default))
-        later = planned_budget(settings) - settings.trials
-        choice = policy_choice = _Rounds(first, runner, settings, seed).run(settings.trials, later)
-        sentences = [choice.reason]
-        if (short := settings.hyperparameter_trials) > 0:
-            winner = Candidate(choice.candidate.policy)
-            tuned = HyperparameterSpace(winner, hyperparameters)
-            second = Stage("tune", "tune-final", "hyperparameters", "bayes", tuned, winner)
-            later = stage_budget(settings, short) - short
-            choice = _Rounds(second, runner, settings, seed).run(short, later)
-            sentences.append(choice.reason)
+        stage = Stage("explore", "final", "policy", settings, runner, seed)
+        winner, reason = stage.choose(space, Candidate(default))
+        chosen, sentences = Candidate(winner.policy if winner else default), [reason]
+        if short := settings.hyperparameter_trials:
+            tuning = replace(settings, method="bayes", trials=short, hyperparameter_trials=0)
+            stage = Stage("tune", "tune-final", "hyperparameters", tuning, runner, seed)
+            tuned, reason = stage.choose(HyperparameterSpace(chosen, hyperparameters), chosen)
+            chosen = tuned or chosen
+            sentences.append(reason)
     trials = record.trials
     if failed := sum(trial.outcome is None for trial in trials):
         sentences.append(f"{failed} of {len(trials)} trials failed.")
     if runner.cut_short:
         sentences.append(f"The time budget ended the search after {len(trials)} trials.")
     return SearchResult(
-        policy=choice.candidate.policy,
-        hyperparameters=choice.candidate.hyperparameters,
+        policy=chosen.policy,
+        hyperparameters=chosen.hyperparameters,
         trials=trials,
-        front=trade_off_front([trial for trial in trials if trial.round == first.short_round]),
-        kept_default=policy_choice.is_default,
+        front=trade_off_front([trial for trial in trials if trial.round == "explore"]),
+        kept_default=winner is None,
         verdict=" ".join(sentences),
     )
 
 
 @dataclass(frozen=True, slots=True)
 class Stage:
-    """One thing to choose (`subject`): the names of its rounds, and where and how to look."""
+    """The rounds that choose one `subject`. Each follows from the seed and the trials before it."""
 
     short_round: str
     final_round: str
     subject: str
-    method: MethodName
-    space: Space
-    default: Candidate
+    settings: SearchSettings
+    runner: Runner
+    seed: int
 
-
-@dataclass(frozen=True, slots=True)
-class Choice:
-    candidate: Candidate
-    is_default: bool
-    reason: str
-
-
-class _Rounds:
-    """The rounds of one stage. Each plan follows from the seed and the trials before it."""
-
-    def __init__(self, stage: Stage, runner: Runner, settings: SearchSettings, seed: int) -> None:
-        self._stage = stage
-        self._runner = runner
-        self._settings = settings
-        self._seed = seed
-
-    def run(self, trials: int, reserve: float) -> Choice:
-        """Run `trials` short trials and the finals, saving time for `reserve` after the first."""
-        ranked = self._explore(trials, reserve)
+    def choose(self, space: Space, default: Candidate) -> tuple[Candidate | None, str]:
+        """The candidate that clearly beats the default, if one does, and the verdict in words."""
+        ranked = self._explore(space, default)
         if not ranked:
-            return Choice(
-                self._stage.default, True, decide(None, [], 0, self._stage.subject).reason
-            )
-        rows = self._finals(ranked[: self._settings.finalists + 1])
+            return None, decide(None, [], 0, self.subject).reason
+        rows = self._finals(ranked[: self.settings.finalists + 1])
         # Without finals, the method's ranking is a better guide than the luckiest score.
         favourite = None if rows else 0
         rows = rows or [[trial.outcome] if trial.outcome else None for trial in ranked]
@@ -141,59 +120,54 @@ class _Rounds:
         verdict = decide(
             rows[0],
             [row for _, row in rivals],
-            self._settings.confidence,
-            self._stage.subject,
+            self.settings.confidence,
+            self.subject,
             favourite,
             [outcome.reward for outcome in short if outcome] if favourite is None else (),
         )
-        if verdict.winner is None:
-            return Choice(self._stage.default, True, verdict.reason)
-        return Choice(rivals[verdict.winner][0].candidate, False, verdict.reason)
+        winner = None if verdict.winner is None else rivals[verdict.winner][0].candidate
+        return winner, verdict.reason
 
-    def _explore(self, count: int, reserve: float) -> list[Trial]:
+    def _explore(self, space: Space, default: Candidate) -> list[Trial]:
         """The default's short trial, then those of its distinct scored rivals, best first."""
-        stage, runner, workers = self._stage, self._runner, self._settings.workers
-        name, seed = stage.short_round, self._round_seed(stage.short_round)
-        default = replace(stage.default, seed=seed)
-        planned = [digest(name, default.key, index) for index in range(count)]
-        space, journal = stage.space, runner.journal
+        settings, runner, journal = self.settings, self.runner, self.runner.journal
+        count, seed = settings.trials, self._round_seed(self.short_round)
+        default = replace(default, seed=seed)
+        planned = [digest(self.short_round, default.key, index) for index in range(count)]
         done = [journal.entries[slot] for slot in planned if slot in journal.entries]
         require(
             all(describes(space, entry.point, entry.trial.candidate) for entry in done),
-            f"{journal.path} belongs to a search in another space for the {stage.subject}: "
+            f"{journal.path} belongs to a search in another space for the {self.subject}: "
             "undo the change to resume, or delete the file to start again",
         )
         default_point = space.locate(default)
-        initial = min(self._settings.initial_trials, count - max(count // 3, 1))
-        method = make_method(
-            stage.method, space.levels, self._seed, initial - (default_point is None)
-        )
+        initial = min(settings.initial_trials, count - max(count // 3, 1)) - (default_point is None)
+        method = make_method(settings.method, space.levels, self.seed, initial)
         trials: list[Trial] = []
         told: list[Trial] = []
-        for start in range(0, count, workers):
-            slots = planned[start : start + workers]
-            if missing := runner.missing(slots):
-                if runner.journal.entries and not runner.has_time(missing, 1, reserve):
-                    break
+        for start in range(0, count, settings.workers):
+            slots = planned[start : start + settings.workers]
+            if not runner.has_time(slots, 1, reserve=planned_budget(settings) - count):
+                break
+            if any(slot not in journal.entries for slot in slots):
                 tasks = [] if start else [Task(slots[0], default, default_point)]
                 if open_slots := slots[len(tasks) :]:
                     # A default that the method is yet to be told of uses up its first proposal.
                     skipped = sum(task.point is not None for task in tasks)
                     points = method.ask(skipped + len(open_slots))[skipped:]
                     for slot, point in zip(open_slots, points, strict=True):
-                        candidate = replace(space.decode(point), seed=seed)
-                        tasks.append(Task(slot, candidate, point))
-                runner.run(name, tasks)
-            for entry in (runner.journal.entries[slot] for slot in slots):
+                        tasks.append(Task(slot, replace(space.decode(point), seed=seed), point))
+                runner.run(self.short_round, tasks)
+            for entry in (journal.entries[slot] for slot in slots):
                 trials.append(entry.trial)
                 if entry.point is not None:
                     method.tell(entry.point, entry.trial.outcome)
                     told.append(entry.trial)
         if trials:
             require(
-                any(trial.outcome for trial in runner.journal.trials),
+                any(trial.outcome for trial in journal.trials),
                 f"all {len(trials)} trials failed, the first with {trials[0].failure}: "
-                f"mend that, and delete {runner.journal.path} to start again",
+                f"mend that, and delete {journal.path} to start again",
             )
         distinct: dict[str, Trial] = {}
         for trial in trials[:1] + [told[index] for index in method.ranking()]:
@@ -201,19 +175,17 @@ class _Rounds:
         return list(distinct.values())
 
     def _finals(self, entrants: Sequence[Trial]) -> list[list[Outcome] | None]:
-        """Each entrant's outcomes with the new seeds, None if it failed; empty if nothing came."""
-        budget = self._settings.final_budget
+        """Each entrant's outcomes with the new seeds, None if it failed; empty if none ran."""
+        budget = self.settings.final_budget
         columns: list[list[Trial]] = []
-        for repeat in range(1, self._settings.repeats + 1 if len(entrants) > 1 else 0):
-            name = f"{self._stage.final_round}-{repeat}"
+        for repeat in range(1, self.settings.repeats + 1 if len(entrants) > 1 else 0):
+            name = f"{self.final_round}-{repeat}"
             seed = self._round_seed(name)
             candidates = [replace(t.candidate, budget=budget, seed=seed) for t in entrants]
             tasks = [Task(digest(name, candidate.key), candidate) for candidate in candidates]
-            if not self._runner.has_time(
-                self._runner.missing([task.slot for task in tasks]), budget
-            ):
+            if not self.runner.has_time([task.slot for task in tasks], budget):
                 break
-            columns.append(self._runner.run(name, tasks))
+            columns.append(self.runner.run(name, tasks))
         # A seed with which the default failed gives nothing to compare with.
         columns = [column for column in columns if column[0].outcome] or columns
         rows = [[t.outcome for t in row if t.outcome] for row in zip(*columns, strict=True)]
@@ -221,7 +193,7 @@ class _Rounds:
         return complete if any(complete) else []
 
     def _round_seed(self, name: str) -> int:
-        return generator(self._seed, "round", name).getrandbits(31)
+        return generator(self.seed, "round", name).getrandbits(31)
 
 
 @contextmanager

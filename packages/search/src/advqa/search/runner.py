@@ -46,16 +46,15 @@ class Runner:
         used = max((entry.elapsed for entry in journal.entries.values()), default=0.0)
         self._start = time.monotonic() - used
 
-    def missing(self, slots: Sequence[str]) -> int:
-        return sum(slot not in self.journal.entries for slot in slots)
+    def has_time(self, slots: Sequence[str], budget: float, reserve: float = 0.0) -> bool:
+        """Whether the empty slots can be filled in time, leaving `reserve` short trials' worth.
 
-    def has_time(self, trials: int, budget: float, reserve: float = 0.0) -> bool:
-        """Whether these trials are expected to end in time, leaving `reserve` short trials' worth.
-
-        At most half of the time is reserved, so that a tight budget still explores.
+        At most half of the time is reserved, so that a tight budget still explores. The first
+        trials of a search always run.
         """
         minutes, workers = self._settings.time_budget_minutes, self._settings.workers
-        if minutes is None or not trials:
+        trials = sum(slot not in self.journal.entries for slot in slots)
+        if minutes is None or not trials or not self.journal.entries:
             return True
         paces = [t.seconds / t.budget for t in self.journal.trials if t.outcome and t.seconds]
         # The low median ignores the first trial's loading time as soon as there is a second.

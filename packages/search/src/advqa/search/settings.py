@@ -88,23 +88,17 @@ class SearchSettings:
 
 def planned_trials(settings: SearchSettings) -> int:
     """The most trials that a search with these settings runs."""
-    return sum(short + _finals(settings, short) for short in _stages(settings))
+    return settings.trials + settings.hyperparameter_trials + _finals(settings)
 
 
 def planned_budget(settings: SearchSettings) -> float:
     """The length of all planned trials together, in short trials."""
-    return sum(stage_budget(settings, short) for short in _stages(settings))
+    short = settings.trials + settings.hyperparameter_trials
+    return short + _finals(settings) * settings.final_budget
 
 
-def stage_budget(settings: SearchSettings, short: int) -> float:
-    """The length of `short` short trials and the finals that follow them."""
-    return short + _finals(settings, short) * settings.final_budget
-
-
-def _stages(settings: SearchSettings) -> tuple[int, int]:
-    return settings.trials, settings.hyperparameter_trials
-
-
-def _finals(settings: SearchSettings, short: int) -> int:
-    rivals = min(settings.finalists, short - 1)
-    return (rivals + 1) * settings.repeats if rivals > 0 else 0
+def _finals(settings: SearchSettings) -> int:
+    """The trials in the finals of both stages. The default alone needs no finals."""
+    stages = settings.trials, settings.hyperparameter_trials
+    entrants = (min(settings.finalists + 1, short) for short in stages)
+    return sum(count * settings.repeats for count in entrants if count > 1)

@@ -56,7 +56,7 @@ def decide(
     means = [_mean(row) for row in rivals]
     best = max(range(len(rivals)), key=lambda index: standing(means[index]))
     outscored = any(mean.reward > means[best].reward for mean in means)
-    title = "best challenger" + " that keeps the constraint" * outscored
+    title = "best challenger that keeps the constraint" if outscored else "best challenger"
     if favourite is not None and favourite != best and means[favourite].feasible:
         best, title = favourite, "challenger that the method ranks first"
     rival = means[best]
