@@ -15,6 +15,7 @@ from advqa.evaluation.translation import (
     TranslateTest,
     Translation,
     TranslationSettings,
+    signatures,
 )
 from advqa.evaluation.translation.words import split_words
 from advqa.reader import Reader
@@ -227,7 +228,8 @@ def test_a_damaged_cache_is_named(tmp_path):
         TranslateTest(GERMAN, tmp_path, translator=Mirror()).in_english(EXAMPLES)
 
 
-def test_the_signature_names_the_default_model_and_what_changes_results(tmp_path):
+def test_the_signature_names_the_default_model_and_what_changes_results(tmp_path, monkeypatch):
+    monkeypatch.setattr(signatures, "hf_hub_download", lambda _, file: f"commit/{file}")
     settings = TranslationSettings("auto", "tr")
     changes = [{}, {"beams": 4}, {"attention_layer": 0}, {"language": "ru"}, {"batch_size": 1}]
     found = [TranslateTest(replace(settings, **c), tmp_path).signature for c in changes]
@@ -257,7 +259,7 @@ def test_bad_input_is_refused(make, message):
 def test_nothing_heavy_is_imported_before_a_cache_miss(tmp_path):
     code = (
         "import sys; from advqa.evaluation.translation import *;"
-        "TranslateTest(TranslationSettings('auto', 'de'), sys.argv[1]).in_english([]);"
+        "TranslateTest(TranslationSettings(sys.argv[1], 'de'), sys.argv[1]).in_english([]);"
         "assert not {'torch', 'transformers'} & sys.modules.keys()"
     )
     assert subprocess.run([sys.executable, "-c", code, tmp_path]).returncode == 0

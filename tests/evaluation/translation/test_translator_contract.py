@@ -169,7 +169,7 @@ def test_greedy_decoding_equals_generate_as_rows_leave_the_batch(trained, kind):
         **inputs, max_length=len(prefix) + 9, use_cache=False, forced_bos_token_id=forced
     )
     with torch.no_grad():
-        found = decode_greedily(model, inputs, prefix, limits, translator._rereads)
+        found = decode_greedily(model, inputs, prefix, limits)
     for ids, row, limit in zip(found, expected[:, len(prefix) :].tolist(), limits, strict=True):
         assert ids == [id for id in row[:limit] if id != model.config.pad_token_id]
 
@@ -196,34 +196,13 @@ def test_a_new_layer_or_run_translates_nothing_but_changed_weights_do(trained, t
 
 
 @pytest.mark.parametrize("beams", [1, 2])
-def test_fsmt_gives_each_word_its_position_also_as_transformers_5_3_counts_them(
-    trained, monkeypatch, beams
-):
-    """There the decoder ignores its cache's length, and keeps only the last token that it gets."""
-    from transformers.models.fsmt.modeling_fsmt import FSMTDecoder, SinusoidalPositionalEmbedding
-
-    decode, embed, given = FSMTDecoder.forward, SinusoidalPositionalEmbedding.forward, []
-
-    def forward(self, input_ids, *arguments, **options):
-        given[:] = [input_ids] if options["use_cache"] else []
-        try:
-            return decode(self, input_ids[:, -1:] if given else input_ids, *arguments, **options)
-        finally:
-            given.clear()
-
-    def positions(self, ids, **_):
-        return embed(self, given[0])[:, -1:] if given else embed(self, ids)
-
-    settings = replace(trained("fsmt"), beams=beams, device="cpu")
-    translator = load_translator(settings)
+def test_fsmt_gives_each_word_its_position_as_it_decodes(trained, beams):
+    translator = load_translator(replace(trained("fsmt"), beams=beams, device="cpu"))
     ids = [*translator._prefix, *(id for _, id in translator.family.english_tokens(ENGLISH[0]))]
     with translator._inference():
         inputs = translator._encode(SOURCES[:1]) | {"decoder_input_ids": torch.tensor([ids])}
         expected = translator.model(**inputs, use_cache=False).logits[0]
-    if not translator._rereads:
-        monkeypatch.setattr(FSMTDecoder, "forward", forward)
-        monkeypatch.setattr(SinusoidalPositionalEmbedding, "forward", positions)
-    translator, seen = load_translator(settings), []
+    seen = []
     translator.model.register_forward_hook(lambda *call: seen.append(call[2].logits[0, -1].clone()))
     translator.translate(SOURCES[:1])
     torch.testing.assert_close(torch.stack(seen[: len(ids)]), expected, atol=0.1, rtol=0)
@@ -275,16 +254,39 @@ def test_a_marian_model_with_several_targets_is_asked_for_english(trained, tmp_p
         load_translator(TranslationSettings(folder, "ru"))
 
 
-def test_pickled_tensors_are_read_only_for_the_models_that_auto_names(
-    trained, tmp_path, monkeypatch
-):
+@pytest.fixture
+def publish(trained, tmp_path, monkeypatch):
+    """Makes the toy M2M100 the hub's `facebook/m2m100_418M` at a commit, in an offline cache."""
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    repository = tmp_path / "models--facebook--m2m100_418M"
+
+    def publish(commit):
+        folder = shutil.copytree(trained("m2m100").translator, repository / "snapshots" / commit)
+        (repository / "refs").mkdir(exist_ok=True)
+        (repository / "refs/main").write_text(commit)
+        return folder
+
+    return publish
+
+
+def test_a_new_commit_of_a_hub_model_is_translated_again(publish, tmp_path):
+    def translated():
+        test = TranslateTest(TranslationSettings("auto", "fr"), tmp_path / "translations")
+        test.in_english([Example("1", SOURCES[0], SOURCES[1])])
+        return test.counts.translated
+
+    with pytest.raises(InputError, match="cannot load the translator 'facebook/m2m100_418M'"):
+        translated()
+    publish("0" * 40)
+    assert [translated(), translated()] == [2, 0]
+    publish("1" * 40)
+    assert translated() == 2
+
+
+def test_pickled_tensors_are_read_only_for_the_models_that_auto_names(publish, monkeypatch):
     monkeypatch.delenv("ADVQA_ALLOW_PICKLE", raising=False)
-    repository, commit = tmp_path / "models--facebook--m2m100_418M", "0" * 40
-    folder = shutil.copytree(trained("m2m100").translator, repository / "snapshots" / commit)
-    (repository / "refs").mkdir()
-    (repository / "refs/main").write_text(commit)
+    folder = publish("0" * 40)
     torch.save(load_file(folder / "model.safetensors"), folder / "pytorch_model.bin")
     (folder / "model.safetensors").unlink()
 

@@ -1,14 +1,12 @@
 """Language codes: models state ISO 639's two-letter codes, its three-letter ones, or NLLB's."""
 
-_PAIRS = """
-    af:afr am:amh ar:ara ar:arb az:aze be:bel bg:bul bn:ben ca:cat cs:ces cy:cym da:dan de:deu
-    el:ell en:eng eo:epo es:spa et:est eu:eus fa:fas fa:pes fi:fin fr:fra ga:gle gl:glg gu:guj
-    he:heb hi:hin hr:hrv hu:hun hy:hye id:ind is:isl it:ita ja:jpn ka:kat kk:kaz ko:kor lt:lit
-    lv:lav mk:mkd ml:mal mr:mar mt:mlt nl:nld no:nor no:nob no:nno pa:pan pl:pol pt:por ro:ron
-    ru:rus sk:slk sl:slv sq:sqi sr:srp sv:swe sw:swa sw:swh ta:tam te:tel th:tha tl:tgl tr:tur
-    uk:ukr ur:urd vi:vie zh:zho zh:cmn no:nb no:nn
-"""
-_SHORT = {pair[3:]: pair[:2] for pair in _PAIRS.split()}
+import csv
+from importlib.resources import files
+
+_ROWS = list(csv.DictReader(files(__package__).joinpath("languages.csv").read_text().splitlines()))
+_SHORT = {alias: row["code"] for row in _ROWS for alias in row["aliases"].split()}
+T5_NAMES = {row["code"]: row["t5"] for row in _ROWS if row["t5"]}
+NLLB_CODES = {row["code"]: row["nllb"] for row in _ROWS if row["nllb"]}
 
 
 def short_code(code: str) -> str:

@@ -3,27 +3,36 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from advqa.core.errors import require
+from huggingface_hub import hf_hub_download
+
+from advqa.core.errors import InputError, require
+from advqa.core.pretrained import loading_failure
 from advqa.core.seeding import digest
 from advqa.evaluation.translation.settings import FAIRSEQ_PREFIX, TranslationSettings
 
 
-def text_signature(settings: TranslationSettings) -> str:
-    """All that decides the translations. Local files are known by name, size and time."""
-    name, folder = settings.model, Path(settings.model).expanduser()
-    if settings.checkpoints:
-        names = ",".join(path.name for path in settings.checkpoints)
-        stamp = _stamp(_fairseq_files(settings))
-        name = f"{FAIRSEQ_PREFIX}{names}@{stamp}+{settings.fairseq.tokenizer}"
-    elif folder.is_dir():
-        name = f"{folder.resolve().name}@{_stamp(sorted(filter(Path.is_file, folder.iterdir())))}"
-    return f"{name}|beams:{settings.beams}"
-
-
 def signature(settings: TranslationSettings) -> str:
-    """All that decides the translations and their alignments."""
-    layer = "default" if settings.attention_layer is None else settings.attention_layer
-    return f"{text_signature(settings)}|layer:{layer}"
+    """All that decides the translations: a hub model's commit, or files' names, sizes and times."""
+    name, folder = settings.model, Path(settings.model).expanduser()
+    require(not folder.is_file(), f"the translator {name!r} is a file: write fairseq:{name}")
+    if settings.checkpoints:
+        name = FAIRSEQ_PREFIX + ",".join(path.name for path in settings.checkpoints)
+        version = f"{_stamp(_fairseq_files(settings))}+{settings.fairseq.tokenizer}"
+    elif folder.is_dir():
+        name, version = folder.resolve().name, _stamp(filter(Path.is_file, folder.iterdir()))
+    else:
+        try:  # Offline, this finds the copy that would be loaded.
+            version = Path(hf_hub_download(name, "config.json")).parent.name
+        except Exception as error:  # The hub and its HTTP client each have their own types.
+            raise unloadable(name, error) from error
+    return f"{name}@{version}|beams:{settings.beams}"
+
+
+def unloadable(name: str, error: Exception) -> InputError:
+    return InputError(
+        f"cannot load the translator {name!r}: give a translation model's folder or its name "
+        f"on the Hugging Face Hub ({loading_failure(error)})"
+    )
 
 
 def dictionary_folder(settings: TranslationSettings) -> Path:
@@ -39,4 +48,4 @@ def _fairseq_files(settings: TranslationSettings) -> list[Path]:
 
 
 def _stamp(files: Iterable[Path]) -> str:
-    return digest([(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files])
+    return digest(*sorted((f.name, f.stat().st_size, f.stat().st_mtime_ns) for f in files))

@@ -1,7 +1,7 @@
 """Translate, answer in English, and map the answer back."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -13,7 +13,6 @@ from advqa.core import Example, Span
 from advqa.core.answerer import Answerer
 from advqa.core.errors import require
 from advqa.core.predictions import CandidateSpan, Prediction
-from advqa.core.progress import progress
 from advqa.core.seeding import digest
 from advqa.core.storage import cache_dir
 from advqa.evaluation.translation import backends, signatures
@@ -67,14 +66,11 @@ class TranslateTest:
         self._language = str(settings.language)
         self._own = translator
         self._loaded: Translator | None = None
-        self._cache = Cache(Path(cache) if cache else cache_dir("translations"))
-        name = translator.signature if translator else signatures.signature(settings)
-        self.signature = f"translate-test:{FORMAT}|{self._language}-en|{name}"
-        # Another attention layer needs new alignments, but no new translations.
-        self._text_key = (
-            self._language,
-            name if translator else signatures.text_signature(settings),
-        )
+        self._cache = Cache(Path(cache or cache_dir("translations")), settings.batch_size)
+        self._name = translator.signature if translator else signatures.signature(settings)
+        self.signature = f"translate-test:{FORMAT}|{self._language}-en|{self._name}"
+        if not translator:  # Another attention layer needs new alignments, but no new translations.
+            self.signature += f"|layer:{settings.attention_layer}"
         self._english: dict[str, str] = {}
         self._passages: dict[str, TranslatedPassage] = {}
 
@@ -124,8 +120,10 @@ class TranslateTest:
         def compute(batch: list[str]) -> list[Any]:
             return [(t.text.strip(), t.cut_off) for t in self._translator().translate(batch)]
 
-        keys = {s: digest(self._text_key, s) for s in sentences if s not in self._english}
-        found, computed = self._through_cache("Translating", keys, compute)
+        keys = {
+            s: digest((self._language, self._name), s) for s in sentences if s not in self._english
+        }
+        found, computed = self._cache.fill("Translating", keys, compute)
         empty = cut = 0
         for sentence, (text, cut_off) in found.items():
             blank = not split_words(text)
@@ -154,43 +152,10 @@ class TranslateTest:
 
         changed = (sentence for sentence in sentences if self._english[sentence] != sentence)
         keys = {s: digest(self.signature, s, self._english[s]) for s in changed}
-        found, _ = self._through_cache("Aligning", keys, compute)
+        found, _ = self._cache.fill("Aligning", keys, compute)
         return {
             s: np.array(found[s]) if s in found else np.eye(len(split_words(s))) for s in sentences
         }
-
-    def _through_cache(
-        self, task: str, keys: dict[str, str], compute: Callable[[list[str]], list[Any]]
-    ) -> tuple[dict[str, Any], int]:
-        """Each sentence's value, and how many were computed. Every batch is stored at once."""
-        if not keys:
-            return {}, 0
-        values = self._cache.get(keys.values())
-        missing = [sentence for sentence, key in keys.items() if key not in values]
-        with progress(task, len(missing)) as advance:
-            for batch in _batches(missing, self.settings.batch_size):
-                results = compute(batch)
-                require(
-                    len(results) == len(batch),
-                    f"the translator gave {len(results)} results for {len(batch)} sentences",
-                )
-                new = {keys[s]: result for s, result in zip(batch, results, strict=True)}
-                self._cache.put(new)
-                values |= new
-                advance(len(batch))
-        return {sentence: values[key] for sentence, key in keys.items()}, len(missing)
-
-
-def _batches(sentences: list[str], size: int) -> Iterator[list[str]]:
-    """Longest first. A batch ends early where padding would take a third of a row."""
-    batch: list[str] = []
-    for sentence in sorted(sentences, key=lambda sentence: (-len(sentence), sentence)):
-        if batch and (len(batch) == size or len(sentence) + 30 < (len(batch[0]) + 30) * 2 / 3):
-            yield batch
-            batch = []
-        batch.append(sentence)
-    if batch:
-        yield batch
 
 
 def _texts(text: str, spans: Iterable[Span]) -> list[str]:

@@ -5,27 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from advqa.core.errors import InputError, require
-from advqa.evaluation.translation.languages import may_cover, short_code
+from advqa.evaluation.translation.languages import NLLB_CODES, T5_NAMES, may_cover, short_code
 from advqa.evaluation.translation.settings import TranslationSettings
 
 DEFAULT_LAYER = -2  # The best for Flan-T5 on tuning data: benchmarks/translate_layers.py.
-LANGUAGES = {  # code: (its name in a prompt, NLLB's code)
-    "ar": ("Arabic", "arb_Arab"),
-    "de": ("German", "deu_Latn"),
-    "el": ("Greek", "ell_Grek"),
-    "es": ("Spanish", "spa_Latn"),
-    "fr": ("French", "fra_Latn"),
-    "hi": ("Hindi", "hin_Deva"),
-    "it": ("Italian", "ita_Latn"),
-    "nl": ("Dutch", "nld_Latn"),
-    "pt": ("Portuguese", "por_Latn"),
-    "ro": ("Romanian", "ron_Latn"),
-    "ru": ("Russian", "rus_Cyrl"),
-    "th": ("Thai", "tha_Thai"),
-    "tr": ("Turkish", "tur_Latn"),
-    "vi": ("Vietnamese", "vie_Latn"),
-    "zh": ("Chinese", "zho_Hans"),
-}
 
 
 @dataclass(frozen=True)
@@ -53,10 +36,10 @@ def family_of(model_type: str, tokenizer: Any, settings: TranslationSettings) ->
 
     if model_type in ("t5", "mt5"):
         require(
-            language in LANGUAGES,
-            f"there is no T5 prompt for {language!r}: choose from {', '.join(LANGUAGES)}",
+            language in T5_NAMES,
+            f"there is no T5 prompt for {language!r}: choose from {', '.join(T5_NAMES)}",
         )
-        return Family(english_tokens, prompt=f"translate {LANGUAGES[language][0]} to English: ")
+        return Family(english_tokens, prompt=f"translate {T5_NAMES[language]} to English: ")
     if model_type == "marian":
         check_direction(settings, tokenizer.source_lang, tokenizer.target_lang)
         return Family(english_tokens, prompt=_marian_prompt(tokenizer, name))
@@ -120,7 +103,7 @@ def _set_languages(tokenizer: Any, language: str, name: str) -> int:
     if hasattr(tokenizer, "lang_code_to_id"):
         known, source, target = tokenizer.lang_code_to_id, language, "en"
     else:
-        source = LANGUAGES[language][1] if language in LANGUAGES else language
+        source = NLLB_CODES.get(language, language)
         known, target = tokenizer.get_added_vocab(), "eng_Latn"
     require(
         source in known and target in known,

@@ -9,11 +9,10 @@ import torch
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, GenerationConfig
 
 from advqa.core import Span
-from advqa.core.errors import InputError, require
-from advqa.core.pretrained import loading_failure, safe_weights
+from advqa.core.pretrained import safe_weights
 from advqa.evaluation.translation import signatures
 from advqa.evaluation.translation.backends.families import choose_layer, family_of
-from advqa.evaluation.translation.backends.greedy import decode_greedily, rereads_its_output
+from advqa.evaluation.translation.backends.greedy import decode_greedily
 from advqa.evaluation.translation.settings import (
     DEFAULT_MODELS,
     MULTILINGUAL_MODEL,
@@ -31,7 +30,7 @@ class TransformersTranslator:
 
     def __init__(self, settings: TranslationSettings) -> None:
         self.settings = settings
-        self.signature = signatures.signature(settings)
+        self.signature = f"{signatures.signature(settings)}|layer:{settings.attention_layer}"
         model, self.tokenizer = _load(settings.model)
         config = model.config
         self.family = family_of(config.model_type, self.tokenizer, settings)
@@ -47,7 +46,6 @@ class TransformersTranslator:
             pad_token_id=config.pad_token_id,
             suppress_tokens=[config.pad_token_id],
         )
-        self._rereads = rereads_its_output(self.model)
 
     def translate(self, sentences: Sequence[str]) -> list[Translation]:
         inputs = self._encode(sentences)
@@ -56,7 +54,7 @@ class TransformersTranslator:
         limits = [min(length * 3 // 2 + 10, room) for length in lengths]
         with self._inference():
             if self.settings.beams == 1:
-                outputs = decode_greedily(self.model, inputs, self._prefix, limits, self._rereads)
+                outputs = decode_greedily(self.model, inputs, self._prefix, limits)
             else:
                 outputs = self._beam_search(inputs, max(limits))
         end = self.model.config.eos_token_id
@@ -69,19 +67,14 @@ class TransformersTranslator:
         ]
 
     def align(self, sentences: Sequence[str], translations: Sequence[str]) -> list[Alignment]:
-        return [layers[self.layer] for layers in self.align_by_layer(sentences, translations)]
-
-    def align_by_layer(
-        self, sentences: Sequence[str], translations: Sequence[str]
-    ) -> Iterator[list[Alignment]]:
-        """For each sentence and layer, the heads' mean attention as each token is predicted."""
+        alignments = []
         for start in range(0, len(sentences), ALIGN_ROWS):
             rows = slice(start, start + ALIGN_ROWS)
-            yield from self._force(sentences[rows], translations[rows])
+            alignments += self._force(sentences[rows], translations[rows])
+        return alignments
 
-    def _force(
-        self, sentences: Sequence[str], translations: Sequence[str]
-    ) -> list[list[Alignment]]:
+    def _force(self, sentences: Sequence[str], translations: Sequence[str]) -> list[Alignment]:
+        """The heads' mean attention as each token of the given translations is predicted."""
         inputs = self._encode(sentences)
         room = self._positions - len(self._prefix)
         targets = [self.family.english_tokens(text)[:room] for text in translations]
@@ -95,14 +88,13 @@ class TransformersTranslator:
                 output_attentions=True,
                 use_cache=False,
             )
-        layers = [layer.float().mean(dim=1).cpu().numpy() for layer in output.cross_attentions]
-        first = len(self._prefix) - 1
+        attention = output.cross_attentions[self.layer].float().mean(dim=1).cpu().numpy()
+        attention = attention[:, len(self._prefix) - 1 :]
         result = []
         for row, (sentence, text) in enumerate(zip(sentences, translations, strict=True)):
             source = self._source_spans(sentence)
             english = locate_tokens([token for token, _ in targets[row]], text)
-            weights = (layer[row, first : first + len(english), : len(source)] for layer in layers)
-            result.append([Alignment(source, english, matrix) for matrix in weights])
+            result.append(Alignment(source, english, attention[row, : len(english), : len(source)]))
         return result
 
     def _encode(self, sentences: Sequence[str]) -> dict[str, torch.Tensor]:
@@ -128,7 +120,6 @@ class TransformersTranslator:
         output = self.model.generate(
             **inputs,
             num_beams=self.settings.beams,
-            use_cache=not self._rereads,  # With a cache, `generate` passes only the newest token.
             max_new_tokens=limit + len(self.family.forced),
             forced_bos_token_id=next(iter(self.family.forced), None),
         )
@@ -146,7 +137,6 @@ class TransformersTranslator:
 
 def _load(name: str) -> tuple[Any, Any]:
     folder = Path(name).expanduser()
-    require(not folder.is_file(), f"the translator {name!r} is a file: write fairseq:{name}")
     source = str(folder) if folder.is_dir() else name
     terms = safe_weights()
     if name in (*DEFAULT_MODELS.values(), MULTILINGUAL_MODEL) and not folder.is_dir():
@@ -160,8 +150,4 @@ def _load(name: str) -> tuple[Any, Any]:
         )
         return model, AutoTokenizer.from_pretrained(source, trust_remote_code=False)
     except Exception as error:  # The hub, JSON, safetensors and torch each have their own types.
-        cause = loading_failure(error)
-        raise InputError(
-            f"cannot load the translator {name!r}: give a translation model's folder or its name "
-            f"on the Hugging Face Hub ({cause})"
-        ) from error
+        raise signatures.unloadable(name, error) from error
