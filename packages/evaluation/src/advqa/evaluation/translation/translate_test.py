@@ -70,7 +70,8 @@ class TranslateTest:
         self._name = translator.signature if translator else signatures.signature(settings)
         self.signature = f"translate-test:{FORMAT}|{self._language}-en|{self._name}"
         if not translator:  # Another attention layer needs new alignments, but no new translations.
-            self.signature += f"|layer:{settings.attention_layer}"
+            layer = settings.attention_layer
+            self.signature += f"|layer:{'default' if layer is None else layer}"
         self._english: dict[str, str] = {}
         self._passages: dict[str, TranslatedPassage] = {}
 
