@@ -19,15 +19,9 @@ from advqa.adversaries.distractors.pool import Pool, shuffled
 from advqa.adversaries.distractors.renaming import Texts, proper_names, rename
 from advqa.adversaries.distractors.surroundings import EMPTY, Surroundings, classifies, is_technical
 from advqa.adversaries.language import lexicon
-from advqa.adversaries.language.grammar import (
-    NOUNS,
-    article,
-    inflect,
-    match_case,
-    same_stem,
-    words,
-)
+from advqa.adversaries.language.grammar import NOUNS, article, inflect, match_case, same_stem, words
 from advqa.adversaries.language.numbers import another, is_number
+from advqa.adversaries.language.tokens import has_child, in_brackets, in_set_phrase, text_at
 from advqa.adversaries.language.vectors import Vectors
 from advqa.adversaries.questions.analysis import SORTS
 from advqa.adversaries.questions.frame import Frame
@@ -201,7 +195,7 @@ class Alterer:
                 "TO",
                 "PRP",
             )
-            if sure and not any(c.dep_ in ("prt", "xcomp", "ccomp") for c in token.children):
+            if sure and not has_child(token, "prt", "xcomp", "ccomp"):
                 # What a user wants to do is what their question is about.
                 asker = frame.doc[frame.subject.start].lower_ == "you"
                 yield everyday, 1 if asker else HALF, 0.5
@@ -215,9 +209,9 @@ class Alterer:
             return
         if pos == "ADJ" and token.dep_ in ("dobj", "nsubj", "pobj"):
             return
-        if pos == "ADJ" and any(child.dep_ in ("prep", "xcomp") for child in token.children):
+        if pos == "ADJ" and has_child(token, "prep", "xcomp"):
             return
-        if lemma == "person" and any(child.dep_ in ("relcl", "acl") for child in token.children):
+        if lemma == "person" and has_child(token, "relcl", "acl"):
             return
         if token.dep_ == "compound" and token.head == frame.head:
             return
@@ -302,19 +296,16 @@ def _tag(token: Token, frame: Frame) -> str:
 def _is_bound(token: Token) -> bool:
     """Part of a hyphenated word or a set phrase, which a change would break."""
     doc = token.doc
-    if "-" in (doc[max(0, token.i - 1)].text, doc[token.i + 1 : token.i + 2].text):
+    if "-" in (doc[max(0, token.i - 1)].text, text_at(doc, token.i + 1)):
         return not token.text[0].isdigit()
-    phrases = lexicon.table("answers.txt")["set phrase"]
-    return any(doc[i : i + 2].text.lower() in phrases for i in (max(0, token.i - 1), token.i))
+    return in_set_phrase(token)
 
 
 def _weight(frame: Frame, token: Token, start: int) -> float:
     """How surely a change at `token` changes what the question is about."""
     doc = frame.doc
-    opened = doc[:start].text
-    if opened.count("(") > opened.count(")"):
-        return 0
-    if start in frame.lead and doc[0].lower_ in _ASIDES | {"along", "other"}:
+    aside = start in frame.lead and doc[0].lower_ in _ASIDES | {"along", "other"}
+    if aside or in_brackets(doc[start]):
         return 0
     for earlier in reversed(list(doc[max(0, start - 8) : start])):
         pair = doc[earlier.i : earlier.i + 2].text.lower()
@@ -325,7 +316,7 @@ def _weight(frame: Frame, token: Token, start: int) -> float:
     following = next((t for t in doc[token.i + 1 :] if not t.is_punct), token)
     if token.pos_ == "NOUN" and following != token and following.is_title:
         return 0  # The name in "the book Emma" says which thing is meant.
-    if any(child.dep_ == "conj" for child in token.children):
+    if has_child(token, "conj"):
         return HALF
     chain = [token, *token.ancestors]
     # "What happens if ...?" is about nothing but its condition.

@@ -13,6 +13,7 @@ from advqa.adversaries.language.grammar import (
     RELATIVES,
     WH,
     agree,
+    form_of_be,
     inflect,
     verb_lemma,
     words,
@@ -270,5 +271,5 @@ def _identifying(frame: Frame, answer: Filler) -> Statement | None:
     else:
         relative: list[Piece] = [*frame.preposition, "which"] if frame.preposition else ["that"]
         opening = ["the", *rest, *relative]
-    be = (("is", "are"), ("was", "were"))[frame.past][plural]
+    be = form_of_be(frame.past, plural)
     return Statement([*frame.lead, *opening, *clause, be, *_link(answer), answer.text])

@@ -19,6 +19,7 @@ from advqa.adversaries.language.lexicon import read_antonyms
 from advqa.adversaries.language.numbers import is_number
 from advqa.adversaries.language.parsing import Parser
 from advqa.adversaries.language.passages import answer_text, question_text
+from advqa.adversaries.language.tokens import answer_tokens
 from advqa.adversaries.language.vectors import Vectors
 from advqa.adversaries.questions.analysis import analyse
 from advqa.adversaries.questions.asker import as_answered
@@ -88,10 +89,9 @@ class Writer:
         frame = analyse(self._parse(as_answered(question_text(example), around.near)))
         sentence = gold = None
         if example.answers:
-            (offset, text), answer = answer_text(example), example.answers[0]
-            start, end = max(0, answer.start - offset), min(answer.end - offset, len(text))
+            offset, text = answer_text(example)
             sentence = self._parse(text)
-            gold = sentence.char_span(start, end, alignment_mode="expand") or None
+            gold = answer_tokens(sentence, offset, example.answers[0])
         return Target(example, frame, around, sentence, gold, true_answer, alone)
 
     def _most_fluent(

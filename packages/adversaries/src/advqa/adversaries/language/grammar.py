@@ -91,6 +91,10 @@ def agree(verb: "Token", plural: bool) -> str:
     return word
 
 
+def form_of_be(past: bool, plural: bool) -> str:
+    return (("is", "are"), ("was", "were"))[past][plural]
+
+
 def article(word: str) -> str:
     """`a` or `an`, by the sound that starts `word`."""
     lower = word.lower()

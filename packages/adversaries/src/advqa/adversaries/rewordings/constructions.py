@@ -12,6 +12,7 @@ from advqa.adversaries.language.grammar import (
     PREPOSITIONS,
     SUBORDINATORS,
     WH,
+    form_of_be,
     inflect,
     verb_lemma,
     words,
@@ -143,7 +144,7 @@ def _voice(frame: Frame) -> Iterator[list[Piece]]:
     if tail and not tail[-1].ent_type_:
         return
     noun = next((t.nbor(-1) for t in thing if t.text == "of"), thing[-1])
-    be = (("is", "are"), ("was", "were"))[frame.past][noun.tag_ in ("NNS", "NNPS")]
+    be = form_of_be(frame.past, noun.tag_ in ("NNS", "NNPS"))
     agent: list[Piece] = ["whom"] if doc[frame.wh].lower_ == "who" else [*frame.phrase]
     subject, after = [t.i for t in thing], [t.i for t in tail]
     participle = inflect(lemma, "VBN") or verb.text

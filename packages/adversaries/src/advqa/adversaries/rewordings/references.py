@@ -10,10 +10,17 @@ from spacy.tokens import Doc, Token
 from spacy.tokens import Span as Tokens
 
 from advqa.adversaries.language import lexicon
-from advqa.adversaries.language.grammar import NEGATIONS, capitalise, inflect, lemmas, words
+from advqa.adversaries.language.grammar import (
+    NEGATIONS,
+    capitalise,
+    form_of_be,
+    inflect,
+    lemmas,
+    words,
+)
 from advqa.adversaries.language.markup import layout
 from advqa.adversaries.language.passages import running_text
-from advqa.adversaries.rewordings.thesaurus import is_quoted
+from advqa.adversaries.language.tokens import has_child, in_quotation
 from advqa.core import Edit, Example, Span
 
 MAX_WORDS = 16
@@ -84,7 +91,7 @@ def _is_tied(tokens: Tokens) -> bool:
     before, after = doc.text[: tokens.start_char], doc.text[tokens.end_char :]
     return bool(
         any(t.lower_ in _BOUND or t.tag_ in ("PRP", "PRP$") for t in tokens)
-        or is_quoted(tokens[0])
+        or in_quotation(tokens[0])
         or re.search(r'["“”;:]|[,.]$', text)
         or text.count("(") != text.count(")")
         or (not before.endswith(" ") and (before or tokens[0].pos_ != "PROPN"))
@@ -118,7 +125,7 @@ def _noun_phrase(answer: Tokens, question: Doc) -> Phrase | None:
     if re.search(r"\b(?:called|known as|referred to as)$", doc[: tokens.start].text):
         return Phrase(tokens, "name")
     first = min((head, *head.conjuncts), key=lambda token: token.i)
-    if first.dep_ not in _ROLES or any(child.dep_ == "expl" for child in first.head.children):
+    if first.dep_ not in _ROLES or has_child(first.head, "expl"):
         return None
     several = any(t in tokens for t in head.conjuncts)
     if year or head.ent_type_ in ("DATE", "TIME"):
@@ -187,7 +194,7 @@ def _move(phrase: Phrase, form: str, offset: int) -> list[Edit]:
         left = left.removesuffix("as ") + "by "
     that = f"{'those' if phrase.plural else 'that'} {noun}"
     past = doc[:].root.tag_ == "VBD" or any(t.tag_ == "VBD" for t in doc[:].root.lefts)
-    be = (("is", "are"), ("was", "were"))[past][phrase.plural]
+    be = form_of_be(past, phrase.plural)
     opening, _, closing = form.partition("{}")
     opening = opening.format(That=capitalise(that), that=that, noun=noun, be=be)
     if form in _BEFORE:

@@ -14,6 +14,7 @@ from spacy.tokens import Doc
 from advqa.adversaries.language import lexicon
 from advqa.adversaries.language.grammar import article, match_case
 from advqa.adversaries.language.markup import layout
+from advqa.adversaries.language.tokens import in_quotation
 from advqa.adversaries.language.vectors import Vectors
 from advqa.adversaries.rewordings import thesaurus
 from advqa.adversaries.rewordings.thesaurus import Site
@@ -79,7 +80,7 @@ class Reworder:
         listed, table = thesaurus.sites(sentence), lexicon.table("synonyms.txt")
         yield from ((site, MAX_LOSS_LISTED) for site in listed)
         taken = {token.i for site in listed for token in site.span}
-        for token in (t for t in sentence if t.i not in taken and not thesaurus.is_quoted(t)):
+        for token in (t for t in sentence if t.i not in taken and not in_quotation(t)):
             lemma, uses = token.lemma_.lower(), thesaurus.uses(token)
             plain = uses and uses[-1] in ("OBJECT", "ADJ", "ADV")
             found = lexicon.table("wordnet/synonyms.txt").get(f"{token.pos_} {lemma}")

@@ -10,6 +10,7 @@ from spacy.tokens import Doc, Span, Token
 from advqa.adversaries.language import lexicon
 from advqa.adversaries.language.grammar import inflect, match_case, same_stem, words
 from advqa.adversaries.language.numbers import ORDINALS, SMALL, ordinal
+from advqa.adversaries.language.tokens import in_quotation, in_set_phrase, text_at
 
 _PARTICLES = words("up out down off away back")
 
@@ -24,9 +25,9 @@ class Site:
 
 def sites(doc: Doc, verb: int | None = None) -> list[Site]:
     """In order, and none overlapping. The object of `verb` is a fronted wh-phrase."""
-    found = [site for site in _phrases(doc) if not is_quoted(site.span[0])]
+    found = [site for site in _phrases(doc) if not in_quotation(site.span[0])]
     taken = {token.i for site in found for token in site.span}
-    for token in (t for t in doc if t.i not in taken and not is_quoted(t)):
+    for token in (t for t in doc if t.i not in taken and not in_quotation(t)):
         keys = [f"{use} {token.lemma_.lower()}" for use in uses(token, token.i == verb)]
         listed = lexicon.table("synonyms.txt")
         lemmas = next((listed[key] for key in keys if key in listed), ())
@@ -71,12 +72,12 @@ def uses(token: Token, transitive: bool = False) -> list[str]:
     """How the word is used, most specific first: a synonym must take the same complements."""
     if not _may_change(token):
         return []
-    following = token.doc[token.i + 1 : token.i + 2].text.lower()
+    following = text_at(token.doc, token.i + 1).lower()
     children = {child.dep_ for child in token.children}
     if token.pos_ == "NOUN":
         # Half of a term, or what a name is an instance of.
         termed = token.dep_ in ("compound", "amod", "nmod") or "compound" in children
-        titled = token.doc[token.i + 1 : token.i + 2].text.istitle()
+        titled = text_at(token.doc, token.i + 1).istitle()
         return [] if termed or titled else ["NOUN"]
     if token.pos_ == "ADV":
         return ["ADV"]
@@ -112,29 +113,15 @@ def _is_passive(token: Token) -> bool:
 
 
 def _may_change(token: Token) -> bool:
-    if (
-        token.pos_ not in ("VERB", "ADJ", "ADV", "NOUN", "ADP")
-        or token.ent_type_
-        or not token.is_alpha
-    ):
-        return False
-    doc = token.doc
-    around = doc[max(0, token.i - 1) : token.i + 2]
-    if any(t.text in ("-", "/") for t in around) or (token.i and not token.is_lower):
-        return False
-    phrases = lexicon.table("answers.txt")["set phrase"]
-    return not any(doc[i : i + 2].text.lower() in phrases for i in (around.start, token.i))
-
-
-def is_quoted(token: Token) -> bool:
-    """A quotation stays word for word."""
-    before = token.doc[: token.i].text
-    return bool(before.count('"') % 2) or before.count("“") > before.count("”")
+    common = token.pos_ in ("VERB", "ADJ", "ADV", "NOUN", "ADP") and not token.ent_type_
+    plain = token.is_alpha and (token.is_lower or token.i == 0)
+    joined = any(t.text in ("-", "/") for t in token.doc[max(0, token.i - 1) : token.i + 2])
+    return common and plain and not joined and not in_set_phrase(token)
 
 
 def _spelled(token: Token) -> tuple[str, ...]:
     """ "19th century" and "nineteenth century"; "12 ships" and "twelve ships"."""
-    following = token.doc[token.i + 1 : token.i + 2].text
+    following = text_at(token.doc, token.i + 1)
     if not token.whitespace_ or not (token.i and token.nbor(-1).whitespace_):
         return ()
     if following == "century":

@@ -22,6 +22,7 @@ from advqa.adversaries.language.grammar import agree, article, capitalise, words
 from advqa.adversaries.language.lexicon import aliases, everyday, name_class
 from advqa.adversaries.language.parsing import Parser
 from advqa.adversaries.language.passages import question_text
+from advqa.adversaries.language.tokens import answer_tokens
 from advqa.adversaries.skip import NO_SPAN, Skip
 from advqa.core import Example
 
@@ -69,11 +70,9 @@ class Mirror:
 
     def write(self, example: Example, offset: int, text: str, rng: random.Random) -> str:
         """The copy, with its markup, of the sentence at `offset`. `text` is that without any."""
-        answer, original = example.answers[0], example.context[offset : offset + len(text)]
+        original = example.context[offset : offset + len(text)]
         doc, question = self._parse(text), self._parse(question_text(example))
-        start, end = max(0, answer.start - offset), min(answer.end - offset, len(text))
-        gold = doc.char_span(start, end, alignment_mode="expand")
-        if not gold:
+        if not (gold := answer_tokens(doc, offset, example.answers[0])):
             raise Skip(NO_SPAN)
         golds = {*example.gold_texts, *(answer.text for answer in example.answers)}
         known = f"{example.context} {example.question}".lower()

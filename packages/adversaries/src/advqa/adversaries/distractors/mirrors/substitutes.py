@@ -23,6 +23,7 @@ from advqa.adversaries.language.grammar import (
     words,
 )
 from advqa.adversaries.language.numbers import another, is_number
+from advqa.adversaries.language.tokens import has_child, in_set_phrase
 from advqa.adversaries.language.vectors import Vectors
 
 MAX_NEW_WORDS = 2  # In an answer. Each fits only by luck, and more would make nonsense of it.
@@ -242,13 +243,12 @@ class Substitutes:
 
 def _is_free(token: Token) -> bool:
     """Whether another word can stand here: it is in no set phrase, and governs no small word."""
-    doc, phrases = token.doc, lexicon.table("answers.txt")["set phrase"]
-    pairs = (doc[at : at + 2].text.lower() for at in (max(0, token.i - 1), token.i))
-    if not token.is_alpha or any(pair in phrases or "-" in pair for pair in pairs):
+    hyphenated = "-" in token.doc[max(0, token.i - 1) : token.i + 2].text
+    if not token.is_alpha or hyphenated or in_set_phrase(token):
         return False
     if token.i == 0 and token.tag_ == "NN" and token.dep_ != "nsubj":
         return False  # It may be a command: "Contact support".
-    governs = any(c.dep_ in ("prt", "xcomp", "ccomp", "prep") for c in token.children)
+    governs = has_child(token, "prt", "xcomp", "ccomp", "prep")
     return token.lemma_.lower() not in EMPTY and not (token.pos_ in ("VERB", "ADJ") and governs)
 
 

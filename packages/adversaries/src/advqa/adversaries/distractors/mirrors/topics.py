@@ -4,6 +4,7 @@ from spacy.tokens import Doc, Token
 
 from advqa.adversaries.distractors.surroundings import EMPTY
 from advqa.adversaries.language.grammar import WH, words
+from advqa.adversaries.language.tokens import in_brackets
 
 DECISIVE, HALF = 1.0, 0.5
 _ASIDES = words("besides unlike like including despite except aside apart according addition than")
@@ -26,8 +27,8 @@ def topic_weights(question: Doc) -> dict[str, float]:
 
 
 def _weight(token: Token) -> float:
-    before, chain = token.doc[: token.i].text, [token, *token.ancestors]
-    if before.count("(") > before.count(")") or any(t.lower_ in _ASIDES for t in chain[1:4]):
+    chain = [token, *token.ancestors]
+    if in_brackets(token) or any(t.lower_ in _ASIDES for t in chain[1:4]):
         return 0
     # Of a list, or of a side remark, the rest still fits the question.
     partial = any(t.conjuncts or t.dep_ in ("appos", "advcl") for t in chain[:2])
