@@ -21,6 +21,7 @@ from advqa.adversaries.distractors.surroundings import EMPTY, Surroundings, clas
 from advqa.adversaries.language import lexicon
 from advqa.adversaries.language.grammar import NOUNS, article, inflect, match_case, same_stem, words
 from advqa.adversaries.language.numbers import another, is_number
+from advqa.adversaries.language.tables import Table, stock, table, word_class
 from advqa.adversaries.language.tokens import has_child, in_brackets, in_set_phrase, text_at
 from advqa.adversaries.language.vectors import Vectors
 from advqa.adversaries.questions.analysis import SORTS
@@ -33,15 +34,12 @@ MIN_SISTER_SIMILARITY = 0.4
 MAX_SIMILARITY = 0.7  # Above it, an unrelated word may be a synonym.
 CHANCE = 0.3  # Changes whose strains differ by less take turns.
 _ASIDES = words("besides unlike like including despite except aside apart according addition")
-_SETTINGS = words("in at on during throughout within across around by after before since")
 _OWNERS = {"they": "their", "he": "his", "she": "her", "we": "our"}
-_RELATIONS = ("neighbor", "cousin", "landlord", "coworker", "uncle", "niece", "teacher", "boss")
 _EXTREMES = words("first last best worst most least")
 _GENERIC = words("device equipment implement container")  # True of too many things.
 _COUNTABLE = words("artifact animal plant communication event person possession")
 _IDENTIFYING = words("of for between to")
 _LIVING = words("animal plant person")
-_UNIQUE = words("public world environment earth sun moon sky universe government media internet")
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +64,7 @@ class Alterer:
     around: Surroundings
     pool: Pool
     vectors: Vectors
-    antonyms: lexicon.Table
+    antonyms: Table
     is_new: Callable[[str], bool]
     rng: random.Random
     beyond_doubt: bool
@@ -114,7 +112,7 @@ class Alterer:
         helps = self.around.everyday and (self.around.marked or self.frame.asks_how_to)
         if not helps or self.beyond_doubt or self.frame.past:
             return None
-        scopes = shuffled(lexicon.table("answers.txt")["scope"], self.rng)
+        scopes = shuffled(table("answers.txt")["scope"], self.rng)
         return next((scope for scope in scopes if self.is_new(scope.split()[-1])), None)
 
     def _weigh(self, token: Token) -> float:
@@ -183,12 +181,12 @@ class Alterer:
         pos = "NOUN" if pos == "PROPN" else pos
         plain = token.i in frame.tenses or token.lower_ == "data"
         lemma = token.lower_ if plain else token.lemma_.lower()
-        key, table = f"{pos} {lemma}", lexicon.contrasts()
+        key, contrasts = f"{pos} {lemma}", lexicon.contrasts()
         everyday = lexicon.everyday().get(key, ()) if self.around.everyday else ()
         if token.lower_ in _EXTREMES and pos != "VERB":
             attributive = token.i and token.nbor(-1).tag_ in ("DT", "POS", "PRP$")
             if attributive or token.lower_ in ("best", "worst", "least"):
-                yield table[f"ADJ {token.lower_}"], 1, 0.3
+                yield contrasts[f"ADJ {token.lower_}"], 1, 0.3
             return
         if pos == "VERB":
             sure = token.i in (frame.verb, frame.finite) or token.doc[token.i - 1].tag_ in (
@@ -199,7 +197,7 @@ class Alterer:
                 # What a user wants to do is what their question is about.
                 asker = frame.doc[frame.subject.start].lower_ == "you"
                 yield everyday, 1 if asker else HALF, 0.5
-                yield table.get(key, ()), HALF, 0.6
+                yield contrasts.get(key, ()), HALF, 0.6
             return
         if pos == "NOUN" and token.lower_.endswith("ed"):
             return  # A participle that the tagger missed.
@@ -216,9 +214,9 @@ class Alterer:
         if token.dep_ == "compound" and token.head == frame.head:
             return
         yield everyday, 1, 0.3
-        yield table.get(key, ()), 1, 0.35 if pos == "ADJ" else 0.7
-        if key not in table and (pos == "NOUN" or token.dep_ in ("amod", "acomp")):
-            yield lexicon.table("wordnet/antonyms.txt").get(key, ()), 1, 0.75 if pos == "ADJ" else 1
+        yield contrasts.get(key, ()), 1, 0.35 if pos == "ADJ" else 0.7
+        if key not in contrasts and (pos == "NOUN" or token.dep_ in ("amod", "acomp")):
+            yield table("wordnet/antonyms.txt").get(key, ()), 1, 0.75 if pos == "ADJ" else 1
             yield self.antonyms.get(key, ()), 1, 0.7
 
     def _qualified(self, token: Token, weight: float) -> Iterator[Change]:
@@ -233,7 +231,7 @@ class Alterer:
         between = token.doc[first.i + 1 : token.i]
         identified = identified or any(t.tag_ not in ("NN", "HYPH") for t in between)
         asked = frame.role == "complement" and first.i == frame.before[0] and token.dep_ != "poss"
-        if identified or asked or first.head != token or lemma in _UNIQUE:
+        if identified or asked or first.head != token or lemma in word_class("unique thing"):
             return
         listed = lexicon.qualifiers().get(lemma)
         plural = token.tag_ == "NNS"
@@ -279,7 +277,7 @@ class Alterer:
             n for n in nouns if n[:5] not in asked and similar(token.text, n) < MAX_SIMILARITY
         ]:
             yield Change({token.i: self.rng.choice(apart)}, weight, 0.85)
-        sisters = lexicon.table("wordnet/sisters.txt").get(lemma, ())
+        sisters = table("wordnet/sisters.txt").get(lemma, ())
         close = [s for s in sisters if MIN_SISTER_SIMILARITY <= similar(lemma, s) < MAX_SIMILARITY]
         if change := self._replaced(
             token, [s for s in close if s not in EMPTY | _GENERIC], weight, 1.1
@@ -326,7 +324,7 @@ def _weight(frame: Frame, token: Token, start: int) -> float:
     noun = next((t for t in chain if t.dep_ not in ("compound", "amod", "nummod", "nmod")), token)
     if noun != token and noun.pos_ == "PROPN" and token.pos_ != "PROPN":
         return HALF  # "the young Mozart" is still Mozart.
-    setting = noun.dep_ == "pobj" and noun.head.lower_ in _SETTINGS
+    setting = noun.dep_ == "pobj" and noun.head.lower_ in word_class("preposition of setting")
     return HALF if setting and noun.head.head.pos_ == "VERB" and _has_named_subject(frame) else 1
 
 
@@ -342,7 +340,7 @@ def _pronouns(
     A reader may not know whom the pronoun meant, so something else must change too.
     """
     doc = frame.doc
-    relation = next(filter(is_new, rng.sample(_RELATIONS, len(_RELATIONS))), None)
+    relation = next(filter(is_new, rng.sample(stock("relation"), len(stock("relation")))), None)
     for token in (doc[i] for i in sorted(kept)):
         word = token.lower_
         if relation is None or token.i in frame.lead:

@@ -3,11 +3,9 @@
 import random
 import re
 
+from advqa.adversaries.language.tables import stock
+
 _INITIALS = "ABCDEFGHLMNPRSTV"
-_ONSETS = (
-    "Bal", "Bren", "Cald", "Cor", "Dar", "Dov", "Eld", "Fal", "Garn", "Hal", "Hest", "Kel", "Lan",
-    "Lor", "Mar", "Mend", "Nor", "Orl", "Pel", "Ros", "Sel", "Sorb", "Tal", "Torv", "Var", "Wend",
-)  # fmt: skip
 
 
 def coined(word: str, rng: random.Random) -> str:
@@ -20,4 +18,4 @@ def coined(word: str, rng: random.Random) -> str:
     endings = [m.start() for m in re.finditer("[aeiouy]+", word) if m.start() > 0]
     at = next((at for at in endings if len(word) - at <= max(4, min(5, len(word) // 2))), None)
     ending = rng.choice(("en", "is", "on")) if at is None else word[at:].lower()
-    return rng.choice([onset for onset in _ONSETS if onset[0] != word[0]]) + ending
+    return rng.choice([onset for onset in stock("first syllable") if onset[0] != word[0]]) + ending

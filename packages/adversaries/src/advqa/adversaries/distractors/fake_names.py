@@ -11,23 +11,15 @@ from advqa.adversaries.distractors.renaming import LANDMARKS, TITLES
 from advqa.adversaries.distractors.statements import Filler, Shape
 from advqa.adversaries.language import lexicon
 from advqa.adversaries.language.grammar import lemmas, words
+from advqa.adversaries.language.tables import word_class
 from advqa.adversaries.questions.frame import Frame
 
 _BY_LABEL = {
     "PERSON": "person", "GPE": "town", "LOC": "town", "NORP": "nationality",
     "LANGUAGE": "language", "WORK_OF_ART": "work",
 }  # fmt: skip
-_BY_HEAD = {
-    "town": "town", "village": "town", "capital": "city", "nation": "country", "county": "town",
-    "area": "town", "province": "town", "book": "work", "film": "work", "movie": "work",
-    "song": "work", "album": "work", "novel": "work", "poem": "work", "painting": "work",
-    "text": "work", "band": "name",
-    "brand": "company", "god": "deity", "tribe": "people", "faith": "religion",
-}  # fmt: skip
-_ADJECTIVAL = words("nationality continental faith party")
 _PLACES = words("city country state region continent island river")
 _BODIES = words("organization authority firm school paper realm")
-_UNARTICLED = words("street stop seat school water")
 
 
 def fake_names(
@@ -44,7 +36,7 @@ def fake_names(
     elif kind == "compound":
         yield from _compounds(frame, gold, _name_head(gold, asked) or "project", pool, rng)
     elif kind:
-        shape: Shape = "adjective" if kind in _ADJECTIVAL else "name"
+        shape: Shape = "adjective" if kind in word_class("class of adjective") else "name"
         the, strain = "the " * (kind == "river"), 0.4 * (kind in ("name", "acronym"))
         for name in pool.names(text, kind, rng):
             yield Filler(the + name, shape, kind == "people", strain)
@@ -59,7 +51,7 @@ def _compounds(
         group, others = lexicon.name_heads()["province" if group == "realm" else "hall"]
     common = gold is not None and any(token.text == head for token in gold)
     eponym = group in ("idea", "way", "measure", "prize", "law") or rng.random() < 0.5
-    the = "" if group in _UNARTICLED else "the "
+    the = "" if group in word_class("class without article") else "the "
     for name in pool.names("", "surname" if eponym else "town", rng):
         noun = rng.choice(others)
         yield Filler(f"{the}{name} {noun.lower() if common else noun}", "name", strain=0.1)
@@ -79,7 +71,7 @@ def _first_of(gold: Span) -> int:
 
 def _name_class(frame: Frame, gold: Span | None, text: str, head: str) -> str | None:
     """`compound` is a name that is built on a noun, as "the Harlow Institute" is."""
-    asked = _BY_HEAD.get(head, head if head in lexicon.names() else None)
+    asked = lexicon.class_asked_for(head)
     if lexicon.category(head) == "person" and (gold is None or _is_name(gold)):
         asked = "people" if gold is not None and gold.root.tag_ == "NNPS" else "person"
     own = _name_head(gold, "") if gold is not None and len(gold) > 1 else None

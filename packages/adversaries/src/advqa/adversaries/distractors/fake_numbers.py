@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from spacy.tokens import Span
 
 from advqa.adversaries.distractors.pool import shuffled
-from advqa.adversaries.language import lexicon
 from advqa.adversaries.language.grammar import words
 from advqa.adversaries.language.measures import another_measure
 from advqa.adversaries.language.numbers import is_number, ordinal
+from advqa.adversaries.language.tables import table
 from advqa.adversaries.questions.frame import Frame
 
 _CLOCK = r"\d+(?::\d\d)? ?[ap]\.?m\b"
@@ -30,11 +30,11 @@ def fake_numbers(frame: Frame, gold: str, year: str | None, rng: random.Random) 
     doc = frame.doc
     asked = {doc[i].lemma_.lower() for i in frame.phrase}
     if "often" in asked:
-        phrases = lexicon.table("answers.txt")["frequency"]
+        phrases = table("answers.txt")["frequency"]
         yield from rng.sample(phrases, len(phrases))
     if frame.kind == "time" and re.search(r"\bago\b|\bBP\b|\bmya\b", gold):
         if "illion" in gold:
-            yield from shuffled(lexicon.table("answers.txt")["epoch"], rng)
+            yield from shuffled(table("answers.txt")["epoch"], rng)
         elif years := re.search(r"\d+,000", gold):
             yield f"{another_measure(years[0], rng)} BC"
         gold = ""
@@ -67,7 +67,7 @@ def fake_numbers(frame: Frame, gold: str, year: str | None, rng: random.Random) 
 
 
 def _patterns(frame: Frame, asked: set[str], year: str | None) -> Sequence[str]:
-    patterns = lexicon.table("measures.txt") | ({"year": (year,), "time": (year,)} if year else {})
+    patterns = table("measures.txt") | ({"year": (year,), "time": (year,)} if year else {})
     for key, found in patterns.items():
         if key in asked:
             return found

@@ -26,6 +26,7 @@ from advqa.adversaries.language.grammar import (
     words,
 )
 from advqa.adversaries.language.numbers import is_number
+from advqa.adversaries.language.tables import stock, table, word_class
 from advqa.adversaries.language.vectors import Vectors
 from advqa.adversaries.questions.analysis import SORTS
 from advqa.adversaries.questions.frame import Frame
@@ -35,18 +36,6 @@ _DESCRIBING = words("be look feel seem sound taste smell describe view see appea
 _PERIODS = words("period era age epoch")
 _ADDRESS = re.compile(r"[A-Za-z]+(?=@\w)|(?<=\.[a-z]{3}/)[a-z-]+")
 _SCREEN = re.compile(r"(?i)\b(?:click|page|menu|tab|settings|account|sign in|log in|email)\b")
-_COINED = {
-    "cognition": ("method", "principle", "model"), "communication": ("rule", "formula"),
-    "process": ("process", "cycle"), "phenomenon": ("effect",), "state": ("effect", "condition"),
-}  # fmt: skip
-# Categories of nouns that can stand in the same places.
-_AKIN = (
-    words("act event process phenomenon state"),
-    words("cognition communication attribute relation feeling state motive"),
-    words("artifact substance object food body plant animal shape"),
-    words("person group"),
-    words("location object"),
-)
 
 
 def answer_words(text: str) -> set[str]:
@@ -144,7 +133,7 @@ class Faker:
         return asked
 
     def _listed(self, kind: str, shape: Shape, strain: float) -> Iterator[Filler]:
-        for text in shuffled(lexicon.table("answers.txt")[kind], self.rng):
+        for text in shuffled(table("answers.txt")[kind], self.rng):
             yield Filler(text, shape, shape == "noun" and is_plural(head_of(text)), strain)
 
     def _paired(self, fillers: Iterable[Filler]) -> Iterator[Filler]:
@@ -204,7 +193,8 @@ class Faker:
     def _coined(self, wanted: str | None, plural: bool, asked: str) -> Iterator[Filler]:
         """A term for something abstract: "the Kessler effect"."""
         named = asked in ("name", "term", "phrase", "word") or " called" in self.frame.doc.text
-        nouns = _COINED.get(wanted or "") or (_COINED["cognition"] if named else None)
+        nouns = table("stock.txt").get(f"term for {wanted}")
+        nouns = nouns or (stock("term for cognition") if named else None)
         if nouns and not self.around.everyday:
             for name in self.pool.names("", "surname", self.rng):
                 noun = self.rng.choice(nouns)
@@ -252,8 +242,8 @@ def _mismatch(phrase: Phrase, wanted: str | None) -> float:
         return 2
     if own in ("time", "quantity"):
         return 2
-    akin = own is None or wanted is None or any({own, wanted} <= row for row in _AKIN)
-    return 0.25 if akin else 0.6
+    akin = any({own, wanted} <= set(row.split("|")) for row in word_class("akin categories"))
+    return 0.25 if akin or own is None or wanted is None else 0.6
 
 
 def _noun_of(gold: Span | None) -> Token | None:

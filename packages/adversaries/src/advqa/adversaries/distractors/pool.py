@@ -16,16 +16,13 @@ from advqa.adversaries.language.grammar import (
     words,
 )
 from advqa.adversaries.language.numbers import is_number
+from advqa.adversaries.language.tables import table, word_class
 from advqa.adversaries.language.vectors import Vectors
 
 NEAREST = 12
 ENOUGH = 12  # A class with fewer answers in the data is filled up from the built-in lists.
 _MADE_UP = {"region": "town", "island": "town", "lake": "town", "mountain": "town"}
-_NOT_IN_NOUN_PHRASE = (
-    AUXILIARIES | WH | (PREPOSITIONS - {"of"}) | (DETERMINERS - {"a", "an", "the"})
-) | words(
-    "it they he she we you i not no or be out up itself very too more less all both other only"
-)
+_SMALL_WORDS = AUXILIARIES | WH | PREPOSITIONS | DETERMINERS | word_class("never in a noun phrase")
 _MASS = tuple(words("ism ity ing ness tion sion ics ence ance ogy ment ure sis"))
 
 
@@ -41,7 +38,7 @@ class Pool:
                 number = "things" if is_plural(head) else "thing"
                 found[number].append(text)
                 found[f"{category_of(head)} {number}"].append(text)
-        self._built_in = lexicon.names() | lexicon.table("answers.txt")
+        self._built_in = lexicon.names() | table("answers.txt")
         for kind, members in self._built_in.items():
             if len(found[kind]) < ENOUGH:
                 found[kind] += members
@@ -99,9 +96,10 @@ def _noun_phrase(text: str) -> str | None:
 
 
 def _is_noun_phrase(parts: list[str]) -> bool:
-    if set(parts) & _NOT_IN_NOUN_PHRASE or any(map(is_number, parts)) or "one" in parts:
+    links = {"a", "an", "the", "of"}
+    if (set(parts) - links) & _SMALL_WORDS or any(map(is_number, parts)):
         return False
-    if parts[0] in ("of", "and") or "and" in parts or parts[-1] in ("a", "an", "the", "of"):
+    if parts[0] == "of" or parts[-1] in links:
         return False
     for before, word in zip(["the", *parts], parts, strict=False):
         if word in ("a", "an", "the") and before not in ("of", "the"):

@@ -12,19 +12,16 @@ from advqa.adversaries.distractors.surroundings import Surroundings
 from advqa.adversaries.language import lexicon
 from advqa.adversaries.language.grammar import lemmas, same_stem, words
 from advqa.adversaries.language.numbers import another, is_number
+from advqa.adversaries.language.tables import word_class
 
 Texts = dict[int, str]
 """New text by token; an empty text drops its token."""
 Option = tuple[Span, Iterable[str]]
 
-TITLES = words(
-    "King Queen Prince Princess Duke Emperor Pope Lord Lady Sir Saint St. Dr. Mr. Mrs. Ms. General "
-    "President Captain Professor Bishop Count Earl"
-)
+TITLES = word_class("title")
 LANDMARKS = words("Lake Mount Fort Cape Port")
 _PARTICLES = words("de da di du van von der bin ibn y")
 _PLACES = words("city country state region river island lake mountain continent")
-_PEOPLES = words("War Revolution Empire Army Church")
 
 
 def proper_names(doc: Doc, kept: set[int], passage: str) -> list[Span]:
@@ -94,7 +91,7 @@ def _options(name: Span, pool: Pool, around: Surroundings, rng: random.Random) -
         yield name, pool.people(name.text, rng, name.doc.text)
     if rare := _rare_run(name):
         yield rare, _made_up(rare, name, label, definite, pool, around, rng)
-    if len(name) == 2 and name[1].text in _PEOPLES:
+    if len(name) == 2 and name[1].text in word_class("noun after a nationality"):
         yield name[:1], pool.names("", "nationality", rng)
     for token in name:
         part = doc[token.i : token.i + 1]

@@ -19,19 +19,16 @@ from advqa.adversaries.language.grammar import (
     words,
 )
 from advqa.adversaries.language.lexicon import name_heads
+from advqa.adversaries.language.tables import word_class
 from advqa.adversaries.questions.analysis import AMOUNTS, PLACES, SORTS
 from advqa.adversaries.questions.frame import Frame, Piece
 
 Shape = Literal["name", "noun", "number", "adjective", "verb", "clause"]
-_NAMED_WITH_OF = words("city town state village county province island kingdom region")
 _TITLED = words("company team band film movie book novel song album game ship god planet")
 NO_APPOSITION = SORTS | words("part name term word title one thing nationality language religion")
 _ADVERBIAL = PREPOSITIONS | words("when while once because due so if every via out")
-_DESCRIBING = words("describe define view classify know see")
-_OPINING = words("think say note opine feel believe argue conclude hope remark")
 _MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 _DAY = rf"day\b|\d/\d|{_MONTH}\S* \d\d?(?!\d)|\b\d\d?(?:st|nd|rd|th)? (?:of )?{_MONTH}"
-_DIMENSIONS = words("tall long wide deep high thick old")
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,7 +90,7 @@ def _direct(frame: Frame, answer: Filler, rng: random.Random) -> Statement | Non
     if answer.shape in ("clause", "verb") and not (adverbial and linked):
         return None
     direct_object = frame.role == "object" and not frame.stranded and frame.kind == "thing"
-    if direct_object and verb_lemma(doc[frame.before[-1]].lower_) in _OPINING:
+    if direct_object and verb_lemma(doc[frame.before[-1]].lower_) in word_class("verb of opinion"):
         return None  # These take a clause, not a thing.
     phrase = _answer_phrase(frame, answer)
     if answer.shape == "adjective" and not adverbial and frame.kind != "count":
@@ -142,7 +139,7 @@ def _answer_phrase(frame: Frame, answer: Filler) -> list[Piece]:
             return [text, "of", *rest[1:]]
         return [text, *range(of, frame.phrase.stop)]
     if frame.kind == "degree":
-        measured = doc[frame.wh + 1].lower_ in _DIMENSIONS and frame.verb is None
+        measured = doc[frame.wh + 1].lower_ in word_class("dimension") and frame.verb is None
         measured = measured and len(frame.before) == len(frame.subject) + 1
         if measured and answer.shape == "number" and doc[frame.wh + 1].lower_ not in text:
             return [f"{text} years" if text.isdigit() and "old" in doc.text else text, *rest]
@@ -152,12 +149,12 @@ def _answer_phrase(frame: Frame, answer: Filler) -> list[Piece]:
     if noun == "year" and text.isdigit():
         return [text] if len(text) == 4 else ["the", *rest, text]
     simple = frame.head.tag_ == "NN" and all(doc[i].tag_ in ("NN", "JJ") for i in frame.phrase[1:])
-    simple = simple and (noun in _NAMED_WITH_OF or " " in text or noun in _TITLED)
+    simple = simple and (noun in word_class("named with of") or " " in text or noun in _TITLED)
     if answer.shape != "name" or not simple or noun in NO_APPOSITION or answer.plural:
         return [text]
     if text.split()[0].lower() in DETERMINERS or text.split()[-1].lower() in name_heads():
         return [text]
-    return ["the", *rest, *(["of"] if noun in _NAMED_WITH_OF else []), text]
+    return ["the", *rest, *(["of"] if noun in word_class("named with of") else []), text]
 
 
 def _preposition(frame: Frame, answer: Filler) -> list[Piece]:
@@ -169,9 +166,9 @@ def _preposition(frame: Frame, answer: Filler) -> list[Piece]:
         word = {"clause": "because", "verb": "to"}.get(answer.shape, "because of")
     elif frame.kind == "manner" and answer.shape != "adjective":
         word = "by" if text.split()[0].endswith("ing") else "through"
-        word = "as" if verb in _DESCRIBING else word
+        word = "as" if verb in word_class("verb before as") else word
     elif frame.kind == "manner":
-        word = "as" if verb in _DESCRIBING else ""
+        word = "as" if verb in word_class("verb before as") else ""
     elif frame.kind == "time" and (frame.role == "adjunct" or doc[frame.wh].lower_ == "when"):
         day = re.search(_DAY, text)
         clock = re.search(r"\d:\d|\d ?[ap]\.?m\b", text) or (text.isdigit() and len(text) < 3)

@@ -11,25 +11,15 @@ from advqa.adversaries.language.grammar import article, lemmas, words
 from advqa.adversaries.language.markup import layout, without_signs
 from advqa.adversaries.language.parsing import Parser
 from advqa.adversaries.language.passages import MAX_PARSED_CHARS, running_text
+from advqa.adversaries.language.tables import word_class
 from advqa.core import Example
 
 SENTENCES = 4  # Parsed around the answer's, and only where a name or a number will not do.
-EMPTY = words(
-    "name type kind sort form term word way example thing part number amount reason time year "
-    "people other different same many much more main one lot use purpose role place point fact "
-    "aspect factor date day percentage percent definition meaning difference case order "
-    "result effect"
-)
-_VAGUE = EMPTY | words(
-    "such several own certain various following latter former first last only few most less least "
-    "addition contrast instance turn end side rest variety range period century manner sense "
-    "respect regard citation total extent course basis need today whole entire further "
-    "particular similar general additional actual original usual typical individual total final"
-)
+EMPTY = word_class("empty word")
+_VAGUE = EMPTY | word_class("vague word")
 _LIGHT_VERBS = words("be have do make take give get include say mean become call see consider")
 _PERSONAL = re.compile(r"\b(?:[Yy]our?|[Mm]y|I (?:have|had|am|was|use|bought))\b")
 _ASKS_FOR_HELP = re.compile(r"\b(?:do|can|should|must) I\b|^How to\b")
-_NATURAL = words("animal plant substance food body")
 _MODIFIERS = ("JJ", "NN", "NNS", "VBN", "VBG", "HYPH")
 
 
@@ -90,7 +80,7 @@ class Surroundings:
             for token in tokens
             if token.lemma_ not in _VAGUE
             and lexicon.category(token.lemma_) == category
-            and (category in _NATURAL or is_technical(token))
+            and (category in word_class("natural category") or is_technical(token))
         )
         return list(dict.fromkeys(alike))
 

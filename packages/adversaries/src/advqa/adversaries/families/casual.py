@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from advqa.adversaries.adversary import Adversary, Draft, Traits
 from advqa.adversaries.language.grammar import words
-from advqa.adversaries.language.lexicon import table
+from advqa.adversaries.language.tables import table
 from advqa.adversaries.rewordings.noise.wording import Wording, join
 from advqa.adversaries.tools import LANGUAGE
 

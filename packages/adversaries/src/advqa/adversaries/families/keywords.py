@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from advqa.adversaries.adversary import Adversary, Draft, Traits
 from advqa.adversaries.language.grammar import AUXILIARIES, BE, PREPOSITIONS, words
+from advqa.adversaries.language.tables import table, word_class
 from advqa.adversaries.rewordings.noise.wording import Word, Wording
 from advqa.adversaries.skip import Skip
 from advqa.adversaries.tools import LANGUAGE
@@ -16,23 +17,8 @@ TERSE = 0.6  # No word asks: a noun tells the kind of answer.
 TOPIC_FIRST = 0.6
 _ASKS_LAST = words("when where why")
 _MEASURES = words("many much long old far often big large tall high")
-_HEADS = words(
-    "year years century decade date day month time country countries city state type types kind "
-    "percentage percent language color name term"
-)
+_HEADS = word_class("kind of answer")
 _PHRASAL = words("turn switch sign log opt check plug zoom")  # "Turn on" is not "turn".
-_NOUNS = {
-    "when": ("date", "date", "time"),
-    "where": ("location", "place"),
-    "why": ("reason", "reason for", "cause"),
-    "how many": ("number of", "number", "count", "total"),
-    "how much": ("amount", "amount of"),
-    "how often": ("frequency",),
-    "how old": ("age",),
-    "how far": ("distance",),
-    "how large": ("size",),
-    "how big": ("size",),
-}
 _ONE_WAY = words("from to for as about into")  # "Flights to Oslo" are not "flights from Oslo".
 
 
@@ -149,8 +135,9 @@ def _terse(wording: Wording, kept: list[int], rng: random.Random) -> list[int]:
         defined = keys[at + 1] in BE and keys[at + 2] in ("the", "a", "an", "another")
         told = (named and (follows or not acts)) or (defined and keys[-2] not in PREPOSITIONS)
         return [n for n in kept if n != at or not told]
-    size = 2 if f"{keys[at]} {keys[at + 1]}" in _NOUNS else 1
-    nouns = _NOUNS.get(" ".join(keys[at : at + size]))
+    queries = table("noise/queries.txt")
+    size = 2 if f"{keys[at]} {keys[at + 1]}" in queries else 1
+    nouns = queries.get(" ".join(keys[at : at + size]))
     if not nouns or (size == 1 and at):  # Further on, "when" starts a clause.
         return kept
     kept = [n for n in kept if not at < n < at + size]

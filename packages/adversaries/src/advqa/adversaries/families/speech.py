@@ -9,7 +9,8 @@ import re
 from itertools import pairwise
 
 from advqa.adversaries.adversary import Adversary, Draft, Traits
-from advqa.adversaries.language.lexicon import name_class, table
+from advqa.adversaries.language.lexicon import name_class
+from advqa.adversaries.language.tables import table
 from advqa.adversaries.rewordings.noise.sounds import (
     common_stem,
     common_words,

@@ -4,20 +4,10 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
+from advqa.adversaries.language.tables import word_class
 from advqa.core import Example
 from advqa.core.errors import require
 
-# Frequent words that the other group's languages do not share.
-_ENGLISH = re.compile(
-    r"\b(?:the|of|and|that|with|for|from|this|are|were|it|by|what|which|who|when|where|why|how|"
-    r"did|does|is|was|have|has|they|you|my|to|in)\b"
-)
-_FOREIGN = re.compile(
-    r"\b(?:der|die|das|und|ist|von|ein|eine|wurde|wer|wie|welche[rsnm]?|nicht|mit|den|dem|im|"
-    r"el|los|las|del|que|qué|una|por|es|se|la|de|en|le|les|des|est|une|et|du|qui|quel|il|di|che|"
-    r"não|uma|em|het|een|van|och|att|är|og|ve|bir|bu|için|ile|hangi|nedir|kaç|olarak|yang|dan|"
-    r"của|là|và|się|jest|nie|na|je|ja|oli|az|és|și)\b"
-)
 _SAMPLE = 600
 
 
@@ -46,4 +36,6 @@ def _foreign(text: str) -> bool:
     letters = [letter for letter in text if letter.isalpha()] if not text.isascii() else []
     if 2 * sum(letter > "\u024f" for letter in letters) > len(letters):
         return True
-    return len(_FOREIGN.findall(text)) > 1 + 2 * len(_ENGLISH.findall(text))
+    found = re.findall(r"\w+", text)
+    english = sum(word in word_class("English") for word in found)
+    return sum(word in word_class("foreign") for word in found) > 1 + 2 * english

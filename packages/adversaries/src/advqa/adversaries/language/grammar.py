@@ -3,6 +3,8 @@
 from functools import cache
 from typing import TYPE_CHECKING
 
+from advqa.adversaries.language.tables import word_class
+
 if TYPE_CHECKING:
     from spacy.tokens import Token
 
@@ -20,12 +22,7 @@ AUXILIARIES = BE | DO | HAVE | MODALS
 NEGATIONS = words("not n't n’t never")
 RELATIVES = words("that which who whom whose where")
 SUBORDINATORS = words("when while because if although though unless since until so after before")
-PREPOSITIONS = words(
-    "about above according across after against along among amongst around as at before behind "
-    "below beneath besides between beyond by despite during for from in inside into like near of "
-    "on onto outside over since than through throughout to toward towards under until upon with "
-    "within without"
-)
+PREPOSITIONS = word_class("preposition")
 DETERMINERS = words("a an the his her its their my our your this that these those some each every")
 MOTION = words("go move travel send flee return migrate sail relocate emigrate take lead fly")
 FINITE = words("VBD VBZ VBP MD")

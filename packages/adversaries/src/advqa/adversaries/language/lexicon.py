@@ -1,28 +1,11 @@
 """Words that exclude one another, words that mean the same, and names by class."""
 
-from collections.abc import Iterator
 from functools import cache
-from importlib.resources import files
 from pathlib import Path
 
 from advqa.adversaries.language.grammar import lemmas
+from advqa.adversaries.language.tables import Table, rows, table
 from advqa.core.errors import InputError, require
-
-Table = dict[str, tuple[str, ...]]
-
-
-def _rows(name: str) -> Iterator[tuple[str, tuple[str, ...]]]:
-    """Lines of `key: item, item`; an indented line continues the one above."""
-    text = (files("advqa.adversaries") / "data" / name).read_text("utf-8")
-    for line in text.replace("\n  ", " ").splitlines():
-        if line and not line.startswith("#"):
-            key, _, items = line.partition(": ")
-            yield key, tuple(items.split(", "))
-
-
-@cache
-def table(name: str) -> Table:
-    return dict(_rows(name))
 
 
 def contrasts() -> Table:
@@ -38,20 +21,20 @@ def everyday() -> Table:
 @cache
 def name_heads() -> dict[str, tuple[str, tuple[str, ...]]]:
     """For a noun that ends names, in lower case, what they stand for and the nouns like it."""
-    rows = _sets("heads.txt").items()
-    return {key.split()[1].lower(): (key.split()[0], others) for key, others in rows}
+    heads = _sets("heads.txt").items()
+    return {key.split()[1].lower(): (key.split()[0], others) for key, others in heads}
 
 
 @cache
 def kinds() -> Table:
     """Answers to "which X", by X."""
-    return {key: members for keys, members in _rows("kinds.txt") for key in keys.split("|")}
+    return {key: members for keys, members in rows("kinds.txt") for key in keys.split("|")}
 
 
 @cache
 def qualifiers() -> Table:
     """For a noun, words that make it another one: "a *rival* team"."""
-    return {noun: tuple(key.split("|")) for key, nouns in _rows("qualifiers.txt") for noun in nouns}
+    return {noun: tuple(key.split("|")) for key, nouns in rows("qualifiers.txt") for noun in nouns}
 
 
 def category(noun: str) -> str | None:
@@ -61,13 +44,13 @@ def category(noun: str) -> str | None:
 
 @cache
 def _categories() -> dict[str, str]:
-    return {noun: key for key, nouns in _rows("wordnet/categories.txt") for noun in nouns}
+    return {noun: key for key, nouns in rows("wordnet/categories.txt") for noun in nouns}
 
 
 @cache
 def _sets(name: str) -> Table:
     found: Table = {}
-    for pos, members in _rows(name):
+    for pos, members in rows(name):
         for member in members:
             others = tuple(o.split("|")[0] for o in members if o != member and o[0] != "|")
             for word in filter(None, member.split("|")):
@@ -101,6 +84,12 @@ def _classes() -> dict[str, tuple[str, frozenset[str]]]:
 
 def name_class(name: str) -> str | None:
     return _classes().get(name, (None,))[0]
+
+
+def class_asked_for(noun: str) -> str | None:
+    """The class of the names that answer "which `noun`"."""
+    found = (kind for kind, nouns in table("asked_names.txt").items() if noun in nouns)
+    return next(found, noun if noun in names() else None)
 
 
 def aliases(name: str) -> frozenset[str]:

@@ -8,31 +8,16 @@ import random
 import re
 
 from advqa.adversaries.language.numbers import ORDINALS, SMALL, TENS, another, is_number
+from advqa.adversaries.language.tables import table
 
 _SCALES = {"hundred": 1e2, "thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12}
 VALUES = {"one": 1} | {word: n for n, word in enumerate(SMALL, 2)}
 VALUES |= {word: 10 * n for n, word in enumerate(TENS, 2)}
-# Each unit with its spellings, the first of which is written, and its size within its row.
-_UNITS: tuple[dict[str, float], ...] = (
-    {"seconds|second|sec": 1, "minutes|minute|min": 60, "hours|hour": 3600, "days|day": 86400,
-     "weeks|week": 604800, "months|month": 2.6e6, "years|year": 3.2e7, "decades|decade": 3.2e8,
-     "centuries": 3.2e9},
-    {"nanometers|nanometres|nm": 1e-9, "angstroms": 1e-10, "micrometers|micrometres|microns": 1e-6,
-     "millimeters|millimetres|mm": 1e-3, "centimeters|centimetres|cm": 0.01, "inches|inch": 0.0254,
-     "feet|foot|ft": 0.3, "meters|metres|meter|metre|m": 1, "yards": 0.9,
-     "kilometers|kilometres|km": 1e3, "miles|mile|mi": 1609},
-    {"grams|gram|g": 1, "ounces|ounce|oz": 28, "pounds|pound|lbs|lb": 454,
-     "kilograms|kilogram|kg": 1e3, "tons|ton": 9e5, "tonnes|tonne": 1e6},
-    {"ml|milliliters": 1, "cups|cup": 240, "liters|litres|liter|litre": 1e3, "gallons": 3785},
-    {"acres|acre": 1, "hectares|hectare": 2.5},
-    {"KB": 1, "MB|megabytes": 1e3, "GB|gigabytes": 1e6, "TB|terabytes": 1e9},
-    {"dollars": 1, "euros": 1.1},
-    {"mph": 1, "knots": 1.15, "km/h": 0.6},
-    {"horsepower|hp": 1, "kilowatts|kW": 1.3},
-)  # fmt: skip
-_UNIT_OF = {
-    spelling.lower(): (row, unit) for row in _UNITS for unit in row for spelling in unit.split("|")
+_UNITS = {
+    quantity: {unit: float(size) for unit, size in map(str.split, units)}
+    for quantity, units in table("units.txt").items()
 }
+_UNIT_OF = {name.lower(): (row, u) for row in _UNITS.values() for u in row for name in u.split("|")}
 _OPPOSITE = {"am": "pm", "pm": "am", "a.m.": "p.m.", "p.m.": "a.m.", "a.m": "p.m.", "p.m": "a.m."}
 _OPPOSITE |= {"bc": "BCE", "bce": "BC", "ad": "CE", "ce": "AD"}
 _NUMBER = rf"\d+(?:,\d{{3}})*(?:\.\d+)?|(?:an?|{'|'.join(VALUES)})\b"
@@ -81,13 +66,13 @@ def _converted(amount: re.Match[str], rng: random.Random) -> str | None:
     if not known:
         return sign + _written(value, amount["scale"])
     row, old = known
-    if row is _UNITS[0] and value * row[old] > 200 * row["years|year"]:
+    if row is _UNITS["time"] and value * row[old] > 200 * row["years|year"]:
         return f"{_written(value, amount['scale'])} {amount['unit']}"
     square = (amount["kind"] or "").strip().lower() == "square"
     sizes = {unit: value * (row[old] / row[unit]) ** (1 + square) for unit in row if unit != old}
     # The largest unit of which there are still two, else the smallest.
     unit = min(sizes, key=lambda u: (sizes[u] < 1.5, sizes[u] if sizes[u] >= 1.5 else -sizes[u]))
-    timed, larger = row is _UNITS[0], [u for u in row if row[u] > row[old]]
+    timed, larger = row is _UNITS["time"], [u for u in row if row[u] > row[old]]
     if larger and row[unit] < row[old] and sizes[unit] > (200 if timed else 5000):
         unit = min(larger, key=row.__getitem__)
     count = _written(max(2, sizes[unit]), amount["scale"])

@@ -4,23 +4,12 @@ import random
 import re
 
 from advqa.adversaries.language.grammar import match_case
+from advqa.adversaries.language.tables import table
 
-_CYCLES = [
-    line.split()
-    for line in (
-        "two three four five six seven eight nine ten eleven twelve",
-        "thirteen fourteen fifteen sixteen seventeen eighteen nineteen",
-        "twenty thirty forty fifty sixty seventy eighty ninety",
-        "first second third fourth fifth sixth seventh eighth ninth tenth",
-        "eleventh twelfth thirteenth fourteenth fifteenth sixteenth seventeenth eighteenth "
-        "nineteenth twentieth",
-        "January February March April May June July August September October November December",
-        "Monday Tuesday Wednesday Thursday Friday Saturday Sunday",
-        "II III IV VI VII VIII",
-    )
-]
-SMALL, TENS, ORDINALS = _CYCLES[0] + _CYCLES[1], _CYCLES[2], _CYCLES[3] + _CYCLES[4]
-_PLACES = {word.lower(): (row, i) for row in _CYCLES for i, word in enumerate(row)}
+_ROWS = table("numbers.txt")
+SMALL, TENS = _ROWS["small"] + _ROWS["teens"], _ROWS["tens"]
+ORDINALS = _ROWS["ordinals"] + _ROWS["later ordinals"]
+_PLACES = {word.lower(): (row, i) for row in _ROWS.values() for i, word in enumerate(row)}
 _DIGITS = re.compile(r"(\d+(?:,\d{3})*(?:\.\d+)?)(st|nd|rd|th|s\b)?")
 
 

@@ -2,7 +2,7 @@
 
 from spacy.tokens import Doc, Span, Token
 
-from advqa.adversaries.language.lexicon import table
+from advqa.adversaries.language.tables import table
 from advqa.core import Answer
 
 

@@ -25,6 +25,7 @@ from advqa.adversaries.language.grammar import (
     verb_lemma,
     words,
 )
+from advqa.adversaries.language.tables import word_class
 from advqa.adversaries.questions import gaps
 from advqa.adversaries.questions.frame import Frame, Kind, last_word
 from advqa.adversaries.skip import Skip
@@ -37,7 +38,6 @@ PLACES = words("city country state town region county area location continent pl
 SORTS = words("kind type sort form style variety class category")
 _HEDGES = words("about approximately roughly around exactly so and but")
 _NOT_BEFORE_VERB = words("DT PRP$ POS TO IN MD HYPH CC")
-_PARTICIPIAL_PREPOSITIONS = words("according including regarding following compared")
 _LONE_PRONOUNS = words("this that these those all both each some")
 _BEFORE_PREDICATE = words("also still now no currently often usually always")
 _KINDS: dict[str, Kind] = {
@@ -289,7 +289,7 @@ def _participle(doc: Doc, start: int, end: int, adverbial: bool) -> int | None:
         if previous.i == start and previous.lower_ in _LONE_PRONOUNS:
             governed = False
         modifies = token.dep_ == "amod" and token.i < end - 1
-        looks = looks and token.lower_ not in _PARTICIPIAL_PREPOSITIONS
+        looks = looks and token.lower_ not in word_class("participial preposition")
         if looks and token.is_lower and not governed and not modifies:
             found.append(token)
     main = [t for t in found if t.dep_ == "ROOT" or doc[start - 1].head == t]
@@ -298,7 +298,7 @@ def _participle(doc: Doc, start: int, end: int, adverbial: bool) -> int | None:
     main = [t for t in found[:1] if doc[t.i + 1 : t.i + 2].text == "that"] or main
     if main:
         return main[0].i
-    if found and not adverbial and verb_lemma(found[-1].lower_) in gaps.NAMING:
+    if found and not adverbial and verb_lemma(found[-1].lower_) in word_class("verb of naming"):
         return found[-1].i
     stop = gaps.clause_end(doc, start + 1, end)
     return next((t.i for t in reversed(found) if t.i < stop), found[0].i if found else None)

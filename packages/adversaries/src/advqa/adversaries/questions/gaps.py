@@ -14,29 +14,16 @@ from advqa.adversaries.language.grammar import (
     verb_lemma,
     words,
 )
+from advqa.adversaries.language.tables import word_class
 from advqa.adversaries.questions.frame import Frame
 from advqa.adversaries.skip import Skip
 
 NO_GAP = "no place for the answer"
-NAMING = words("call name rename nickname term dub title consider label deem elect appoint")
-_TWO_OBJECTS = words(
-    "give tell ask teach offer make grant pay cost take send show bring award charge promise owe "
-    "allow earn win deny leave lend sell"
-)
-_BRIDGES = words("say think believe claim feel argue state suggest hope find know conclude fear")
+_TWO_OBJECTS = word_class("verb with two objects")
 _CONTROL = words("want try plan decide begin start hope attempt intend agree refuse tend seem like")
 _PARTICLES = words("up out down off away back forth")
-_PAIRS = frozenset(
-    pair.replace("_", " ")
-    for pair in words(
-        "according_to along_with as_of as_to as_in as_for from_within from_outside inside_of "
-        "outside_of on_to in_to over_to at_about at_around in_about in_around for_over for_about "
-        "of_about of_over by_about to_about with_over in_between from_around to_around of_around "
-        "until_after than_in across_from in_over by_over to_over"
-    )
-)
+_PAIRS = word_class("double preposition")
 _LATER_ADJUNCTS = words("in on during after before for until since")
-_STATES = ("in power", "in office", "in use", "at risk", "on sale", "on display", "at its")
 _TIME_WORDS = words("last next every each today yesterday")
 
 
@@ -90,7 +77,7 @@ def has_gap(frame: Frame, start: int, participle: int | None) -> bool:
         return True
     if doc[end - 1].tag_ == "VBG" and doc[end - 2].text in PREPOSITIONS:
         return verb.dep_ == "ROOT" or doc[end - 1].text == "doing"
-    if verb_lemma(verb.lower_) in NAMING:
+    if verb_lemma(verb.lower_) in word_class("verb of naming"):
         return not _object_follows(doc, participle, end)
     main = verb.dep_ == "ROOT" or doc[start].tag_ == "PRP" or participle == end - 1
     if verb.tag_ == "VBG" or doc[participle + 1 : participle + 2].text == "to":
@@ -117,7 +104,7 @@ def predicate_start(frame: Frame, start: int) -> int:
         ahead = next((t for t in doc[token.i : end] if t.tag_ not in ("RB", "RBR", "RBS")), token)
         before_noun = ahead.i + 1 < end and ahead.nbor().tag_ in NOUNS
         adjective = ahead.tag_ in ("JJ", "JJR", "JJS") and not before_noun
-        if doc[token.i : token.i + 2].text in _STATES:
+        if doc[token.i : token.i + 2].text in word_class("state"):
             return token.i
         if frame.kind == "time" and doc[start - 1].text == "were" and token.text in ("in", "at"):
             return token.i
@@ -204,7 +191,7 @@ def _object_gap(doc: Doc, verb: int, end: int) -> int:
     awaited = lemma in ("look", "wait", "ask", "hope") and following.text in PREPOSITIONS - {"to"}
     if awaited and doc[end - 2].text == "to" and doc[end - 1].tag_ == "VB":
         return end
-    if lemma in _BRIDGES and following.tag_ in FINITE:
+    if lemma in word_class("verb before a clause") and following.tag_ in FINITE:
         return place
     if (lower := _governed_verb(doc, place, end)) is not None:
         chained = lemma in _CONTROL or (lemma in ("be", "have") and doc[place].text != "to")
@@ -218,14 +205,14 @@ def _object_gap(doc: Doc, verb: int, end: int) -> int:
     if vacant and following.lower_ != "that":
         return place
     after = _phrase_end(doc, place, end)
-    if lemma in _BRIDGES:
+    if lemma in word_class("verb before a clause"):
         inner = (t.i for t in doc[place + 1 : end] if t.pos_ in ("VERB", "AUX"))
         if (lower := next(inner, None)) is not None:
             return _object_gap(doc, lower, end)
     lower = _governed_verb(doc, after, end)
     if lower is not None and not _object_follows(doc, _last_verb(doc, lower, end), end):
         return _object_gap(doc, lower, end)
-    if lemma in NAMING:
+    if lemma in word_class("verb of naming"):
         return clause_end(doc, after, end)
     if lemma in _TWO_OBJECTS:
         return after

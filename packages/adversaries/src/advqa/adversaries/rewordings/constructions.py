@@ -17,12 +17,9 @@ from advqa.adversaries.language.grammar import (
     verb_lemma,
     words,
 )
+from advqa.adversaries.language.tables import stock, word_class
 from advqa.adversaries.questions.frame import Frame, Piece, write
 
-_ASKING = (
-    "can you tell me", "do you know", "could you say", "do you happen to know",
-    "would you mind telling me", "may I ask",
-)  # fmt: skip
 _ADMITTING = (
     ("I do not know", ". Can you tell me?"),
     ("I never found out", ", so could you tell me?"),
@@ -31,12 +28,7 @@ _ADMITTING = (
 )
 _MOVABLE = words("in during after before according since at")
 _STRANDABLE = words("in to with from on for at")
-_PASSIVE = words(
-    "write build create design found invent discover develop lead defeat establish publish "
-    "produce introduce propose sign direct compose kill replace conquer use own control sell buy "
-    "release cause win form make play perform attack destroy capture support fund open adopt "
-    "describe study identify provide operate host launch acquire purchase paint record govern rule"
-)
+_PASSIVE = word_class("verb with a passive")
 
 
 def constructions(frame: Frame, changes: Mapping[int, str], rng: random.Random) -> Iterator[str]:
@@ -123,7 +115,7 @@ def _embedded(frame: Frame, rng: random.Random) -> Iterator[list[Piece]]:
         return
     if frame.lead and frame.doc[frame.lead[-1]].text != ",":
         return
-    yield [*frame.lead, rng.choice(_ASKING), *frame.preposition, *frame.phrase, *clause]
+    yield [*frame.lead, rng.choice(stock("embedding")), *frame.preposition, *frame.phrase, *clause]
 
 
 def _voice(frame: Frame) -> Iterator[list[Piece]]:

@@ -15,6 +15,7 @@ from advqa.adversaries.language.lexicon import name_class
 from advqa.adversaries.language.markup import fixed_pieces
 from advqa.adversaries.language.parsing import Parser
 from advqa.adversaries.language.passages import answer_text, question_text
+from advqa.adversaries.language.tables import table
 from advqa.adversaries.language.vectors import Vectors
 from advqa.adversaries.questions.analysis import analyse
 from advqa.adversaries.questions.frame import Frame, last_word, write
@@ -31,16 +32,6 @@ MIN_SIMILARITY = 0.9
 # The chances that a draw changes a word that the answer's sentence has, another word, the
 # wh-phrase, and the construction.
 SHARED, UNSHARED, ASKING, REBUILT = 0.9, 0.6, 0.6, 0.7
-_ASKING = {
-    "when": ("at what point",),
-    "where": ("in what place", "at which location"),
-    "why": ("for what reason", "on what grounds"),
-    "how": ("in what way", "in what manner"),
-    "how many": ("what number of",),
-    "what": ("which",),
-    "which": ("what",),
-}
-_PERSON = ("which individual", "what person")
 _OWNED = words("NN NNS JJ JJS")
 
 
@@ -149,11 +140,11 @@ def _other_wh(frame: Frame, person: bool) -> Site | None:
     doc, start = frame.doc, frame.wh
     span = doc[start : start + 1 + (frame.kind == "count")]
     word, bare = span.text.lower(), len(frame.phrase) == len(span)
-    options = _ASKING.get(word, ())
+    options = table("question_words.txt").get(word, ())
     if word in ("what", "which", "how many"):
         fits = not bare and frame.head is not None and doc[span.end].lower_ not in ("of", "more")
     elif word == "who":
-        fits, options = bare and person and frame.role != "complement", _PERSON
+        fits = bare and person and frame.role != "complement"
     else:
         last = doc[frame.before[-1]].lemma_ if frame.before else ""
         fits = bare and frame.role == "adjunct" and not frame.preposition

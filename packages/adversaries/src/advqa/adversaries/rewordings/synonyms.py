@@ -11,9 +11,9 @@ from functools import lru_cache
 
 from spacy.tokens import Doc
 
-from advqa.adversaries.language import lexicon
 from advqa.adversaries.language.grammar import article, match_case
 from advqa.adversaries.language.markup import layout
+from advqa.adversaries.language.tables import table
 from advqa.adversaries.language.tokens import in_quotation
 from advqa.adversaries.language.vectors import Vectors
 from advqa.adversaries.rewordings import thesaurus
@@ -43,7 +43,7 @@ class Reworder:
         self._vectors = vectors
         self._scores = lru_cache(maxsize=50_000)(load_language_model(language_model).scores)
         self._vocabulary: dict[str, list[str]] = {}
-        for key in lexicon.table("wordnet/synonyms.txt"):
+        for key in table("wordnet/synonyms.txt"):
             pos, word = key.split()
             self._vocabulary.setdefault(pos, []).append(word)
 
@@ -77,14 +77,14 @@ class Reworder:
 
     def _sites(self, sentence: Doc) -> Iterator[tuple[Site, float]]:
         """Each with how much fluency it may cost. WordNet serves where our lists say nothing."""
-        listed, table = thesaurus.sites(sentence), lexicon.table("synonyms.txt")
+        listed, own = thesaurus.sites(sentence), table("synonyms.txt")
         yield from ((site, MAX_LOSS_LISTED) for site in listed)
         taken = {token.i for site in listed for token in site.span}
         for token in (t for t in sentence if t.i not in taken and not in_quotation(t)):
             lemma, uses = token.lemma_.lower(), thesaurus.uses(token)
             plain = uses and uses[-1] in ("OBJECT", "ADJ", "ADV")
-            found = lexicon.table("wordnet/synonyms.txt").get(f"{token.pos_} {lemma}")
-            if plain and found and not any(f"{use} {lemma}" in table for use in uses):
+            found = table("wordnet/synonyms.txt").get(f"{token.pos_} {lemma}")
+            if plain and found and not any(f"{use} {lemma}" in own for use in uses):
                 near = self._vectors.nearest(lemma, self._vocabulary[token.pos_], NEIGHBOURS)
                 close = tuple(w for w in found if w in near and len(near) <= NEIGHBOURS)
                 if options := thesaurus.inflected(token, close):

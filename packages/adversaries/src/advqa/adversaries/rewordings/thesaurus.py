@@ -7,9 +7,9 @@ from functools import cache
 
 from spacy.tokens import Doc, Span, Token
 
-from advqa.adversaries.language import lexicon
 from advqa.adversaries.language.grammar import inflect, match_case, same_stem, words
 from advqa.adversaries.language.numbers import ORDINALS, SMALL, ordinal
+from advqa.adversaries.language.tables import table
 from advqa.adversaries.language.tokens import in_quotation, in_set_phrase, text_at
 
 _PARTICLES = words("up out down off away back")
@@ -29,7 +29,7 @@ def sites(doc: Doc, verb: int | None = None) -> list[Site]:
     taken = {token.i for site in found for token in site.span}
     for token in (t for t in doc if t.i not in taken and not in_quotation(t)):
         keys = [f"{use} {token.lemma_.lower()}" for use in uses(token, token.i == verb)]
-        listed = lexicon.table("synonyms.txt")
+        listed = table("synonyms.txt")
         lemmas = next((listed[key] for key in keys if key in listed), ())
         if options := inflected(token, lemmas) or _spelled(token):
             found.append(Site(doc[token.i : token.i + 1], options))
@@ -136,20 +136,20 @@ def _spelled(token: Token) -> tuple[str, ...]:
 
 @cache
 def _phrase_pattern() -> re.Pattern[str]:
-    phrases = sorted(lexicon.table("phrasings.txt"), key=len, reverse=True)
+    phrases = sorted(table("phrasings.txt"), key=len, reverse=True)
     either = (f"[{p[0].upper()}{p[0]}]{re.escape(p[1:])}" for p in phrases)
     return re.compile(rf"(?<![\w-])(?:{'|'.join(either)})(?![\w-])")
 
 
 def _phrases(doc: Doc) -> Iterator[Site]:
-    table = lexicon.table("phrasings.txt")
+    phrasings = table("phrasings.txt")
     for match in _phrase_pattern().finditer(doc.text):
         span, text = doc.char_span(*match.span()), match[0]
-        key = text if text in table else text[0].lower() + text[1:]
+        key = text if text in phrasings else text[0].lower() + text[1:]
         if span is None or (key != text and span.start):
             continue
         # A name inside a longer phrase stays: "the US government".
         following = doc[span.end : span.end + 1]
         if key.islower() or not any(t.pos_ in ("NOUN", "PROPN", "ADJ") for t in following):
             opens = span.start == 0
-            yield Site(span, tuple(match_case(o, text) if opens else o for o in table[key]))
+            yield Site(span, tuple(match_case(o, text) if opens else o for o in phrasings[key]))

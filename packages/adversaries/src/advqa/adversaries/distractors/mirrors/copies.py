@@ -18,44 +18,30 @@ from advqa.adversaries.distractors.mirrors.topics import DECISIVE, HALF, topic_w
 from advqa.adversaries.distractors.mirrors.trimming import brackets, needless
 from advqa.adversaries.distractors.renaming import Texts
 from advqa.adversaries.distractors.surroundings import Surroundings
-from advqa.adversaries.language.grammar import agree, article, capitalise, words
+from advqa.adversaries.language.grammar import agree, article, capitalise
 from advqa.adversaries.language.lexicon import aliases, everyday, name_class
 from advqa.adversaries.language.parsing import Parser
 from advqa.adversaries.language.passages import question_text
+from advqa.adversaries.language.tables import stock, word_class
 from advqa.adversaries.language.tokens import answer_tokens
 from advqa.adversaries.skip import NO_SPAN, Skip
 from advqa.core import Example
 
 MAX_STEPS = 5  # In the parse, from the answer: a word further off is about something else.
-_WRITER = words(
-    "i me my we you he she they his her their user author writer reviewer poster person customer "
-    "buyer speaker"
-)
+_WRITER = word_class("word for the writer")
 _THEY = {"i": "they", "me": "them", "my": "their", "mine": "theirs", "myself": "themselves"}
 _THEY |= {"we": "they", "us": "them", "our": "their", "ours": "theirs", "ourselves": "themselves"}
 _UNCONTRACTED = {"'m": "are", "'re": "are", "'ve": "have", "'ll": "will"}
 _MARKS = re.compile(r"[*`|<>\[\]]")
 _FOOTNOTE = re.compile(r"(?<=[.,;:])\[[\w ]{1,20}\]")
-_OTHERS = ("my neighbors", "my cousins", "my coworkers", "my in-laws", "my old roommates")
 _EARLIER = re.compile(
     r"(?i)\b(?:old|older|previous\w*|earlier|former\w*|other|before|last|first)\b"
 )
-_EDITIONS = (
-    "In the old version", "In the legacy app", "In earlier releases", "In the beta",
-    "On discontinued plans", "In the classic edition",
-)  # fmt: skip
-_OCCASIONS = {
-    False: ("On a different occasion", "Another time"),
-    True: ("For older models", "Under the previous policy", "For business customers"),
-}
 _SOFTWARE = re.compile(r"(?i)\b(?:app|click|select|open|settings|account|file|run|install|sign)")
 _SHOPPING = re.compile(
     r"(?i)\b(?:bought|buy|purchas|order|product|price|brand|quality|item|model|works|clean|easy)"
 )
-_MODELS = (
-    "With the older model", "With my previous one", "With a different brand",
-    "With a competing product", "With the one I returned", "With a cheaper knockoff",
-)  # fmt: skip
+_MODELS = stock("other model")
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,9 +120,9 @@ def _is_needed(gold: Span, weights: dict[str, float], token: Token) -> bool:
 
 
 def _openings(text: str, help_page: bool) -> Sequence[str]:
-    if help_page and _SOFTWARE.search(text):
-        return _EDITIONS
-    return _MODELS if _SHOPPING.search(text) and not help_page else _OCCASIONS[help_page]
+    if help_page:
+        return stock("other edition" if _SOFTWARE.search(text) else "other policy")
+    return stock("other model" if _SHOPPING.search(text) else "other occasion")
 
 
 def _continued(copy: str, first: Token) -> str:
@@ -216,7 +202,7 @@ def _another_subject(
             owner = verb if verb.dep_ not in ("aux", "auxpass") else verb.head
             if any(child.lower_ == "i" for child in owner.children):
                 texts[verb.i] = agree(verb, plural=True)
-        yield _Change(texts | {first.i: rng.choice(_OTHERS)}, DECISIVE)
+        yield _Change(texts | {first.i: rng.choice(stock("other people"))}, DECISIVE)
     elif subject.lower_ in ("he", "she", "it", "they") and subject.head.lemma_ != "seem":
         for name, other in _unsaid_names(question, doc.text, weights, new):
             human = subject.lower_ in ("he", "she")

@@ -13,7 +13,6 @@ from advqa.adversaries.distractors.pool import Pool, shuffled
 from advqa.adversaries.distractors.renaming import Texts, proper_names, rename
 from advqa.adversaries.distractors.surroundings import EMPTY, Surroundings, is_technical
 from advqa.adversaries.language import lexicon
-from advqa.adversaries.language.crude import CRUDE
 from advqa.adversaries.language.grammar import (
     article,
     inflect,
@@ -23,6 +22,7 @@ from advqa.adversaries.language.grammar import (
     words,
 )
 from advqa.adversaries.language.numbers import another, is_number
+from advqa.adversaries.language.tables import Table, stock, table, word_class
 from advqa.adversaries.language.tokens import has_child, in_set_phrase
 from advqa.adversaries.language.vectors import Vectors
 
@@ -35,7 +35,6 @@ NEAREST = 24
 TRIES = 8
 _ADDRESS = re.compile(r"[A-Za-z][@_][A-Za-z]|^[/~.]+[A-Za-z]|^--[a-z]|[a-z]/[a-z]+/")
 _OWN_PART = re.compile(r"[A-Za-z]+(?=@)|[A-Za-z]+(?=(?:\.\w+)?\W*$)")
-_VARIANTS = ("legacy", "backup", "beta", "archive", "staging")
 _CONTENT = ("NOUN", "PROPN", "ADJ", "VERB", "NUM", "ADV")
 _UNIQUE = words("first last only same other main next original whole entire")
 # In a statement: a help page has "How do I…" in its headings.
@@ -43,7 +42,7 @@ _FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y)\b[^.!?\n]*(?:[.!]|\Z)")
 _OTHER = {"NN": ("another", "a different"), "NNS": ("other",)}
 
 
-def vocabulary(answers: Iterable[str]) -> lexicon.Table:
+def vocabulary(answers: Iterable[str]) -> Table:
     """By part of speech, the lemmas of our tables and of the data's answers, which know its field.
 
     A word of the answers counts only where the dictionary leaves no doubt of its part of speech.
@@ -51,7 +50,7 @@ def vocabulary(answers: Iterable[str]) -> lexicon.Table:
     found = defaultdict(set)
     for key in lexicon.contrasts():
         found[key.split()[0]].add(key.split()[-1])
-    found["NOUN"] |= set(lexicon.table("wordnet/sisters.txt"))
+    found["NOUN"] |= set(table("wordnet/sisters.txt"))
     for word in {word for answer in answers for word in re.findall(r"\b[a-z]{4,}\b", answer)}:
         if len(known := lemmas(word)) == 1:
             ((pos, (lemma, *_)),) = known.items()
@@ -66,7 +65,7 @@ class Sources:
     pool: Pool
     vectors: Vectors
     scores: Callable[[str, Sequence[str]], list[float]]
-    vocabulary: lexicon.Table
+    vocabulary: Table
 
 
 class Substitutes:
@@ -115,7 +114,7 @@ class Substitutes:
         if token.pos_ == "NOUN":
             others = self._related(lemma, others, MIN_SIMILARITY + 0.08)
         elif token.pos_ == "ADJ":
-            others = others or lexicon.table("wordnet/antonyms.txt").get(f"ADJ {lemma}", ())
+            others = others or table("wordnet/antonyms.txt").get(f"ADJ {lemma}", ())
         return self._most_fluent(token, others)
 
     def determiner(self, noun: Token) -> Texts:
@@ -150,7 +149,7 @@ class Substitutes:
             unit = "$" in name.text or (name.start - 1 in texts and len(name.text) < 4)
             texts |= {} if unit else self.name(name)
         for token in (t for t in gold if t.i not in texts and _ADDRESS.search(t.text)):
-            other = self._fresh(shuffled(_VARIANTS, self._rng)) or "other"
+            other = self._fresh(shuffled(stock("part of an address"), self._rng)) or "other"
             texts[token.i] = _OWN_PART.sub(other, token.text, 1)
         content = [token for token in gold if token.pos_ in _CONTENT and not token.is_stop]
         if texts and (gold.root.i in texts or 3 * len(texts) >= len(content)):
@@ -180,16 +179,14 @@ class Substitutes:
             return next(iter(shuffled(terms, self._rng)), None)
         near = vectors.nearest(lemma, self._sources.vocabulary.get(token.pos_, ()), NEAREST)
         if token.pos_ == "NOUN":
-            near = [*lexicon.table("wordnet/sisters.txt").get(lemma, ()), *near]
+            near = [*table("wordnet/sisters.txt").get(lemma, ()), *near]
             near = [noun for noun in near if lexicon.category(noun) == lexicon.category(lemma)]
         return self._most_fluent(token, self._related(lemma, dict.fromkeys(near)))
 
     def _everyday_word(self, token: Token) -> str | None:
         """The last resort, where no technical sense is at stake: a thing nearby, or a quality."""
         if token.tag_ == "JJ" and _is_free(token):
-            return self._most_fluent(
-                token, shuffled(lexicon.table("answers.txt")["quality"], self._rng)
-            )
+            return self._most_fluent(token, shuffled(table("answers.txt")["quality"], self._rng))
         if token.pos_ != "NOUN" or not _is_free(token):
             return None
         heads = dict.fromkeys(phrase.head for phrase in self._around.phrases)
@@ -216,7 +213,8 @@ class Substitutes:
         return texts
 
     def _forms(self, token: Token, others: Iterable[str], nearby: bool = False) -> Iterator[str]:
-        for form in filter(None, (inflect(o, token.tag_) for o in others if o not in CRUDE)):
+        decent = (other for other in others if other not in word_class("crude"))
+        for form in filter(None, (inflect(other, token.tag_) for other in decent)):
             if not same_stem(form, token.text) and (nearby or self._is_new(form)):
                 yield match_case(form, token.text)
 

@@ -5,11 +5,9 @@ from collections.abc import Callable, Iterator
 from spacy.tokens import Doc, Token
 
 from advqa.adversaries.language.grammar import words
+from advqa.adversaries.language.tables import word_class
 
-_CONNECTIVES = words(
-    "and but so or yet however thus therefore hence also moreover furthermore similarly likewise "
-    "instead nevertheless nonetheless consequently additionally meanwhile anyway plus besides"
-)
+_CONNECTIVES = word_class("connective")
 _REMARKS = words("advcl conj relcl appos acl prep parataxis ccomp")
 _BREAKS = words(", ; — – - -- :")
 

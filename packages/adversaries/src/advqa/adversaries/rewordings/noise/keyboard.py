@@ -3,7 +3,7 @@
 import random
 from collections.abc import Sequence
 
-from advqa.adversaries.language.lexicon import table
+from advqa.adversaries.language.tables import table
 
 KINDS = {"drop": 40, "neighbour": 17, "extra": 14, "swap": 12, "double": 6, "shift": 6, "split": 5}
 MISSPELT = 0.5  # Of the words that have a common misspelling.

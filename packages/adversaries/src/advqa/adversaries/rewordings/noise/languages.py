@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 
 from advqa.adversaries.language.english import is_english
-from advqa.adversaries.language.lexicon import table
+from advqa.adversaries.language.tables import table
 from advqa.core import Example
 
 _TABLE = "noise/languages.txt"

@@ -7,21 +7,13 @@ from itertools import accumulate, groupby
 
 from advqa.adversaries.language import grammar
 from advqa.adversaries.language.lexicon import contrasts, name_class
+from advqa.adversaries.language.tables import stock
 from advqa.adversaries.rewordings.noise.languages import Language
 from advqa.adversaries.rewordings.noise.wording import Word
 
 _BEFORE_NOUN = grammar.words("the a an of my your its their his her our many")
 _NO_NOUN = ("ed", "ly", "est", "'s")
 _MAX_NAME = 4
-_ALTERNATIVES = [
-    grammar.words(row)
-    for row in (
-        "before after", "more less", "day week month year", "begin end", "began ended",
-        "increase decrease", "won lost", "born married", "bought sold", "opened closed",
-        "largest smallest", "highest lowest", "oldest newest", "add remove", "enable disable",
-        "export import", "upload download", "cancel renew",
-    )
-]  # fmt: skip
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +53,7 @@ def slots(words: Sequence[Word], language: Language) -> Iterator[Slot]:
 
 def opposites(word: str) -> tuple[str, ...]:
     """Other English words of its kind: "last" for "first", "month" for "year"."""
-    listed = (row for row in _ALTERNATIVES if word in row)
+    listed = (row for text in stock("mix-ups") if word in (row := set(text.split("|"))))
     return tuple(sorted(next(listed, {word}) - {word})) or contrasts().get(f"ADJ {word}", ())
 
 

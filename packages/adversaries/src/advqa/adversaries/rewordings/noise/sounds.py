@@ -5,8 +5,9 @@ from collections import defaultdict
 from difflib import SequenceMatcher
 from functools import cache, lru_cache
 
-from advqa.adversaries.language.crude import CRUDE
-from advqa.adversaries.language.lexicon import contrasts, table
+from advqa.adversaries.language.lexicon import contrasts
+from advqa.adversaries.language.numbers import SMALL, TENS
+from advqa.adversaries.language.tables import table, word_class
 
 MIN_LIKENESS = 0.66
 PAIR_COST = 0.18  # Two words can be made to sound like anything, and a recogniser prefers one.
@@ -73,14 +74,14 @@ def common_stem(word: str) -> str | None:
 
 def say(number: str) -> str | None:
     """The words for a whole number below 100 or a year, and the digits for a word below 20."""
-    small, round_ = (table("noise/sounds.txt")[name] for name in ("numbers", "tens"))
+    small = ("zero", "one", *SMALL)
     if number in small[2:]:  # "One" is mostly no number.
         return str(small.index(number))
     if re.fullmatch("[1-9]?[0-9]", number):
         tens, ones = divmod(int(number), 10)
         if tens < 2:
             return small[int(number)]
-        return round_[tens - 2] + (f" {small[ones]}" if ones else "")
+        return TENS[tens - 2] + (f" {small[ones]}" if ones else "")
     if re.fullmatch("(1[1-9]|20)[1-9][0-9]", number):
         return f"{say(number[:2])} {say(number[2:])}"
     return None
@@ -107,7 +108,7 @@ def _skeletons(word: str) -> set[str]:
 @cache
 def _index() -> dict[str, list[str]]:
     index = defaultdict(list)
-    for word in common_words() - CRUDE:
+    for word in common_words() - word_class("crude"):
         for skeleton in _skeletons(word):
             index[skeleton].append(word)
     return dict(index)
