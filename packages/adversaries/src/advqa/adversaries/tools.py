@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from advqa.adversaries.kit import Kit, Tool, short_answers
-from advqa.adversaries.language.passages import answer_text, has_markup, question_text
+from advqa.adversaries.language.passages import answer_text, question_text
 from advqa.adversaries.resources import content_hash, find_antonyms, find_pipeline
 from advqa.adversaries.rewordings.noise.languages import language_of
 from advqa.adversaries.settings import CONCEPTNET, AdversarySettings
@@ -43,7 +43,7 @@ def _writer(kit: Kit) -> "Writer":
 def _reworder(kit: Kit) -> "Reworder":
     from advqa.adversaries.rewordings.synonyms import Reworder
 
-    return Reworder(kit[VECTORS], kit.settings.language_model)
+    return Reworder(kit[VECTORS], kit[LANGUAGE_MODEL].scores)
 
 
 def _paraphraser(kit: Kit) -> "Paraphraser":
@@ -85,13 +85,7 @@ def _writer_settings(settings: AdversarySettings) -> dict[str, object]:
     return {"antonyms": antonyms, "position": None, "k": None}
 
 
-PARSER = Tool(
-    _parser,
-    lambda s: {"pipeline": s.pipeline},
-    lambda s: find_pipeline(s.pipeline),
-    # Banks of version 0.1 hold variants that took markup for prose: those alone are made again.
-    key=lambda example: ("markup",) if has_markup(example) else (),
-)
+PARSER = Tool(_parser, lambda s: {"pipeline": s.pipeline}, lambda s: find_pipeline(s.pipeline))
 LANGUAGE = Tool(lambda kit: language_of, key=lambda example: (language_of(example).code,))
 VECTORS = Tool(_vectors, lambda s: {"vectors": content_hash(s.vectors)})
 WRITER = Tool(
@@ -102,9 +96,7 @@ LANGUAGE_MODEL = Tool(
     lambda s: {"language_model": s.language_model},
     _language_model,
 )
-REWORDER = Tool(
-    _reworder, lambda s: {"language_model": s.language_model}, _language_model, _parse_answers
-)
+REWORDER = Tool(_reworder, LANGUAGE_MODEL.settings, LANGUAGE_MODEL.fetch, _parse_answers)
 PARAPHRASER = Tool(
     _paraphraser,
     lambda s: {"paraphraser": s.paraphraser and (s.paraphraser, s.paraphraser_prompt)},

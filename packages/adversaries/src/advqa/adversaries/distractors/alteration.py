@@ -125,12 +125,8 @@ class Alterer:
     def _may_change(self, token: Token) -> bool:
         frame = self.frame
         sort = frame.head is not None and frame.head.lemma_ in SORTS
-        if (
-            sort
-            and token.i in frame.phrase
-            and token.dep_ == "pobj"
-            and token.head.head == frame.head
-        ):
+        sorted_noun = token.i in frame.phrase and token.dep_ == "pobj"  # "What kind of *rock*".
+        if sort and sorted_noun and token.head.head == frame.head:
             return False
         if token == frame.head or (token.i in frame.phrase[:2] and frame.kind == "degree"):
             return False
@@ -189,10 +185,8 @@ class Alterer:
                 yield contrasts[f"ADJ {token.lower_}"], 1, 0.3
             return
         if pos == "VERB":
-            sure = token.i in (frame.verb, frame.finite) or token.doc[token.i - 1].tag_ in (
-                "TO",
-                "PRP",
-            )
+            follows = token.doc[token.i - 1].tag_ in ("TO", "PRP")
+            sure = follows or token.i in (frame.verb, frame.finite)
             if sure and not has_child(token, "prt", "xcomp", "ccomp"):
                 # What a user wants to do is what their question is about.
                 asker = frame.doc[frame.subject.start].lower_ == "you"
@@ -205,9 +199,8 @@ class Alterer:
             switched = token.i and token.nbor(-1).lower_ in ("turn", "switch", "sign", "log", "opt")
             yield everyday if switched else (), 1, 0.3
             return
-        if pos == "ADJ" and token.dep_ in ("dobj", "nsubj", "pobj"):
-            return
-        if pos == "ADJ" and has_child(token, "prep", "xcomp"):
+        nominal = token.dep_ in ("dobj", "nsubj", "pobj")
+        if pos == "ADJ" and (nominal or has_child(token, "prep", "xcomp")):
             return
         if lemma == "person" and has_child(token, "relcl", "acl"):
             return
@@ -257,31 +250,26 @@ class Alterer:
         if token.tag_ not in ("NN", "NNS") and not sorts:
             return
         living = lexicon.category(token.head.lemma_ if sorts else lemma) in _LIVING
-        name = next(
-            filter(self.is_new, self.pool.names("", "town" if living else "surname", self.rng)),
-            None,
-        )
+        names = self.pool.names("", "town" if living else "surname", self.rng)
+        name = next(filter(self.is_new, names), None)
         if name and (sorts or token.dep_ == "compound"):
             yield Change({token.i: name}, weight, 0.85)  # "marsh fever" becomes "Kessler fever".
         elif name and all(t.dep_ in ("det", "poss") for t in token.lefts):
             # A sort of a thing is still that thing, so alone it leaves a doubt.
             worth = min(weight, HALF) if self.beyond_doubt else weight
-            yield Change(
-                {token.i: f"{name} {token.lower_}"}, worth, 0.95 + 0.3 * (token.dep_ == "pobj")
-            )
+            strain = 0.95 + 0.3 * (token.dep_ == "pobj")
+            yield Change({token.i: f"{name} {token.lower_}"}, worth, strain)
         if sorts:
             return
         asked = frame.doc.text.lower()
         nouns = () if self.beyond_doubt else self.around.nouns_like(token)
-        if apart := [
-            n for n in nouns if n[:5] not in asked and similar(token.text, n) < MAX_SIMILARITY
-        ]:
+        apart = [n for n in nouns if n[:5] not in asked and similar(token.text, n) < MAX_SIMILARITY]
+        if apart:
             yield Change({token.i: self.rng.choice(apart)}, weight, 0.85)
         sisters = table("wordnet/sisters.txt").get(lemma, ())
         close = [s for s in sisters if MIN_SISTER_SIMILARITY <= similar(lemma, s) < MAX_SIMILARITY]
-        if change := self._replaced(
-            token, [s for s in close if s not in EMPTY | _GENERIC], weight, 1.1
-        ):
+        specific = [sister for sister in close if sister not in EMPTY | _GENERIC]
+        if change := self._replaced(token, specific, weight, 1.1):
             yield change
 
 

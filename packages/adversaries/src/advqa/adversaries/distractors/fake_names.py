@@ -37,7 +37,8 @@ def fake_names(
         yield from _compounds(frame, gold, _name_head(gold, asked) or "project", pool, rng)
     elif kind:
         shape: Shape = "adjective" if kind in word_class("class of adjective") else "name"
-        the, strain = "the " * (kind == "river"), 0.4 * (kind in ("name", "acronym"))
+        the = "the " if kind == "river" else ""
+        strain = 0.4 if kind in ("name", "acronym") else 0.0
         for name in pool.names(text, kind, rng):
             yield Filler(the + name, shape, kind == "people", strain)
 
@@ -59,14 +60,10 @@ def _compounds(
 
 def _name_head(gold: Span | None, asked: str) -> str | None:
     """The noun that says what a name stands for: its own, else the question's."""
-    own = [] if gold is None else [t.lower_ for t in reversed(list(gold[: _first_of(gold)]))]
+    tokens = list(gold or ())
+    end = next((n for n, t in enumerate(tokens) if n and t.text in ("of", "for", ",")), None)
+    own = [token.lower_ for token in reversed(tokens[:end])]
     return next((noun for noun in (*own, asked) if noun in lexicon.name_heads()), None)
-
-
-def _first_of(gold: Span) -> int:
-    return next(
-        (n for n, token in enumerate(gold) if n and token.text in ("of", "for", ",")), len(gold)
-    )
 
 
 def _name_class(frame: Frame, gold: Span | None, text: str, head: str) -> str | None:

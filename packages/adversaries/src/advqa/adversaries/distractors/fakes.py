@@ -104,12 +104,8 @@ class Faker:
             return
         if kind == "place" and self.around.everyday and (gold is None or not _is_place(gold)):
             for filler in self._listed("screen" if self._on_screen() else "spot", "noun", 0.3):
-                on = filler.text.endswith(("page", "tab", "panel"))
-                yield (
-                    filler
-                    if frame.stranded
-                    else Filler(f"{'on' if on else 'in'} {filler.text}", "noun")
-                )
+                link = "on" if filler.text.endswith(("page", "tab", "panel")) else "in"
+                yield filler if frame.stranded else Filler(f"{link} {filler.text}", "noun")
         if self.around.everyday:
             labels = lexicon.everyday().get(f"NAME {text.partition(' ')[0].strip(',*')}", ())
             yield from self._paired(Filler(label, "name") for label in shuffled(labels, self.rng))
@@ -261,15 +257,14 @@ def _contrasting(gold: Span, everyday: bool, placed: bool, rng: random.Random) -
     """For "blue" another colour, for "copper" another metal."""
     word = gold[-1]
     key = f"{word.pos_} {word.lemma_.lower()}"
-    others: Iterable[str] = (everyday and lexicon.everyday().get(key)) or lexicon.contrasts().get(
-        key, ()
-    )
+    others = lexicon.everyday().get(key, ()) if everyday else ()
+    others = others or lexicon.contrasts().get(key, ())
     if word.pos_ not in (("NOUN",) if placed else ("NOUN", "ADJ")):
         return
     shape: Shape = "noun" if word.pos_ == "NOUN" else "adjective"
     opener = gold[0].lower_ if gold[0].tag_ in ("DT", "PRP$") else lost_article(gold)
     bare = len(gold) - (gold[0].tag_ in ("DT", "PRP$")) == 1
-    for other in shuffled(list(others), rng):
+    for other in shuffled(others, rng):
         if form := inflect(other, word.tag_):
             the = article(form) if opener in ("a", "an") else "the" if opener or placed else ""
             the = the if shape == "noun" else ""

@@ -32,9 +32,8 @@ def proper_names(doc: Doc, kept: set[int], passage: str) -> list[Span]:
         if token.i == 0:
             capital = token.pos_ == "PROPN" or token.ent_type_ == "NORP"
         capital = capital or _was_capitalised(token, passage)
-        dated = token.ent_type_ in ("DATE", "TIME") and (
-            is_number(token.text) or lemmas(token.lower_)
-        )
+        known = is_number(token.text) or lemmas(token.lower_)
+        dated = token.ent_type_ in ("DATE", "TIME") and known
         dated = dated or token.text in ("AD", "BC", "CE", "BCE")
         if token.text == "US" or (capital and not dated and not token.is_stop):
             joint = token.i > 1 and token.nbor(-1).text in _PARTICLES | {"-", "&"}
@@ -81,10 +80,8 @@ def _options(name: Span, pool: Pool, around: Surroundings, rng: random.Random) -
     definite = any(t.lower_ == "the" for t in doc[max(0, name.start - 1) : name.start])
     if around.everyday or around.marked:
         for token in name:
-            yield (
-                doc[token.i : token.i + 1],
-                shuffled(lexicon.everyday().get(f"NAME {token}", ()), rng),
-            )
+            labels = lexicon.everyday().get(f"NAME {token}", ())
+            yield doc[token.i : token.i + 1], shuffled(labels, rng)
     yield from _listed(name, label, definite, pool, rng)
     if label == "PERSON" and len(name) > 1 and not definite:
         # A passage calls people by their surname, so that must change too.
@@ -140,13 +137,8 @@ def _listed(
             elif kind and (label != "PERSON" or kind not in _PLACES | {"surname"} or alone):
                 yield part, (n.removeprefix("the ") for n in pool.names(part.text, kind, rng))
             elif length == 1 and part.text.endswith("s"):
-                one = part.text[:-1]
-                if (kind := lexicon.name_class(one)) in (
-                    "nationality",
-                    "faith",
-                    "continental",
-                    "party",
-                ):
+                kind = lexicon.name_class(one := part.text[:-1])
+                if kind in word_class("class of adjective"):
                     yield part, _peoples(pool.names(one, kind, rng))
 
 

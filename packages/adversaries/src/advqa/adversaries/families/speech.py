@@ -34,9 +34,8 @@ NUMBER_REWRITTEN = 0.3
 NAME_LOWERED = 0.55
 WORD_CAPITALISED = 0.08
 _FAMILIAR = ("country", "continent", "nationality", "continental", "language", "state")
-_MARKS = re.compile(
-    "[，、。？！“”「」《》]"
-)  # Those of scripts without blanks lie inside a "word".
+# Those of scripts without blanks lie inside a "word".
+_MARKS = re.compile("[，、。？！“”「」《》]")
 
 
 def write(draft: Draft) -> None:
@@ -53,11 +52,8 @@ def write(draft: Draft) -> None:
     left, muffled = len(content) // 2, rng.choice(MUFFLED)
     # The word after "what" or "how many" tells the kind of answer.
     asks = [b for a, b in pairwise(words) if a.key in language.wh or a.key in ("many", "much")]
-    asks += [
-        c
-        for a, b, c in zip(words, words[1:], words[2:], strict=False)
-        if a in asks and b.key == "of"
-    ]
+    triples = zip(words, words[1:], words[2:], strict=False)
+    asks += [c for a, b, c in triples if a in asks and b.key == "of"]
     content = [word for word in content if word not in asks]
     for word, name in rng.sample(list(zip(words, names, strict=True)), len(words)):
         if word.literal or word.cue:

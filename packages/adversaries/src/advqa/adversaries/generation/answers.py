@@ -61,7 +61,8 @@ def pick_targets(parsed: Mapping[int, Doc], most: int, rng: random.Random) -> li
     for start, doc in parsed.items():
         # Any more text draws the writer away from the answer.
         leans = doc[0].pos_ == "PRON" and doc[0].lower_ in ("it", "they", "this", "these")
-        excerpt, before = " ".join(f"{before * leans} {doc.text}".split()), doc.text
+        text = f"{before} {doc.text}" if leans else doc.text
+        excerpt, before = " ".join(text.split()), doc.text
         for phrase, kind, opening in _phrases(doc):
             if _worth_asking(words := _trimmed(phrase)):
                 answer = Answer(words.text, start + words.start_char)

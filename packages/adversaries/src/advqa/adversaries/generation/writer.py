@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 import transformers
+from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
 
 from advqa.adversaries.generation.answers import Target
 from advqa.core.errors import InputError
@@ -21,20 +22,14 @@ class Writer:
     def __init__(self, name: str, device: str) -> None:
         transformers.utils.logging.disable_progress_bar()
         try:
-            config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
+            config = AutoConfig.from_pretrained(name, trust_remote_code=False)
             self._causal = not config.is_encoder_decoder
-            auto: Any = (
-                transformers.AutoModelForCausalLM
-                if self._causal
-                else transformers.AutoModelForSeq2SeqLM
-            )
+            auto: Any = AutoModelForCausalLM if self._causal else AutoModelForSeq2SeqLM
             dtype = torch.float32 if device == "cpu" else "auto"
             model, loaded = auto.from_pretrained(
                 name, dtype=dtype, output_loading_info=True, **safe_weights()
             )
-            self._tokenizer = transformers.AutoTokenizer.from_pretrained(
-                name, trust_remote_code=False
-            )
+            self._tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
             if loaded["missing_keys"]:
                 raise ValueError("it has no weights for writing text")
         except (OSError, ValueError) as error:
@@ -66,12 +61,10 @@ class Writer:
         if not self._chat:
             return text
         turn = [{"role": "user", "content": text}]
-        how: dict[str, Any] = {
-            "tokenize": False,
-            "add_generation_prompt": True,
-            "enable_thinking": False,
-        }
-        return str(self._tokenizer.apply_chat_template(turn, **how))
+        template = self._tokenizer.apply_chat_template
+        return str(
+            template(turn, tokenize=False, add_generation_prompt=True, enable_thinking=False)
+        )
 
     @torch.inference_mode()
     def _write(self, prompts: list[str], openings: list[str]) -> list[str]:

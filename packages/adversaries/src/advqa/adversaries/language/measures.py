@@ -77,7 +77,8 @@ def _converted(amount: re.Match[str], rng: random.Random) -> str | None:
         unit = min(larger, key=row.__getitem__)
     count = _written(max(2, sizes[unit]), amount["scale"])
     count = SMALL[int(count) - 2] if timed and len(count) == 1 else count
-    return f"{count} {'square ' * square}{unit.split('|')[0]}"
+    name = unit.split("|")[0]
+    return f"{count} square {name}" if square else f"{count} {name}"
 
 
 def _written(value: float, avoided: str | None) -> str:

@@ -7,6 +7,7 @@ first. Where it can, one gives way to a word from elsewhere in the passage (Gan 
 import random
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from spacy.tokens import Doc
 
@@ -38,7 +39,7 @@ _OWNED = words("NN NNS JJ JJS")
 class Paraphraser:
     def __init__(self, parser: Parser, vectors: Vectors, settings: AdversarySettings) -> None:
         self._parse, self._vectors, self._settings = parser, vectors, settings
-        self._generated: dict[str, list[str]] = {}
+        self._generated = cache(self._generate)  # Each variant of a question asks again.
 
     def paraphrase(self, example: Example, number: int, rng: random.Random) -> str:
         """The different ones that `rng` draws, with admissions among them. Late ones repeat."""
@@ -67,10 +68,8 @@ class Paraphraser:
     ) -> Iterator[str]:
         """A question that cannot be taken apart still gets other words."""
         sentence = answer_text(example)[1].lower() if example.answers else ""
-        elsewhere = set(re.findall(r"\w+", example.context.lower())) - set(
-            re.findall(r"\w+", sentence)
-        )
-        golds = {word for gold in example.gold_texts for word in re.findall(r"\w+", gold.lower())}
+        elsewhere = _words(example.context) - _words(sentence)
+        golds = {word for gold in example.gold_texts for word in _words(gold)}
         sites = [
             # The question must neither give the answer away nor lose one that it offers.
             Site(site.span, tuple(o for o in site.options if o.lower() not in golds))
@@ -78,7 +77,7 @@ class Paraphraser:
             if site.span.text.lower() not in golds
         ]
         asking = _other_wh(frame, _names_a_person(example)) if frame else None
-        generated = self._from_model(frame) if frame else []
+        generated = self._generated(question.text) if frame else []
         for draw in range(DRAWS):
             yield from generated[draw : draw + 1]
             changes: dict[int, str] = {}
@@ -94,24 +93,19 @@ class Paraphraser:
                 end = last_word(question)
                 yield write(question, range(end), changes, question[end:].text.strip()[:1] or "?")
 
-    def _from_model(self, frame: Frame) -> list[str]:
-        question = frame.doc.text
-        if self._settings.paraphraser and question not in self._generated:
-            from advqa.adversaries.rewordings.neural import load_paraphraser  # Imports torch.
+    def _generate(self, question: str) -> list[str]:
+        """The seq2seq model's paraphrases that ask the same, if one is set."""
+        if not self._settings.paraphraser:
+            return []
+        from advqa.adversaries.rewordings.neural import load_paraphraser  # Imports torch.
 
-            prompt = self._settings.paraphraser_prompt.replace("{question}", question)
-            texts = load_paraphraser(self._settings.paraphraser).generate(prompt)
-            self._generated[question] = [
-                text
-                for text in (" ".join(text.split()) for text in texts)
-                if text.endswith("?")
-                and asks_the_same(frame, self._parse(text))
-                and (
-                    not self._vectors.width
-                    or self._vectors.similarity(question, text) >= MIN_SIMILARITY
-                )
-            ]
-        return self._generated.get(question, [])
+        prompt = self._settings.paraphraser_prompt.replace("{question}", question)
+        beams = load_paraphraser(self._settings.paraphraser).generate(prompt)
+        texts = [" ".join(beam.split()) for beam in beams]
+        if self._vectors.width:
+            texts = [t for t in texts if self._vectors.similarity(question, t) >= MIN_SIMILARITY]
+        frame = analyse(self._parse(question))
+        return [t for t in texts if t.endswith("?") and asks_the_same(frame, self._parse(t))]
 
 
 def _names_a_person(example: Example) -> bool:
@@ -159,14 +153,9 @@ def _turned_owner(doc: Doc, changes: dict[int, str]) -> dict[int, str]:
         owner, noun = mark.head, mark.head.head
         first, owned = owner.left_edge, doc[mark.i + 1 : noun.i + 1]
         plain = owner.dep_ == "poss" and owned and all(t.tag_ in _OWNED for t in owned)
-        simple = owner.pos_ == "PROPN" and not any(
-            t.tag_.startswith("W") for t in doc[first.i : mark.i]
-        )
-        ends = (
-            not list(noun.rights)
-            and noun.dep_ not in ("poss", "compound")
-            and noun.left_edge == first
-        )
+        asks = any(t.tag_.startswith("W") for t in doc[first.i : mark.i])
+        simple = owner.pos_ == "PROPN" and not asks
+        ends = not (noun.n_rights or noun.dep_ in ("poss", "compound")) and noun.left_edge == first
         if plain and simple and ends and changes.keys().isdisjoint(range(first.i, mark.i + 1)):
             name = doc[first.i : mark.i].text.replace("The ", "the ")
             turned = dict.fromkeys(range(first.i, mark.i + 1), "") | {first.i: "the"}
@@ -188,6 +177,10 @@ def asks_the_same(frame: Frame, candidate: Doc) -> bool:
 def _fixed_words(doc: Doc) -> set[str]:
     fixed = {t.lower_ for t in doc if t.like_num or t.pos_ == "PROPN" or (t.i and t.is_title)}
     return fixed | {"not" for t in doc if t.lower_ in NEGATIONS | {"no", "without"}}
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.lower()))
 
 
 def _letters(text: str) -> str:

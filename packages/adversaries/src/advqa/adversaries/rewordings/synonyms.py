@@ -6,7 +6,7 @@ gives as synonyms reach the language model.
 
 import random
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 
 from spacy.tokens import Doc
@@ -22,6 +22,8 @@ from advqa.adversaries.skip import IN_MARKUP, Skip
 from advqa.core import Edit, Example, Span
 from advqa.core.errors import require
 
+Scores = Callable[[str, Sequence[str]], list[float]]
+
 NEIGHBOURS = 20
 MAX_CANDIDATES = 4
 MAX_WORDS = 6  # Tried in one sentence: those that the question shares, then those near the answer.
@@ -32,16 +34,14 @@ MAX_LOSS_LISTED, MAX_LOSS_WORDNET = 8.0, 2.5
 
 
 class Reworder:
-    def __init__(self, vectors: Vectors, language_model: str) -> None:
-        from advqa.adversaries.rewordings.neural import load_language_model  # Imports torch.
-
+    def __init__(self, vectors: Vectors, scores: Scores) -> None:
         require(
             vectors.width,
             "perturb-answer needs word vectors, and the pipeline has none: "
             "use en_core_web_md, or set `vectors` to a GloVe file",
         )
         self._vectors = vectors
-        self._scores = lru_cache(maxsize=50_000)(load_language_model(language_model).scores)
+        self._scores = lru_cache(maxsize=50_000)(scores)
         self._vocabulary: dict[str, list[str]] = {}
         for key in table("wordnet/synonyms.txt"):
             pos, word = key.split()

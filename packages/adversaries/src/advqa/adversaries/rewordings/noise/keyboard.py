@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from advqa.adversaries.language.tables import table
 
 KINDS = {"drop": 40, "neighbour": 17, "extra": 14, "swap": 12, "double": 6, "shift": 6, "split": 5}
+_AROUND = ((0, -1), (0, 1), (-1, 0), (-1, 1), (1, -1), (1, 0))  # Rows down, and keys to the right.
 MISSPELT = 0.5  # Of the words that have a common misspelling.
 
 
@@ -39,13 +40,6 @@ def neighbours(letter: str, rows: Sequence[str]) -> list[str]:
     """Each row of keys lies half a key to the right of the one above."""
     for y, row in enumerate(rows):
         if (x := row.find(letter)) >= 0:
-            places = [
-                (y, x - 1),
-                (y, x + 1),
-                (y - 1, x),
-                (y - 1, x + 1),
-                (y + 1, x - 1),
-                (y + 1, x),
-            ]
+            places = [(y + down, x + right) for down, right in _AROUND]
             return [rows[j][i] for j, i in places if 0 <= j < len(rows) and 0 <= i < len(rows[j])]
     return []
