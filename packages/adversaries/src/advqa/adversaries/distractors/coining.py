@@ -5,16 +5,12 @@ import re
 
 from advqa.adversaries.language.tables import stock
 
-_INITIALS = "ABCDEFGHLMNPRSTV"
-
 
 def coined(word: str, rng: random.Random) -> str:
     """A word with the same ending, which tells a people from a product without our knowing which.
 
     It keeps too little of the old one to be read as a misspelling.
     """
-    if sum(map(str.isupper, word)) > len(word) / 2:
-        return "".join(rng.sample([c for c in _INITIALS if c not in word], min(len(word), 5)))
     endings = [m.start() for m in re.finditer("[aeiouy]+", word) if m.start() > 0]
     at = next((at for at in endings if len(word) - at <= max(4, min(5, len(word) // 2))), None)
     ending = rng.choice(("en", "is", "on")) if at is None else word[at:].lower()

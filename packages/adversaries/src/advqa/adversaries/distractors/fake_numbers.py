@@ -14,6 +14,7 @@ from advqa.adversaries.language.tables import table
 from advqa.adversaries.questions.frame import Frame
 
 _CLOCK = r"\d+(?::\d\d)? ?[ap]\.?m\b"
+_FRACTION = r"\b(?:an?|one|two)[ -](?:half|third|quarter|fifth)"
 _NUMERIC = words("DATE TIME PERCENT MONEY QUANTITY CARDINAL ORDINAL")
 
 
@@ -42,9 +43,7 @@ def fake_numbers(frame: Frame, gold: str, year: str | None, rng: random.Random) 
         gold = "" if frame.past else "Wednesday"
     if frame.kind == "time" and re.search(r"%|percent", gold):
         gold = ""
-    if frame.kind != "time" and re.search(
-        r"\b(?:an?|one|two)[ -](?:half|third|quarter|fifth)", gold
-    ):
+    if frame.kind != "time" and re.search(_FRACTION, gold):
         gold = "35%"
     if frame.kind == "count":
         counts = [w for w in gold.split() if is_number(w)][:1]

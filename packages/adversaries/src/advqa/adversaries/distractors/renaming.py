@@ -19,6 +19,7 @@ Texts = dict[int, str]
 Option = tuple[Span, Iterable[str]]
 
 TITLES = word_class("title")
+_REIGN = re.compile("(?i)dynast|emperor")
 LANDMARKS = words("Lake Mount Fort Cape Port")
 _PARTICLES = words("de da di du van von der bin ibn y")
 _PLACES = words("city country state region river island lake mountain continent")
@@ -115,6 +116,7 @@ def _listed(
         for part in (doc[at : at + length] for at in range(name.start, name.end - length + 1)):
             kind, alone = lexicon.name_class(part.text), length == len(name)
             heads = alone and part.root.dep_ not in ("compound", "amod", "nmod", "poss")
+            counted = doc[part.start - 1].text == "many"
             if kind in ("man", "woman"):
                 whole = label == "PERSON" or not lemmas(name[-1].lower_)
                 if part.end < name.end and whole and not is_number(name[-1].text):
@@ -124,15 +126,9 @@ def _listed(
                 continue  # "Amazon" without its article is a shop.
             elif kind in ("city", "state") and definite and heads:
                 yield part, pool.names("", "name", rng)  # "the Sydney" is a ship or a kettle.
-            elif (
-                kind == "nationality" and heads and (definite or doc[part.start - 1].text == "many")
-            ):
+            elif kind == "nationality" and heads and (definite or counted):
                 yield part, _peoples(pool.names(part.text, kind, rng))
-            elif (
-                kind == "dynasty"
-                and not re.search("dynast|emperor", doc.text.lower())
-                and not definite
-            ):
+            elif kind == "dynasty" and not definite and not _REIGN.search(doc.text):
                 continue
             elif kind and (label != "PERSON" or kind not in _PLACES | {"surname"} or alone):
                 yield part, (n.removeprefix("the ") for n in pool.names(part.text, kind, rng))

@@ -20,7 +20,7 @@ from advqa.adversaries.language.grammar import (
 )
 from advqa.adversaries.language.lexicon import name_heads
 from advqa.adversaries.language.tables import word_class
-from advqa.adversaries.questions.analysis import AMOUNTS, PLACES, SORTS
+from advqa.adversaries.questions.analysis import AMOUNTS, SORTS
 from advqa.adversaries.questions.frame import Frame, Piece
 
 Shape = Literal["name", "noun", "number", "adjective", "verb", "clause"]
@@ -99,11 +99,8 @@ def _direct(frame: Frame, answer: Filler, rng: random.Random) -> Statement | Non
             return Statement([*frame.before, *phrase]) if frame.role == "in place" else None
         phrase = ["the", answer.text, *nouns]
         answer = Filler(answer.text, "noun", doc[nouns[-1]].tag_ == "NNS")
-    if (
-        frame.role == "in place"
-        and frame.kind == "thing"
-        and doc[frame.wh - 1].tag_ in ("DT", "JJ", "PRP$", "POS")
-    ):
+    determined = doc[frame.wh - 1].tag_ in ("DT", "JJ", "PRP$", "POS")
+    if frame.role == "in place" and frame.kind == "thing" and determined:
         phrase = [re.sub("^(the|an?) ", "", answer.text)]
     if frame.role == "subject":
         changes = {}
@@ -184,8 +181,6 @@ def _preposition(frame: Frame, answer: Filler) -> list[Piece]:
         state = state or doc[frame.before[-1]].tag_ == "VBN"
         bare = verb in ("be", "take", "last", "spend") and not state
         word = "" if bare or len(frame.phrase) > 2 else "for"
-    elif frame.head is not None and frame.head.lemma_ in PLACES and frame.role == "object":
-        word = "in" if verb in ("bear", "locate", "live", "die", "occur", "situate") else ""
     return [word] if word else []
 
 

@@ -34,7 +34,6 @@ MAX_WORDS = 60
 UNPARSED = "question not understood"
 TIMES = words("year century decade month day date time period era age season")
 AMOUNTS = words("percentage percent proportion fraction portion share")
-PLACES = words("city country state town region county area location continent place")
 SORTS = words("kind type sort form style variety class category")
 _HEDGES = words("about approximately roughly around exactly so and but")
 _NOT_BEFORE_VERB = words("DT PRP$ POS TO IN MD HYPH CC")
@@ -305,10 +304,9 @@ def _participle(doc: Doc, start: int, end: int, adverbial: bool) -> int | None:
 
 
 def _is_main(verb: Token, finite: int, adverbial: bool) -> bool:
-    after_subject = verb.nbor(-1).tag_ == "PRP" or verb.nbor(-1).lower_ in NEGATIONS
     final = verb.i == last_word(verb.doc) - 1 and verb.dep_ != "acl"
     parsed = verb.doc[finite].head == verb
-    return adverbial or verb.lower_ == "been" or after_subject or final or parsed
+    return adverbial or verb.lower_ == "been" or final or parsed
 
 
 def _in_place(doc: Doc, end: int) -> Frame:

@@ -81,8 +81,6 @@ def has_gap(frame: Frame, start: int, participle: int | None) -> bool:
         return not _object_follows(doc, participle, end)
     main = verb.dep_ == "ROOT" or doc[start].tag_ == "PRP" or participle == end - 1
     if verb.tag_ == "VBG" or doc[participle + 1 : participle + 2].text == "to":
-        if verb_lemma(verb.lower_) in _TWO_OBJECTS and doc[end - 1].tag_ == "PRP":
-            return True
         final = _last_verb(doc, participle, end)
         return (main or final == end - 1) and not _object_follows(doc, final, end)
     return verb.dep_ == "ROOT" and verb_lemma(verb.lower_) in _TWO_OBJECTS
@@ -93,8 +91,6 @@ def predicate_start(frame: Frame, start: int) -> int:
     doc, end = frame.doc, frame.end
     if doc[start].tag_ in ("PRP", "EX") or doc[start].lower_ == "there":
         return start + 1
-    if doc[end - 1].text == "worth":
-        return end - 1
     stop = clause_end(doc, start + 1, end)
     if frame.kind in ("place", "time") and any(t.tag_ in FINITE for t in doc[start:stop]):
         return stop
@@ -184,15 +180,8 @@ def _object_gap(doc: Doc, verb: int, end: int) -> int:
     if place == end:
         return end
     following = doc[place]
-    if following.text in PREPOSITIONS and place < end - 1 and following.nbor().tag_ == "VBG":
-        governed = following.text == "on" and not _object_follows(doc, place + 1, end)
-        if governed or place == end - 2:
-            return place + 2
-    awaited = lemma in ("look", "wait", "ask", "hope") and following.text in PREPOSITIONS - {"to"}
-    if awaited and doc[end - 2].text == "to" and doc[end - 1].tag_ == "VB":
+    if following.text in PREPOSITIONS and place == end - 2 and following.nbor().tag_ == "VBG":
         return end
-    if lemma in word_class("verb before a clause") and following.tag_ in FINITE:
-        return place
     if (lower := _governed_verb(doc, place, end)) is not None:
         chained = lemma in _CONTROL or (lemma in ("be", "have") and doc[place].text != "to")
         lacking = not _object_follows(doc, _last_verb(doc, lower, end), end)
@@ -264,8 +253,6 @@ def _object_follows(doc: Doc, verb: int, end: int) -> bool:
 def _phrase_end(doc: Doc, start: int, end: int) -> int:
     """The end of the noun phrase at `start`, with its of-phrases."""
     place = start
-    while place < end and (
-        doc[place].tag_ in NOMINAL or doc[place].text in ("of", "and") or doc[place].dep_ == "amod"
-    ):
+    while place < end and (doc[place].tag_ in NOMINAL or doc[place].text in ("of", "and")):
         place += 1
     return place
