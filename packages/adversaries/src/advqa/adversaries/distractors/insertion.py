@@ -119,9 +119,8 @@ def require_unasked(example: Example, rest: Example, asked: Sequence[str]) -> No
         for span in spans:
             own = set(re.findall(r"\b\w{1,5}", rest.context[span.start : span.end].casefold()))
             shared = len(stems & own)
-            if shared >= MOST * len(stems) or (
-                shared > len(stems) / 2 and shared >= len(stems & gone)
-            ):
+            rivals = shared > len(stems) / 2 and shared >= len(stems & gone)
+            if shared >= MOST * len(stems) or rivals:
                 raise Skip("another sentence may answer the question")
 
 

@@ -58,9 +58,7 @@ def rename(
     for part, candidates in _options(name, pool, around, rng):
         known = lexicon.aliases(part.text)
         for new in candidates:
-            fresh = len(new) == 1 or (
-                is_new(new.split()[-1]) and all(map(is_new, lexicon.aliases(new)))
-            )
+            fresh = len(new) == 1 or all(map(is_new, (new.split()[-1], *lexicon.aliases(new))))
             if fresh and new not in known and not same_stem(new, part.text):
                 texts = dict.fromkeys(range(part.start, part.end), "") | {part.start: new}
                 texts |= _article(part, new) if len(part) == len(name) else {}

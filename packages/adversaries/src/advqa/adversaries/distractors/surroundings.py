@@ -131,9 +131,8 @@ def _phrase(chunk: Span) -> Phrase | None:
         return None
     if of := next((t for t in root.rights if t.text == "of" and t.i == root.i + 1), None):
         whole = doc[of.i : of.right_edge.i + 1]
-        if len(whole) > 4 or not all(
-            t.tag_ in (*_MODIFIERS, "NNP") or t.text == "the" for t in whole[1:]
-        ):
+        plain = all(t.tag_ in (*_MODIFIERS, "NNP") or t.text == "the" for t in whole[1:])
+        if len(whole) > 4 or not plain:
             return None
         text += f" {whole.text}"
     opener, plural = chunk[0], root.tag_ == "NNS"

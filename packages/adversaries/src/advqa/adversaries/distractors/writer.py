@@ -138,9 +138,8 @@ class Writer:
             if any(len(g) > 3 and g.lower() in text.lower() for g in golds):
                 return False
             if filler.borrowed:
-                return not any(
-                    same_stem(a, b) for a in own for b in gold_words | asked if len(b) > 3
-                )
+                stems = (word for word in gold_words | asked if len(word) > 3)
+                return not any(same_stem(word, stem) for stem in stems for word in own)
             if any(text in lexicon.aliases(gold.removeprefix("the ")) for gold in golds):
                 return False
             small = len(own) == 1 and len(text) < 6 and not text.istitle()

@@ -83,9 +83,8 @@ def _is_dropped(wording: Wording, at: int) -> bool:
 
 def _is_empty_link(keys: Sequence[str], at: int) -> bool:
     """Whether "to" or "for" is neither stranded nor one end of a way."""
-    moves = (
-        "from" in keys or keys[at + 1] in ("what", "which", "whom") or keys[at - 1] == "addition"
-    )
+    asks = keys[at + 1] in ("what", "which", "whom")
+    moves = "from" in keys or asks or keys[at - 1] == "addition"
     return bool(keys[at + 1]) and not moves
 
 

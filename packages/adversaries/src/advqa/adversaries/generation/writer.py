@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -61,10 +62,8 @@ class Writer:
         if not self._chat:
             return text
         turn = [{"role": "user", "content": text}]
-        template = self._tokenizer.apply_chat_template
-        return str(
-            template(turn, tokenize=False, add_generation_prompt=True, enable_thinking=False)
-        )
+        template = partial(self._tokenizer.apply_chat_template, tokenize=False)
+        return str(template(turn, add_generation_prompt=True, enable_thinking=False))
 
     @torch.inference_mode()
     def _write(self, prompts: list[str], openings: list[str]) -> list[str]:

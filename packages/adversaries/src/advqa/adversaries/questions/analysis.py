@@ -167,12 +167,8 @@ def _finite_verb(doc: Doc, wh: Token, end: int) -> int:
     for token in doc[wh.i + 1 : end - 1]:  # A verb that the tagger took for something else.
         inflected = "VERB" in lemmas(token.text) and not is_base_verb(token.text)
         inflected = inflected or (is_base_verb(token.text) and token.nbor(-1).tag_ in NOUNS)
-        if (
-            inflected
-            and token.tag_ != "VBG"
-            and token.nbor().text != "of"
-            and token.nbor().tag_ in ("DT", "IN", "NNP", "TO")
-        ):
+        complemented = token.nbor().text != "of" and token.nbor().tag_ in ("DT", "IN", "NNP", "TO")
+        if inflected and token.tag_ != "VBG" and complemented:
             return token.i
     raise Skip(UNPARSED)
 
@@ -280,9 +276,8 @@ def _participle(doc: Doc, start: int, end: int, adverbial: bool) -> int | None:
         previous = token.nbor(-1)
         while previous.i > start and _is_adverb(previous):
             previous = previous.nbor(-1)
-        looks = token.tag_ in ("VBN", "VBD", "VBG") or (
-            token.text.endswith("ed") and "VERB" in lemmas(token.text)
-        )
+        regular = token.text.endswith("ed") and "VERB" in lemmas(token.text)
+        looks = token.tag_ in ("VBN", "VBD", "VBG") or regular
         governed = previous.lower_ in AUXILIARIES | RELATIVES | {"been", "being", "be"}
         governed = governed or previous.tag_ in _NOT_BEFORE_VERB
         if previous.i == start and previous.lower_ in _LONE_PRONOUNS:

@@ -185,11 +185,8 @@ def _object_gap(doc: Doc, verb: int, end: int) -> int:
     if (lower := _governed_verb(doc, place, end)) is not None:
         chained = lemma in _CONTROL or (lemma in ("be", "have") and doc[place].text != "to")
         lacking = not _object_follows(doc, _last_verb(doc, lower, end), end)
-        return (
-            _object_gap(doc, lower, end)
-            if chained or (lacking and doc[verb].text != "use")
-            else place
-        )
+        deeper = chained or (lacking and doc[verb].text != "use")
+        return _object_gap(doc, lower, end) if deeper else place
     vacant = following.lower_ in _TIME_WORDS or not _object_follows(doc, place - 1, end)
     if vacant and following.lower_ != "that":
         return place

@@ -107,11 +107,8 @@ def _embedded(frame: Frame, rng: random.Random) -> Iterator[list[Piece]]:
     clause = _clause(frame)
     if frame.role == "complement" and len(clause) > 9:
         if len(frame.phrase) == 1 and frame.doc[frame.before[0]].lower_ in ("the", "a", "an"):
-            yield [
-                *frame.lead,
-                "can you give" if "name" in frame.doc.text else "can you name",
-                *frame.before,
-            ]
+            request = "can you give" if "name" in frame.doc.text else "can you name"
+            yield [*frame.lead, request, *frame.before]
         return
     if frame.lead and frame.doc[frame.lead[-1]].text != ",":
         return
@@ -125,9 +122,8 @@ def _voice(frame: Frame) -> Iterator[list[Piece]]:
         return
     verb, rest = doc[frame.finite], [doc[i] for i in frame.after[1:]]
     lemma = verb_lemma(verb.lower_)
-    length = next(
-        (n for n, t in enumerate(rest) if t.tag_ not in NOMINAL and t.text != "of"), len(rest)
-    )
+    ends = (n for n, t in enumerate(rest) if t.tag_ not in NOMINAL and t.text != "of")
+    length = next(ends, len(rest))
     thing, tail = rest[:length], rest[length:]
     if lemma not in _PASSIVE or not thing or thing[-1].tag_ not in NOUNS | {"CD"}:
         return

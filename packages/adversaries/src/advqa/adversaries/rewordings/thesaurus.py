@@ -90,13 +90,12 @@ def uses(token: Token, transitive: bool = False) -> list[str]:
         return []  # "all of them combined"
     if "prt" in children or following in _PARTICLES or token.dep_ == "amod":
         return []
-    if following == "to" and "xcomp" in children and token.lemma_ != "use":
+    governs = "xcomp" in children and token.lemma_ != "use"
+    if following == "to" and governs:
         return ["INFINITIVE"]
     if "ccomp" in children and following == "that":
         return ["CLAUSE"]
-    if children & {"oprd", "dative", "ccomp", "acomp"} or (
-        "xcomp" in children and token.lemma_ != "use"
-    ):
+    if governs or children & {"oprd", "dative", "ccomp", "acomp"}:
         return ["NAMING"] if "oprd" in children else []
     if token.lemma_ == "use" and following == "to" and not (transitive or _is_passive(token)):
         return []

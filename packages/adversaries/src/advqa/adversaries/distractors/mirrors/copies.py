@@ -7,7 +7,6 @@ its subject where the question is about that, and else other words that the two 
 import random
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 
 from spacy.tokens import Span, Token
@@ -27,6 +26,9 @@ from advqa.adversaries.language.tokens import answer_tokens
 from advqa.adversaries.skip import NO_SPAN, Skip
 from advqa.core import Example
 
+_Change = tuple[Texts, float]
+"""New texts, and how surely they change what the sentence is about."""
+
 MAX_STEPS = 5  # In the parse, from the answer: a word further off is about something else.
 _WRITER = word_class("word for the writer")
 _THEY = {"i": "they", "me": "them", "my": "their", "mine": "theirs", "myself": "themselves"}
@@ -41,13 +43,6 @@ _SOFTWARE = re.compile(r"(?i)\b(?:app|click|select|open|settings|account|file|ru
 _SHOPPING = re.compile(
     r"(?i)\b(?:bought|buy|purchas|order|product|price|brand|quality|item|model|works|clean|easy)"
 )
-_MODELS = stock("other model")
-
-
-@dataclass(frozen=True, slots=True)
-class _Change:
-    texts: Texts
-    weight: float
 
 
 class Mirror:
@@ -78,9 +73,9 @@ class Mirror:
         # Taking words from between marks could leave one of a pair.
         cut = set[int]() if original != text else needless(doc, partial(_is_needed, gold, weights))
         weight = 0.0
-        for change in _changes(gold, question[:], weights, cut, new, rng):
-            if texts.keys().isdisjoint(change.texts):
-                texts, weight = texts | change.texts, weight + change.weight
+        for change, worth in _changes(gold, question[:], weights, cut, new, rng):
+            if texts.keys().isdisjoint(change):
+                texts, weight = texts | change, weight + worth
             if weight >= DECISIVE:
                 break
         copy = _rewritten(original, list(doc), _repeated(list(doc), texts) | dict.fromkeys(cut, ""))
@@ -159,7 +154,7 @@ def _changes(
         names, key=lambda n: (subject not in (*n, n.root.head), len(_path(n, gold)))
     ):
         if weight(name) and (texts := new.name(name)):
-            yield _Change(texts, weight([doc[at] for at in texts]))
+            yield texts, weight([doc[at] for at in texts])
     fixed |= {token.i for name in names for token in name}
     shared = [t for t in doc if t.i not in fixed and weight([t]) and t.pos_ != "VERB"]
     definite = {t.head.lemma_ for t in question if t.lower_ in ("the", "this", "these")}
@@ -170,11 +165,11 @@ def _changes(
         listed = new.help_page and f"NOUN {token.lemma_.lower()}" in everyday()
         particular = token.pos_ == "NOUN" and token.lemma_ in definite and not listed
         if particular and (texts := new.determiner(token)):
-            yield _Change(texts, weight([token]))
+            yield texts, weight([token])
         elif text := new.opposite(token):
             # Another date for a named event, or a word on a name, only contradicts the passage.
             doubtful = token.like_num or token.head.pos_ == "PROPN"
-            yield _Change({token.i: text}, HALF if doubtful else weight([token]))
+            yield {token.i: text}, HALF if doubtful else weight([token])
 
 
 def _path(first: Span, second: Span) -> set[Token]:
@@ -202,16 +197,16 @@ def _another_subject(
             owner = verb if verb.dep_ not in ("aux", "auxpass") else verb.head
             if any(child.lower_ == "i" for child in owner.children):
                 texts[verb.i] = agree(verb, plural=True)
-        yield _Change(texts | {first.i: rng.choice(stock("other people"))}, DECISIVE)
+        yield texts | {first.i: rng.choice(stock("other people"))}, DECISIVE
     elif subject.lower_ in ("he", "she", "it", "they") and subject.head.lemma_ != "seem":
         for name, other in _unsaid_names(question, doc.text, weights, new):
             human = subject.lower_ in ("he", "she")
             if name.root.dep_.startswith("nsubj") or (human and name.root.ent_type_ == "PERSON"):
-                yield _Change({subject.i: other}, DECISIVE)
+                yield {subject.i: other}, DECISIVE
     for owner in (t for t in subject.lefts if t.lower_ in ("his", "her")):
         for name, other in _unsaid_names(question, doc.text, weights, new):
             if name.root.ent_type_ == "PERSON":
-                yield _Change({owner.i: f"{other}'s"}, DECISIVE)
+                yield {owner.i: f"{other}'s"}, DECISIVE
 
 
 def _other_places(
@@ -241,9 +236,8 @@ def _unsaid_names(
         whole = name.root.dep_ not in ("compound", "amod", "nmod")
         if whole and weights.get(name.root.lower_, 0) >= DECISIVE and (texts := new.name(name)):
             start = name.start - (name.start > 0 and name[0].nbor(-1).lower_ == "the")
-            other = "".join(
-                texts.get(t.i, t.text) + t.whitespace_ for t in question[start : name.end]
-            )
+            tokens = question[start : name.end]
+            other = "".join(texts.get(t.i, t.text) + t.whitespace_ for t in tokens)
             yield name, re.sub("^The ", "the ", " ".join(other.split()))
 
 
