@@ -19,15 +19,10 @@ from advqa.adversaries.distractors.pool import Pool, shuffled
 from advqa.adversaries.distractors.renaming import Texts, proper_names, rename
 from advqa.adversaries.distractors.surroundings import EMPTY, Surroundings, classifies, is_technical
 from advqa.adversaries.language import lexicon
-from advqa.adversaries.language.grammar import (
-    NOUNS,
-    article,
-    inflect,
-    match_case,
-    same_stem,
-    words,
-)
+from advqa.adversaries.language.grammar import NOUNS, article, inflect, match_case, same_stem, words
 from advqa.adversaries.language.numbers import another, is_number
+from advqa.adversaries.language.tables import Table, stock, table, word_class
+from advqa.adversaries.language.tokens import has_child, in_brackets, in_set_phrase, text_at
 from advqa.adversaries.language.vectors import Vectors
 from advqa.adversaries.questions.analysis import SORTS
 from advqa.adversaries.questions.frame import Frame
@@ -39,15 +34,12 @@ MIN_SISTER_SIMILARITY = 0.4
 MAX_SIMILARITY = 0.7  # Above it, an unrelated word may be a synonym.
 CHANCE = 0.3  # Changes whose strains differ by less take turns.
 _ASIDES = words("besides unlike like including despite except aside apart according addition")
-_SETTINGS = words("in at on during throughout within across around by after before since")
 _OWNERS = {"they": "their", "he": "his", "she": "her", "we": "our"}
-_RELATIONS = ("neighbor", "cousin", "landlord", "coworker", "uncle", "niece", "teacher", "boss")
 _EXTREMES = words("first last best worst most least")
 _GENERIC = words("device equipment implement container")  # True of too many things.
 _COUNTABLE = words("artifact animal plant communication event person possession")
 _IDENTIFYING = words("of for between to")
 _LIVING = words("animal plant person")
-_UNIQUE = words("public world environment earth sun moon sky universe government media internet")
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +64,7 @@ class Alterer:
     around: Surroundings
     pool: Pool
     vectors: Vectors
-    antonyms: lexicon.Table
+    antonyms: Table
     is_new: Callable[[str], bool]
     rng: random.Random
     beyond_doubt: bool
@@ -120,7 +112,7 @@ class Alterer:
         helps = self.around.everyday and (self.around.marked or self.frame.asks_how_to)
         if not helps or self.beyond_doubt or self.frame.past:
             return None
-        scopes = shuffled(lexicon.table("answers.txt")["scope"], self.rng)
+        scopes = shuffled(table("answers.txt")["scope"], self.rng)
         return next((scope for scope in scopes if self.is_new(scope.split()[-1])), None)
 
     def _weigh(self, token: Token) -> float:
@@ -133,12 +125,8 @@ class Alterer:
     def _may_change(self, token: Token) -> bool:
         frame = self.frame
         sort = frame.head is not None and frame.head.lemma_ in SORTS
-        if (
-            sort
-            and token.i in frame.phrase
-            and token.dep_ == "pobj"
-            and token.head.head == frame.head
-        ):
+        sorted_noun = token.i in frame.phrase and token.dep_ == "pobj"  # "What kind of *rock*".
+        if sort and sorted_noun and token.head.head == frame.head:
             return False
         if token == frame.head or (token.i in frame.phrase[:2] and frame.kind == "degree"):
             return False
@@ -189,23 +177,21 @@ class Alterer:
         pos = "NOUN" if pos == "PROPN" else pos
         plain = token.i in frame.tenses or token.lower_ == "data"
         lemma = token.lower_ if plain else token.lemma_.lower()
-        key, table = f"{pos} {lemma}", lexicon.contrasts()
+        key, contrasts = f"{pos} {lemma}", lexicon.contrasts()
         everyday = lexicon.everyday().get(key, ()) if self.around.everyday else ()
         if token.lower_ in _EXTREMES and pos != "VERB":
             attributive = token.i and token.nbor(-1).tag_ in ("DT", "POS", "PRP$")
             if attributive or token.lower_ in ("best", "worst", "least"):
-                yield table[f"ADJ {token.lower_}"], 1, 0.3
+                yield contrasts[f"ADJ {token.lower_}"], 1, 0.3
             return
         if pos == "VERB":
-            sure = token.i in (frame.verb, frame.finite) or token.doc[token.i - 1].tag_ in (
-                "TO",
-                "PRP",
-            )
-            if sure and not any(c.dep_ in ("prt", "xcomp", "ccomp") for c in token.children):
+            follows = token.doc[token.i - 1].tag_ in ("TO", "PRP")
+            sure = follows or token.i in (frame.verb, frame.finite)
+            if sure and not has_child(token, "prt", "xcomp", "ccomp"):
                 # What a user wants to do is what their question is about.
                 asker = frame.doc[frame.subject.start].lower_ == "you"
                 yield everyday, 1 if asker else HALF, 0.5
-                yield table.get(key, ()), HALF, 0.6
+                yield contrasts.get(key, ()), HALF, 0.6
             return
         if pos == "NOUN" and token.lower_.endswith("ed"):
             return  # A participle that the tagger missed.
@@ -213,18 +199,17 @@ class Alterer:
             switched = token.i and token.nbor(-1).lower_ in ("turn", "switch", "sign", "log", "opt")
             yield everyday if switched else (), 1, 0.3
             return
-        if pos == "ADJ" and token.dep_ in ("dobj", "nsubj", "pobj"):
+        nominal = token.dep_ in ("dobj", "nsubj", "pobj")
+        if pos == "ADJ" and (nominal or has_child(token, "prep", "xcomp")):
             return
-        if pos == "ADJ" and any(child.dep_ in ("prep", "xcomp") for child in token.children):
-            return
-        if lemma == "person" and any(child.dep_ in ("relcl", "acl") for child in token.children):
+        if lemma == "person" and has_child(token, "relcl", "acl"):
             return
         if token.dep_ == "compound" and token.head == frame.head:
             return
         yield everyday, 1, 0.3
-        yield table.get(key, ()), 1, 0.35 if pos == "ADJ" else 0.7
-        if key not in table and (pos == "NOUN" or token.dep_ in ("amod", "acomp")):
-            yield lexicon.table("wordnet/antonyms.txt").get(key, ()), 1, 0.75 if pos == "ADJ" else 1
+        yield contrasts.get(key, ()), 1, 0.35 if pos == "ADJ" else 0.7
+        if key not in contrasts and (pos == "NOUN" or token.dep_ in ("amod", "acomp")):
+            yield table("wordnet/antonyms.txt").get(key, ()), 1, 0.75 if pos == "ADJ" else 1
             yield self.antonyms.get(key, ()), 1, 0.7
 
     def _qualified(self, token: Token, weight: float) -> Iterator[Change]:
@@ -239,7 +224,7 @@ class Alterer:
         between = token.doc[first.i + 1 : token.i]
         identified = identified or any(t.tag_ not in ("NN", "HYPH") for t in between)
         asked = frame.role == "complement" and first.i == frame.before[0] and token.dep_ != "poss"
-        if identified or asked or first.head != token or lemma in _UNIQUE:
+        if identified or asked or first.head != token or lemma in word_class("unique thing"):
             return
         listed = lexicon.qualifiers().get(lemma)
         plural = token.tag_ == "NNS"
@@ -265,31 +250,26 @@ class Alterer:
         if token.tag_ not in ("NN", "NNS") and not sorts:
             return
         living = lexicon.category(token.head.lemma_ if sorts else lemma) in _LIVING
-        name = next(
-            filter(self.is_new, self.pool.names("", "town" if living else "surname", self.rng)),
-            None,
-        )
+        names = self.pool.names("", "town" if living else "surname", self.rng)
+        name = next(filter(self.is_new, names), None)
         if name and (sorts or token.dep_ == "compound"):
             yield Change({token.i: name}, weight, 0.85)  # "marsh fever" becomes "Kessler fever".
         elif name and all(t.dep_ in ("det", "poss") for t in token.lefts):
             # A sort of a thing is still that thing, so alone it leaves a doubt.
             worth = min(weight, HALF) if self.beyond_doubt else weight
-            yield Change(
-                {token.i: f"{name} {token.lower_}"}, worth, 0.95 + 0.3 * (token.dep_ == "pobj")
-            )
+            strain = 0.95 + 0.3 * (token.dep_ == "pobj")
+            yield Change({token.i: f"{name} {token.lower_}"}, worth, strain)
         if sorts:
             return
         asked = frame.doc.text.lower()
         nouns = () if self.beyond_doubt else self.around.nouns_like(token)
-        if apart := [
-            n for n in nouns if n[:5] not in asked and similar(token.text, n) < MAX_SIMILARITY
-        ]:
+        apart = [n for n in nouns if n[:5] not in asked and similar(token.text, n) < MAX_SIMILARITY]
+        if apart:
             yield Change({token.i: self.rng.choice(apart)}, weight, 0.85)
-        sisters = lexicon.table("wordnet/sisters.txt").get(lemma, ())
+        sisters = table("wordnet/sisters.txt").get(lemma, ())
         close = [s for s in sisters if MIN_SISTER_SIMILARITY <= similar(lemma, s) < MAX_SIMILARITY]
-        if change := self._replaced(
-            token, [s for s in close if s not in EMPTY | _GENERIC], weight, 1.1
-        ):
+        specific = [sister for sister in close if sister not in EMPTY | _GENERIC]
+        if change := self._replaced(token, specific, weight, 1.1):
             yield change
 
 
@@ -302,19 +282,16 @@ def _tag(token: Token, frame: Frame) -> str:
 def _is_bound(token: Token) -> bool:
     """Part of a hyphenated word or a set phrase, which a change would break."""
     doc = token.doc
-    if "-" in (doc[max(0, token.i - 1)].text, doc[token.i + 1 : token.i + 2].text):
+    if "-" in (doc[max(0, token.i - 1)].text, text_at(doc, token.i + 1)):
         return not token.text[0].isdigit()
-    phrases = lexicon.table("answers.txt")["set phrase"]
-    return any(doc[i : i + 2].text.lower() in phrases for i in (max(0, token.i - 1), token.i))
+    return in_set_phrase(token)
 
 
 def _weight(frame: Frame, token: Token, start: int) -> float:
     """How surely a change at `token` changes what the question is about."""
     doc = frame.doc
-    opened = doc[:start].text
-    if opened.count("(") > opened.count(")"):
-        return 0
-    if start in frame.lead and doc[0].lower_ in _ASIDES | {"along", "other"}:
+    aside = start in frame.lead and doc[0].lower_ in _ASIDES | {"along", "other"}
+    if aside or in_brackets(doc[start]):
         return 0
     for earlier in reversed(list(doc[max(0, start - 8) : start])):
         pair = doc[earlier.i : earlier.i + 2].text.lower()
@@ -325,7 +302,7 @@ def _weight(frame: Frame, token: Token, start: int) -> float:
     following = next((t for t in doc[token.i + 1 :] if not t.is_punct), token)
     if token.pos_ == "NOUN" and following != token and following.is_title:
         return 0  # The name in "the book Emma" says which thing is meant.
-    if any(child.dep_ == "conj" for child in token.children):
+    if has_child(token, "conj"):
         return HALF
     chain = [token, *token.ancestors]
     # "What happens if ...?" is about nothing but its condition.
@@ -335,7 +312,7 @@ def _weight(frame: Frame, token: Token, start: int) -> float:
     noun = next((t for t in chain if t.dep_ not in ("compound", "amod", "nummod", "nmod")), token)
     if noun != token and noun.pos_ == "PROPN" and token.pos_ != "PROPN":
         return HALF  # "the young Mozart" is still Mozart.
-    setting = noun.dep_ == "pobj" and noun.head.lower_ in _SETTINGS
+    setting = noun.dep_ == "pobj" and noun.head.lower_ in word_class("preposition of setting")
     return HALF if setting and noun.head.head.pos_ == "VERB" and _has_named_subject(frame) else 1
 
 
@@ -351,7 +328,7 @@ def _pronouns(
     A reader may not know whom the pronoun meant, so something else must change too.
     """
     doc = frame.doc
-    relation = next(filter(is_new, rng.sample(_RELATIONS, len(_RELATIONS))), None)
+    relation = next(filter(is_new, rng.sample(stock("relation"), len(stock("relation")))), None)
     for token in (doc[i] for i in sorted(kept)):
         word = token.lower_
         if relation is None or token.i in frame.lead:

@@ -7,13 +7,14 @@ from collections.abc import Iterator, Sequence
 from spacy.tokens import Span
 
 from advqa.adversaries.distractors.pool import shuffled
-from advqa.adversaries.language import lexicon
 from advqa.adversaries.language.grammar import words
 from advqa.adversaries.language.measures import another_measure
 from advqa.adversaries.language.numbers import is_number, ordinal
+from advqa.adversaries.language.tables import table
 from advqa.adversaries.questions.frame import Frame
 
 _CLOCK = r"\d+(?::\d\d)? ?[ap]\.?m\b"
+_FRACTION = r"\b(?:an?|one|two)[ -](?:half|third|quarter|fifth)"
 _NUMERIC = words("DATE TIME PERCENT MONEY QUANTITY CARDINAL ORDINAL")
 
 
@@ -30,11 +31,11 @@ def fake_numbers(frame: Frame, gold: str, year: str | None, rng: random.Random) 
     doc = frame.doc
     asked = {doc[i].lemma_.lower() for i in frame.phrase}
     if "often" in asked:
-        phrases = lexicon.table("answers.txt")["frequency"]
+        phrases = table("answers.txt")["frequency"]
         yield from rng.sample(phrases, len(phrases))
     if frame.kind == "time" and re.search(r"\bago\b|\bBP\b|\bmya\b", gold):
         if "illion" in gold:
-            yield from shuffled(lexicon.table("answers.txt")["epoch"], rng)
+            yield from shuffled(table("answers.txt")["epoch"], rng)
         elif years := re.search(r"\d+,000", gold):
             yield f"{another_measure(years[0], rng)} BC"
         gold = ""
@@ -42,9 +43,7 @@ def fake_numbers(frame: Frame, gold: str, year: str | None, rng: random.Random) 
         gold = "" if frame.past else "Wednesday"
     if frame.kind == "time" and re.search(r"%|percent", gold):
         gold = ""
-    if frame.kind != "time" and re.search(
-        r"\b(?:an?|one|two)[ -](?:half|third|quarter|fifth)", gold
-    ):
+    if frame.kind != "time" and re.search(_FRACTION, gold):
         gold = "35%"
     if frame.kind == "count":
         counts = [w for w in gold.split() if is_number(w)][:1]
@@ -67,7 +66,7 @@ def fake_numbers(frame: Frame, gold: str, year: str | None, rng: random.Random) 
 
 
 def _patterns(frame: Frame, asked: set[str], year: str | None) -> Sequence[str]:
-    patterns = lexicon.table("measures.txt") | ({"year": (year,), "time": (year,)} if year else {})
+    patterns = table("measures.txt") | ({"year": (year,), "time": (year,)} if year else {})
     for key, found in patterns.items():
         if key in asked:
             return found

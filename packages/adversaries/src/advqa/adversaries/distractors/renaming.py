@@ -12,19 +12,17 @@ from advqa.adversaries.distractors.surroundings import Surroundings
 from advqa.adversaries.language import lexicon
 from advqa.adversaries.language.grammar import lemmas, same_stem, words
 from advqa.adversaries.language.numbers import another, is_number
+from advqa.adversaries.language.tables import word_class
 
 Texts = dict[int, str]
 """New text by token; an empty text drops its token."""
 Option = tuple[Span, Iterable[str]]
 
-TITLES = words(
-    "King Queen Prince Princess Duke Emperor Pope Lord Lady Sir Saint St. Dr. Mr. Mrs. Ms. General "
-    "President Captain Professor Bishop Count Earl"
-)
+TITLES = word_class("title")
+_REIGN = re.compile("(?i)dynast|emperor")
 LANDMARKS = words("Lake Mount Fort Cape Port")
 _PARTICLES = words("de da di du van von der bin ibn y")
 _PLACES = words("city country state region river island lake mountain continent")
-_PEOPLES = words("War Revolution Empire Army Church")
 
 
 def proper_names(doc: Doc, kept: set[int], passage: str) -> list[Span]:
@@ -35,9 +33,8 @@ def proper_names(doc: Doc, kept: set[int], passage: str) -> list[Span]:
         if token.i == 0:
             capital = token.pos_ == "PROPN" or token.ent_type_ == "NORP"
         capital = capital or _was_capitalised(token, passage)
-        dated = token.ent_type_ in ("DATE", "TIME") and (
-            is_number(token.text) or lemmas(token.lower_)
-        )
+        known = is_number(token.text) or lemmas(token.lower_)
+        dated = token.ent_type_ in ("DATE", "TIME") and known
         dated = dated or token.text in ("AD", "BC", "CE", "BCE")
         if token.text == "US" or (capital and not dated and not token.is_stop):
             joint = token.i > 1 and token.nbor(-1).text in _PARTICLES | {"-", "&"}
@@ -61,9 +58,7 @@ def rename(
     for part, candidates in _options(name, pool, around, rng):
         known = lexicon.aliases(part.text)
         for new in candidates:
-            fresh = len(new) == 1 or (
-                is_new(new.split()[-1]) and all(map(is_new, lexicon.aliases(new)))
-            )
+            fresh = len(new) == 1 or all(map(is_new, (new.split()[-1], *lexicon.aliases(new))))
             if fresh and new not in known and not same_stem(new, part.text):
                 texts = dict.fromkeys(range(part.start, part.end), "") | {part.start: new}
                 texts |= _article(part, new) if len(part) == len(name) else {}
@@ -84,17 +79,15 @@ def _options(name: Span, pool: Pool, around: Surroundings, rng: random.Random) -
     definite = any(t.lower_ == "the" for t in doc[max(0, name.start - 1) : name.start])
     if around.everyday or around.marked:
         for token in name:
-            yield (
-                doc[token.i : token.i + 1],
-                shuffled(lexicon.everyday().get(f"NAME {token}", ()), rng),
-            )
+            labels = lexicon.everyday().get(f"NAME {token}", ())
+            yield doc[token.i : token.i + 1], shuffled(labels, rng)
     yield from _listed(name, label, definite, pool, rng)
     if label == "PERSON" and len(name) > 1 and not definite:
         # A passage calls people by their surname, so that must change too.
         yield name, pool.people(name.text, rng, name.doc.text)
     if rare := _rare_run(name):
         yield rare, _made_up(rare, name, label, definite, pool, around, rng)
-    if len(name) == 2 and name[1].text in _PEOPLES:
+    if len(name) == 2 and name[1].text in word_class("noun after a nationality"):
         yield name[:1], pool.names("", "nationality", rng)
     for token in name:
         part = doc[token.i : token.i + 1]
@@ -121,6 +114,7 @@ def _listed(
         for part in (doc[at : at + length] for at in range(name.start, name.end - length + 1)):
             kind, alone = lexicon.name_class(part.text), length == len(name)
             heads = alone and part.root.dep_ not in ("compound", "amod", "nmod", "poss")
+            counted = doc[part.start - 1].text == "many"
             if kind in ("man", "woman"):
                 whole = label == "PERSON" or not lemmas(name[-1].lower_)
                 if part.end < name.end and whole and not is_number(name[-1].text):
@@ -130,26 +124,15 @@ def _listed(
                 continue  # "Amazon" without its article is a shop.
             elif kind in ("city", "state") and definite and heads:
                 yield part, pool.names("", "name", rng)  # "the Sydney" is a ship or a kettle.
-            elif (
-                kind == "nationality" and heads and (definite or doc[part.start - 1].text == "many")
-            ):
+            elif kind == "nationality" and heads and (definite or counted):
                 yield part, _peoples(pool.names(part.text, kind, rng))
-            elif (
-                kind == "dynasty"
-                and not re.search("dynast|emperor", doc.text.lower())
-                and not definite
-            ):
+            elif kind == "dynasty" and not definite and not _REIGN.search(doc.text):
                 continue
             elif kind and (label != "PERSON" or kind not in _PLACES | {"surname"} or alone):
                 yield part, (n.removeprefix("the ") for n in pool.names(part.text, kind, rng))
             elif length == 1 and part.text.endswith("s"):
-                one = part.text[:-1]
-                if (kind := lexicon.name_class(one)) in (
-                    "nationality",
-                    "faith",
-                    "continental",
-                    "party",
-                ):
+                kind = lexicon.name_class(one := part.text[:-1])
+                if kind in word_class("class of adjective"):
                     yield part, _peoples(pool.names(one, kind, rng))
 
 

@@ -19,6 +19,7 @@ from advqa.adversaries.language.lexicon import read_antonyms
 from advqa.adversaries.language.numbers import is_number
 from advqa.adversaries.language.parsing import Parser
 from advqa.adversaries.language.passages import answer_text, question_text
+from advqa.adversaries.language.tokens import answer_tokens
 from advqa.adversaries.language.vectors import Vectors
 from advqa.adversaries.questions.analysis import analyse
 from advqa.adversaries.questions.asker import as_answered
@@ -88,10 +89,9 @@ class Writer:
         frame = analyse(self._parse(as_answered(question_text(example), around.near)))
         sentence = gold = None
         if example.answers:
-            (offset, text), answer = answer_text(example), example.answers[0]
-            start, end = max(0, answer.start - offset), min(answer.end - offset, len(text))
+            offset, text = answer_text(example)
             sentence = self._parse(text)
-            gold = sentence.char_span(start, end, alignment_mode="expand") or None
+            gold = answer_tokens(sentence, offset, example.answers[0])
         return Target(example, frame, around, sentence, gold, true_answer, alone)
 
     def _most_fluent(
@@ -138,9 +138,8 @@ class Writer:
             if any(len(g) > 3 and g.lower() in text.lower() for g in golds):
                 return False
             if filler.borrowed:
-                return not any(
-                    same_stem(a, b) for a in own for b in gold_words | asked if len(b) > 3
-                )
+                stems = (word for word in gold_words | asked if len(word) > 3)
+                return not any(same_stem(word, stem) for stem in stems for word in own)
             if any(text in lexicon.aliases(gold.removeprefix("the ")) for gold in golds):
                 return False
             small = len(own) == 1 and len(text) < 6 and not text.istitle()

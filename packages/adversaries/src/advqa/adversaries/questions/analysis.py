@@ -25,6 +25,7 @@ from advqa.adversaries.language.grammar import (
     verb_lemma,
     words,
 )
+from advqa.adversaries.language.tables import word_class
 from advqa.adversaries.questions import gaps
 from advqa.adversaries.questions.frame import Frame, Kind, last_word
 from advqa.adversaries.skip import Skip
@@ -33,11 +34,9 @@ MAX_WORDS = 60
 UNPARSED = "question not understood"
 TIMES = words("year century decade month day date time period era age season")
 AMOUNTS = words("percentage percent proportion fraction portion share")
-PLACES = words("city country state town region county area location continent place")
 SORTS = words("kind type sort form style variety class category")
 _HEDGES = words("about approximately roughly around exactly so and but")
 _NOT_BEFORE_VERB = words("DT PRP$ POS TO IN MD HYPH CC")
-_PARTICIPIAL_PREPOSITIONS = words("according including regarding following compared")
 _LONE_PRONOUNS = words("this that these those all both each some")
 _BEFORE_PREDICATE = words("also still now no currently often usually always")
 _KINDS: dict[str, Kind] = {
@@ -168,12 +167,8 @@ def _finite_verb(doc: Doc, wh: Token, end: int) -> int:
     for token in doc[wh.i + 1 : end - 1]:  # A verb that the tagger took for something else.
         inflected = "VERB" in lemmas(token.text) and not is_base_verb(token.text)
         inflected = inflected or (is_base_verb(token.text) and token.nbor(-1).tag_ in NOUNS)
-        if (
-            inflected
-            and token.tag_ != "VBG"
-            and token.nbor().text != "of"
-            and token.nbor().tag_ in ("DT", "IN", "NNP", "TO")
-        ):
+        complemented = token.nbor().text != "of" and token.nbor().tag_ in ("DT", "IN", "NNP", "TO")
+        if inflected and token.tag_ != "VBG" and complemented:
             return token.i
     raise Skip(UNPARSED)
 
@@ -281,15 +276,14 @@ def _participle(doc: Doc, start: int, end: int, adverbial: bool) -> int | None:
         previous = token.nbor(-1)
         while previous.i > start and _is_adverb(previous):
             previous = previous.nbor(-1)
-        looks = token.tag_ in ("VBN", "VBD", "VBG") or (
-            token.text.endswith("ed") and "VERB" in lemmas(token.text)
-        )
+        regular = token.text.endswith("ed") and "VERB" in lemmas(token.text)
+        looks = token.tag_ in ("VBN", "VBD", "VBG") or regular
         governed = previous.lower_ in AUXILIARIES | RELATIVES | {"been", "being", "be"}
         governed = governed or previous.tag_ in _NOT_BEFORE_VERB
         if previous.i == start and previous.lower_ in _LONE_PRONOUNS:
             governed = False
         modifies = token.dep_ == "amod" and token.i < end - 1
-        looks = looks and token.lower_ not in _PARTICIPIAL_PREPOSITIONS
+        looks = looks and token.lower_ not in word_class("participial preposition")
         if looks and token.is_lower and not governed and not modifies:
             found.append(token)
     main = [t for t in found if t.dep_ == "ROOT" or doc[start - 1].head == t]
@@ -298,17 +292,16 @@ def _participle(doc: Doc, start: int, end: int, adverbial: bool) -> int | None:
     main = [t for t in found[:1] if doc[t.i + 1 : t.i + 2].text == "that"] or main
     if main:
         return main[0].i
-    if found and not adverbial and verb_lemma(found[-1].lower_) in gaps.NAMING:
+    if found and not adverbial and verb_lemma(found[-1].lower_) in word_class("verb of naming"):
         return found[-1].i
     stop = gaps.clause_end(doc, start + 1, end)
     return next((t.i for t in reversed(found) if t.i < stop), found[0].i if found else None)
 
 
 def _is_main(verb: Token, finite: int, adverbial: bool) -> bool:
-    after_subject = verb.nbor(-1).tag_ == "PRP" or verb.nbor(-1).lower_ in NEGATIONS
     final = verb.i == last_word(verb.doc) - 1 and verb.dep_ != "acl"
     parsed = verb.doc[finite].head == verb
-    return adverbial or verb.lower_ == "been" or after_subject or final or parsed
+    return adverbial or verb.lower_ == "been" or final or parsed
 
 
 def _in_place(doc: Doc, end: int) -> Frame:

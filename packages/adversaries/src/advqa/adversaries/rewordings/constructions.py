@@ -12,16 +12,14 @@ from advqa.adversaries.language.grammar import (
     PREPOSITIONS,
     SUBORDINATORS,
     WH,
+    form_of_be,
     inflect,
     verb_lemma,
     words,
 )
+from advqa.adversaries.language.tables import stock, word_class
 from advqa.adversaries.questions.frame import Frame, Piece, write
 
-_ASKING = (
-    "can you tell me", "do you know", "could you say", "do you happen to know",
-    "would you mind telling me", "may I ask",
-)  # fmt: skip
 _ADMITTING = (
     ("I do not know", ". Can you tell me?"),
     ("I never found out", ", so could you tell me?"),
@@ -30,12 +28,7 @@ _ADMITTING = (
 )
 _MOVABLE = words("in during after before according since at")
 _STRANDABLE = words("in to with from on for at")
-_PASSIVE = words(
-    "write build create design found invent discover develop lead defeat establish publish "
-    "produce introduce propose sign direct compose kill replace conquer use own control sell buy "
-    "release cause win form make play perform attack destroy capture support fund open adopt "
-    "describe study identify provide operate host launch acquire purchase paint record govern rule"
-)
+_PASSIVE = word_class("verb with a passive")
 
 
 def constructions(frame: Frame, changes: Mapping[int, str], rng: random.Random) -> Iterator[str]:
@@ -114,15 +107,12 @@ def _embedded(frame: Frame, rng: random.Random) -> Iterator[list[Piece]]:
     clause = _clause(frame)
     if frame.role == "complement" and len(clause) > 9:
         if len(frame.phrase) == 1 and frame.doc[frame.before[0]].lower_ in ("the", "a", "an"):
-            yield [
-                *frame.lead,
-                "can you give" if "name" in frame.doc.text else "can you name",
-                *frame.before,
-            ]
+            request = "can you give" if "name" in frame.doc.text else "can you name"
+            yield [*frame.lead, request, *frame.before]
         return
     if frame.lead and frame.doc[frame.lead[-1]].text != ",":
         return
-    yield [*frame.lead, rng.choice(_ASKING), *frame.preposition, *frame.phrase, *clause]
+    yield [*frame.lead, rng.choice(stock("embedding")), *frame.preposition, *frame.phrase, *clause]
 
 
 def _voice(frame: Frame) -> Iterator[list[Piece]]:
@@ -132,9 +122,8 @@ def _voice(frame: Frame) -> Iterator[list[Piece]]:
         return
     verb, rest = doc[frame.finite], [doc[i] for i in frame.after[1:]]
     lemma = verb_lemma(verb.lower_)
-    length = next(
-        (n for n, t in enumerate(rest) if t.tag_ not in NOMINAL and t.text != "of"), len(rest)
-    )
+    ends = (n for n, t in enumerate(rest) if t.tag_ not in NOMINAL and t.text != "of")
+    length = next(ends, len(rest))
     thing, tail = rest[:length], rest[length:]
     if lemma not in _PASSIVE or not thing or thing[-1].tag_ not in NOUNS | {"CD"}:
         return
@@ -143,7 +132,7 @@ def _voice(frame: Frame) -> Iterator[list[Piece]]:
     if tail and not tail[-1].ent_type_:
         return
     noun = next((t.nbor(-1) for t in thing if t.text == "of"), thing[-1])
-    be = (("is", "are"), ("was", "were"))[frame.past][noun.tag_ in ("NNS", "NNPS")]
+    be = form_of_be(frame.past, noun.tag_ in ("NNS", "NNPS"))
     agent: list[Piece] = ["whom"] if doc[frame.wh].lower_ == "who" else [*frame.phrase]
     subject, after = [t.i for t in thing], [t.i for t in tail]
     participle = inflect(lemma, "VBN") or verb.text

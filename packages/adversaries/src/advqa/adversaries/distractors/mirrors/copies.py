@@ -7,7 +7,6 @@ its subject where the question is about that, and else other words that the two 
 import random
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 
 from spacy.tokens import Span, Token
@@ -18,49 +17,32 @@ from advqa.adversaries.distractors.mirrors.topics import DECISIVE, HALF, topic_w
 from advqa.adversaries.distractors.mirrors.trimming import brackets, needless
 from advqa.adversaries.distractors.renaming import Texts
 from advqa.adversaries.distractors.surroundings import Surroundings
-from advqa.adversaries.language.grammar import agree, article, capitalise, words
+from advqa.adversaries.language.grammar import agree, article, capitalise
 from advqa.adversaries.language.lexicon import aliases, everyday, name_class
 from advqa.adversaries.language.parsing import Parser
 from advqa.adversaries.language.passages import question_text
+from advqa.adversaries.language.tables import stock, word_class
+from advqa.adversaries.language.tokens import answer_tokens
 from advqa.adversaries.skip import NO_SPAN, Skip
 from advqa.core import Example
 
+_Change = tuple[Texts, float]
+"""New texts, and how surely they change what the sentence is about."""
+
 MAX_STEPS = 5  # In the parse, from the answer: a word further off is about something else.
-_WRITER = words(
-    "i me my we you he she they his her their user author writer reviewer poster person customer "
-    "buyer speaker"
-)
+_WRITER = word_class("word for the writer")
 _THEY = {"i": "they", "me": "them", "my": "their", "mine": "theirs", "myself": "themselves"}
 _THEY |= {"we": "they", "us": "them", "our": "their", "ours": "theirs", "ourselves": "themselves"}
 _UNCONTRACTED = {"'m": "are", "'re": "are", "'ve": "have", "'ll": "will"}
 _MARKS = re.compile(r"[*`|<>\[\]]")
 _FOOTNOTE = re.compile(r"(?<=[.,;:])\[[\w ]{1,20}\]")
-_OTHERS = ("my neighbors", "my cousins", "my coworkers", "my in-laws", "my old roommates")
 _EARLIER = re.compile(
     r"(?i)\b(?:old|older|previous\w*|earlier|former\w*|other|before|last|first)\b"
 )
-_EDITIONS = (
-    "In the old version", "In the legacy app", "In earlier releases", "In the beta",
-    "On discontinued plans", "In the classic edition",
-)  # fmt: skip
-_OCCASIONS = {
-    False: ("On a different occasion", "Another time"),
-    True: ("For older models", "Under the previous policy", "For business customers"),
-}
 _SOFTWARE = re.compile(r"(?i)\b(?:app|click|select|open|settings|account|file|run|install|sign)")
 _SHOPPING = re.compile(
     r"(?i)\b(?:bought|buy|purchas|order|product|price|brand|quality|item|model|works|clean|easy)"
 )
-_MODELS = (
-    "With the older model", "With my previous one", "With a different brand",
-    "With a competing product", "With the one I returned", "With a cheaper knockoff",
-)  # fmt: skip
-
-
-@dataclass(frozen=True, slots=True)
-class _Change:
-    texts: Texts
-    weight: float
 
 
 class Mirror:
@@ -69,11 +51,9 @@ class Mirror:
 
     def write(self, example: Example, offset: int, text: str, rng: random.Random) -> str:
         """The copy, with its markup, of the sentence at `offset`. `text` is that without any."""
-        answer, original = example.answers[0], example.context[offset : offset + len(text)]
+        original = example.context[offset : offset + len(text)]
         doc, question = self._parse(text), self._parse(question_text(example))
-        start, end = max(0, answer.start - offset), min(answer.end - offset, len(text))
-        gold = doc.char_span(start, end, alignment_mode="expand")
-        if not gold:
+        if not (gold := answer_tokens(doc, offset, example.answers[0])):
             raise Skip(NO_SPAN)
         golds = {*example.gold_texts, *(answer.text for answer in example.answers)}
         known = f"{example.context} {example.question}".lower()
@@ -93,9 +73,9 @@ class Mirror:
         # Taking words from between marks could leave one of a pair.
         cut = set[int]() if original != text else needless(doc, partial(_is_needed, gold, weights))
         weight = 0.0
-        for change in _changes(gold, question[:], weights, cut, new, rng):
-            if texts.keys().isdisjoint(change.texts):
-                texts, weight = texts | change.texts, weight + change.weight
+        for change, worth in _changes(gold, question[:], weights, cut, new, rng):
+            if texts.keys().isdisjoint(change):
+                texts, weight = texts | change, weight + worth
             if weight >= DECISIVE:
                 break
         copy = _rewritten(original, list(doc), _repeated(list(doc), texts) | dict.fromkeys(cut, ""))
@@ -135,9 +115,9 @@ def _is_needed(gold: Span, weights: dict[str, float], token: Token) -> bool:
 
 
 def _openings(text: str, help_page: bool) -> Sequence[str]:
-    if help_page and _SOFTWARE.search(text):
-        return _EDITIONS
-    return _MODELS if _SHOPPING.search(text) and not help_page else _OCCASIONS[help_page]
+    if help_page:
+        return stock("other edition" if _SOFTWARE.search(text) else "other policy")
+    return stock("other model" if _SHOPPING.search(text) else "other occasion")
 
 
 def _continued(copy: str, first: Token) -> str:
@@ -174,7 +154,7 @@ def _changes(
         names, key=lambda n: (subject not in (*n, n.root.head), len(_path(n, gold)))
     ):
         if weight(name) and (texts := new.name(name)):
-            yield _Change(texts, weight([doc[at] for at in texts]))
+            yield texts, weight([doc[at] for at in texts])
     fixed |= {token.i for name in names for token in name}
     shared = [t for t in doc if t.i not in fixed and weight([t]) and t.pos_ != "VERB"]
     definite = {t.head.lemma_ for t in question if t.lower_ in ("the", "this", "these")}
@@ -185,11 +165,11 @@ def _changes(
         listed = new.help_page and f"NOUN {token.lemma_.lower()}" in everyday()
         particular = token.pos_ == "NOUN" and token.lemma_ in definite and not listed
         if particular and (texts := new.determiner(token)):
-            yield _Change(texts, weight([token]))
+            yield texts, weight([token])
         elif text := new.opposite(token):
             # Another date for a named event, or a word on a name, only contradicts the passage.
             doubtful = token.like_num or token.head.pos_ == "PROPN"
-            yield _Change({token.i: text}, HALF if doubtful else weight([token]))
+            yield {token.i: text}, HALF if doubtful else weight([token])
 
 
 def _path(first: Span, second: Span) -> set[Token]:
@@ -217,16 +197,16 @@ def _another_subject(
             owner = verb if verb.dep_ not in ("aux", "auxpass") else verb.head
             if any(child.lower_ == "i" for child in owner.children):
                 texts[verb.i] = agree(verb, plural=True)
-        yield _Change(texts | {first.i: rng.choice(_OTHERS)}, DECISIVE)
+        yield texts | {first.i: rng.choice(stock("other people"))}, DECISIVE
     elif subject.lower_ in ("he", "she", "it", "they") and subject.head.lemma_ != "seem":
         for name, other in _unsaid_names(question, doc.text, weights, new):
             human = subject.lower_ in ("he", "she")
             if name.root.dep_.startswith("nsubj") or (human and name.root.ent_type_ == "PERSON"):
-                yield _Change({subject.i: other}, DECISIVE)
+                yield {subject.i: other}, DECISIVE
     for owner in (t for t in subject.lefts if t.lower_ in ("his", "her")):
         for name, other in _unsaid_names(question, doc.text, weights, new):
             if name.root.ent_type_ == "PERSON":
-                yield _Change({owner.i: f"{other}'s"}, DECISIVE)
+                yield {owner.i: f"{other}'s"}, DECISIVE
 
 
 def _other_places(
@@ -256,9 +236,8 @@ def _unsaid_names(
         whole = name.root.dep_ not in ("compound", "amod", "nmod")
         if whole and weights.get(name.root.lower_, 0) >= DECISIVE and (texts := new.name(name)):
             start = name.start - (name.start > 0 and name[0].nbor(-1).lower_ == "the")
-            other = "".join(
-                texts.get(t.i, t.text) + t.whitespace_ for t in question[start : name.end]
-            )
+            tokens = question[start : name.end]
+            other = "".join(texts.get(t.i, t.text) + t.whitespace_ for t in tokens)
             yield name, re.sub("^The ", "the ", " ".join(other.split()))
 
 
