@@ -18,6 +18,14 @@ CASES = [
         ["$14", "It costs fourteen dollars a month.", "**$14.00**/month [1]", "14 USD monthly"],
         ["$17 per month", "$1.4 per month", "$140 per month", "$14 a year", "€14 per month"],
     ),
+    (
+        "Missouri River",
+        [
+            "the Missouri",
+            "The expedition set out in the spring, and all summer it went up the Missouri.",
+        ],
+        ["The expedition set out in the spring, and all summer it went up a river in the south."],
+    ),
     ("50 GB", ["50GB", "You get fifty gigabytes.", "50"], ["50 MB", "GB", "500 GB", "0.50 GB"]),
     ("-5 °C", ["−5°C", "minus five degrees C"], ["5 °C", "-15 °C"]),
     ("$5", ["- $5", "five dollars"], ["-$5", "$-5", "$.5", "$5 million"]),

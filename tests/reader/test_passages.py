@@ -24,6 +24,17 @@ def test_every_span_names_its_passage_and_lies_in_it(reader):
         assert passages[span.passage][span.start : span.end] == span.text != ""
 
 
+def test_a_retriever_that_finds_nothing_gets_no_answer(reader):
+    assert reader.ask(QUESTION, []).text == ""
+
+
+def test_a_heading_is_never_the_answer(reader):
+    passage = "# Who built the town > The town and who built it\n\nAnn did."
+    for context in (passage, ["", passage]):
+        spans = reader.answers(QUESTION, context, 20)
+        assert min(span.start for span in spans) >= passage.index("Ann")
+
+
 def test_where_no_passage_repeats_the_question_the_answer_is_the_best_of_each_alone(reader):
     alone = [reader.ask("who?", passage).candidates[0] for passage in PASSAGES]
     best, found = max(alone, key=lambda span: span.score), reader.ask("who?", PASSAGES)

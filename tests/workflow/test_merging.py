@@ -9,7 +9,7 @@ from toy import toy_examples, write_project
 from advqa.core import InputError, Policy, write_examples
 from advqa.hardening import fitting, specialists
 from advqa.hardening.blending import Blend, Recorder, add_change
-from advqa.hardening.estimate import Costs, search_seconds
+from advqa.hardening.estimate import search_seconds
 from advqa.hardening.keeping import Keeper
 from advqa.hardening.recipe import Recipe
 from advqa.hardening.reward import Measurement, Reward
@@ -204,14 +204,16 @@ def test_merged_trials_score_on_ray_as_they_do_here(advqa, project):
     ("changes", "seconds"),
     [
         ({}, 100 + (20 + 6 * 2) * 250 + 26 * 100),
-        ({"trial.merge": True}, 4 * 250 + (1 + 4 + 3) * 100 + 20 * 1),
+        ({"trial.merge": True}, 4 * 250 + (1 + 4 + 3) * 100),
         ({"trial.merge": True, "reward.function": "a:b"}, 4 * 250 + (1 + 4 + 23) * 100),
-        ({"trial.merge": True, "search.time_budget_minutes": 1}, 4 * 250 + 5 * 100 + 60),
+        ({"trial.merge": True, "search.time_budget_minutes": 1}, 4 * 250 + 5 * 100),
+        ({"trial.merge": True, "search.time_budget_minutes": 26}, 26 * 60),
     ],
 )
 def test_the_estimate_counts_each_training_and_reading(changes, seconds):
-    costs = Costs(training=1000, reward=100, clean=10, blend=0.01)
-    assert search_seconds(load_config(None, changes), costs, 4) == pytest.approx(seconds)
+    config = load_config(None, changes)
+    specialists = 4 if config.trial.merge else 0
+    assert search_seconds(config, 1000, 100, specialists) == pytest.approx(seconds)
 
 
 @pytest.mark.parametrize(

@@ -32,6 +32,6 @@ def calibrate(
     from advqa.workflow.reports.confidence import confidence_tables, declining_line
 
     result = calibrating.calibrate(config, data, out, precision=precision, limit=limit)
-    sets = {"raw": result["raw"], "calibrated, cross-validated": result["calibrated"]}
-    lines = [declining_line(result["declining"])] if "declining" in result else []
+    sets = {"raw": result.raw, "calibrated, cross-validated": result.calibrated}
+    lines = [declining_line(result.declining)] if result.declining else []
     emit(as_json, result, *confidence_tables(sets), *lines, f"Wrote the calibrated model to {out}")

@@ -2,14 +2,14 @@
 
 import logging
 from copy import copy
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from advqa.core.errors import require
 from advqa.core.example import data_digest
 from advqa.core.sources import Data, joined, read_sources
 from advqa.core.storage import remove, write_json
-from advqa.evaluation.calibration import calibrate_reader, check_calibration_data
+from advqa.evaluation.calibration import CalibrationResult, calibrate_reader, check_calibration_data
 from advqa.evaluation.labels import label_summary
 from advqa.reader import Reader
 from advqa.workflow.config.schema import Config
@@ -31,7 +31,7 @@ def calibrate(
     reader: Reader | None = None,
     precision: float | None = None,
     limit: int | None = None,
-) -> dict[str, Any]:
+) -> CalibrationResult:
     """Fit on `data`, save the model to `out`, and return what `calibrate_reader` reports.
 
     Args:
@@ -62,10 +62,10 @@ def calibrate(
     with folder.claimed(), tracked(config, "calibrate", folder.path) as tracker:
         predictions = reader.predict(examples)
         result = calibrate_reader(reader, examples, predictions, precision=precision)
-        result |= {"model": config.model, "data": data_digest(examples), "out": str(out)}
+        about = {"model": config.model, "data": data_digest(examples), "out": str(out)}
         if labels := label_summary(examples):
-            result |= labels
             log.warning("%s Calibrate on people's labels if you can.", labels["caveat"])
+        result = replace(result, about=about | labels)
         reader.save(folder.path)
         # Only now may the rest of an earlier model go, which may have been no export.
         torch_files = () if reader.backend.name == "torch" else ("config.json", "model.safetensors")
@@ -75,9 +75,9 @@ def calibrate(
             copy_calibrated_card(card, folder.path, threshold)
         write_json(folder.path / REPORT, {"format": FORMAT, **result})
         tracker.sources("dev", sources)
-        figures = {key: result["calibrated"][key] for key in ("calibration_error", "auroc")}
-        if declining := result.get("declining"):
-            figures |= {key: declining[key]["value"] for key in ("answered", "precision")}
+        figures = {key: result.calibrated[key] for key in ("calibration_error", "auroc")}
+        if chosen := result.declining:
+            figures |= {"answered": chosen.answered.value, "precision": chosen.precision.value}
         tracker.metrics({f"dev/{k}": value for k, value in figures.items() if value is not None})
         tracker.file(folder.path / REPORT)
     return result

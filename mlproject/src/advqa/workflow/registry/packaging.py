@@ -44,7 +44,8 @@ def export(model_folder: Path, out: Path) -> None:
         # MLflow puts the weights under their folder's name.
         code, weights = _copy_code(Path(scratch)), Path(scratch, WEIGHTS.name)
         entry_point = (code / SERVING.name / "pyfunc.py").rename(Path(scratch, "pyfunc.py"))
-        shutil.copytree(model_folder, weights, ignore=shutil.ignore_patterns(".*"))
+        unwanted = shutil.ignore_patterns(".*", "evaluation.json")  # The run has the evidence.
+        shutil.copytree(model_folder, weights, ignore=unwanted)
         mlflow.pyfunc.save_model(
             str(temporary),
             python_model=str(entry_point),

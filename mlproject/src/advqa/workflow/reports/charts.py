@@ -59,8 +59,8 @@ def risk_charts(sets: Confidences) -> dict[str, Chart]:
     """One, or none where no set has a confidence."""
     series, cuts = [], []
     for name, summary in sets.items():
-        if summary and summary["curve"]:
-            points = [(100 * point["coverage"], 100 * point["risk"]) for point in summary["curve"]]
+        if summary and summary.curve:
+            points = [(100 * point["coverage"], 100 * point["risk"]) for point in summary.curve]
             shape = "line" if points[1:] else "dot"
             look = "before" if name.startswith("base") or name == "clean" else "after"
             dashed = " dashed" if "attack" in name else ""

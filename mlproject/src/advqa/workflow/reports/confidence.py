@@ -1,13 +1,11 @@
-"""Calibration error, AUROC and the risk–coverage curve of named sets, such as clean and attacked.
-
-Each set is a `confidence_summary`; those that are None are passed over.
-"""
+"""Calibration error, AUROC and what was declined, for named sets, such as clean and attacked."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from advqa.evaluation.audits.audit import Confidences
+from advqa.evaluation.confidence import Confidence
 from advqa.evaluation.evaluations import Evaluation
+from advqa.evaluation.thresholds import Declining
 from advqa.hardening import HardenResult
 from advqa.workflow.reports.table import Table, model_title
 
@@ -30,41 +28,41 @@ def confidence_tables(sets: Confidences) -> list[Table]:
     header = ["", "answers", "right", "mean confidence", "calibration error", "by chance", "AUROC"]
     rows = [_quality(name, summary) for name, summary in known.items()]
     title = "Confidence"
-    if not any(summary["calibrated"] for summary in known.values()):
+    if not any(summary.calibrated for summary in known.values()):
         title += " (not calibrated: see advqa calibrate)"
     tables = [Table(title, header, rows)]
     rows = [
-        [name, f"{d['threshold']:.3f}", *(_share(d[k]) for k in ("answered", "precision", "asked"))]
+        [name, f"{d.threshold:.3f}", *map(_share, (d.answered, d.precision, d.asked))]
         for name, summary in known.items()
-        if (d := summary.get("declining"))
+        if (d := summary.declining)
     ]
     header = ["", "threshold", "answered", "precision", "asked for"]
     tables.append(Table("Declining unsure answers", header, rows))
     return [table for table in tables if table.rows]
 
 
-def declining_line(declining: Mapping[str, Any]) -> str:
+def declining_line(declining: Declining) -> str:
     """What `calibrate_reader` expects of the threshold that it chose."""
     answered, precision = (
-        "{value:.1%} [{low:.1%}, {high:.1%}]".format(**declining[key])
-        for key in ("answered", "precision")
+        f"{share.value:.1%} [{share.low:.1%}, {share.high:.1%}]"
+        for share in (declining.answered, declining.precision)
     )
-    rule = f"declines answers with a confidence below {declining['threshold']:.3f}"
+    rule = f"declines answers with a confidence below {declining.threshold:.3f}"
     return (
-        f"For a precision of {declining['asked']:g} the reader "
-        f"{rule if declining['threshold'] else 'need decline nothing'}. On questions like these "
+        f"For a precision of {declining.asked:g} the reader "
+        f"{rule if declining.threshold else 'need decline nothing'}. On questions like these "
         f"it answers {answered}, of which {precision} are right."
     )
 
 
-def _quality(name: str, summary: Mapping[str, Any]) -> list[str]:
-    left_out = summary["without_confidence"]
-    figures = (summary[key] for key in ("calibration_error", "noise_floor", "auroc"))
+def _quality(name: str, summary: Confidence) -> list[str]:
+    left_out = summary.without_confidence
+    figures = (summary.calibration_error, summary.noise_floor, summary.auroc)
     return [
         name,
-        f"{summary['total']:,}" + (f" of {summary['total'] + left_out:,}" if left_out else ""),
-        _share(summary["right"]),
-        _share(summary["mean_confidence"]),
+        f"{summary.total:,}" + (f" of {summary.total + left_out:,}" if left_out else ""),
+        _share(summary.right),
+        _share(summary.mean_confidence),
         *("" if figure is None else f"{figure:.3f}" for figure in figures),
     ]
 

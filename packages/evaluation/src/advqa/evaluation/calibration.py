@@ -2,8 +2,8 @@
 
 import logging
 import math
-from collections.abc import Sequence
-from dataclasses import asdict, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,11 +12,17 @@ from numpy.typing import NDArray
 from advqa.core import Example
 from advqa.core.errors import require
 from advqa.core.predictions import Prediction
+from advqa.core.results import Result
 from advqa.core.seeding import digest
-from advqa.evaluation.confidence import confidence_summary, without_declining
+from advqa.evaluation.confidence import Confidence, confidence_summary, without_declining
 from advqa.evaluation.rightness import is_right_prediction
 from advqa.evaluation.statistics import Floats
-from advqa.evaluation.thresholds import check_precision, precision_threshold, with_threshold
+from advqa.evaluation.thresholds import (
+    Declining,
+    check_precision,
+    precision_threshold,
+    with_threshold,
+)
 from advqa.reader import Reader
 from advqa.reader.confidence import BIAS, FEATURES, Calibration, features
 
@@ -26,6 +32,22 @@ ADVISED_QUESTIONS = 200
 MIN_OF_EACH = 5  # Right answers, and wrong ones.
 FOLDS = 10
 RIDGE = 3.0  # On the weights of standardised features.
+
+
+@dataclass(frozen=True, eq=False)
+class CalibrationResult(Result):
+    """In `calibrated`, each question is judged by a fit that saw none on its passage."""
+
+    questions: int
+    raw: Confidence
+    calibrated: Confidence
+    declining: Declining | None
+    about: Mapping[str, Any] = field(default_factory=dict)  # The model, the data and the folder.
+
+    def summary(self) -> dict[str, Any]:
+        sets = {"raw": self.raw.summary(), "calibrated": self.calibrated.summary()}
+        declining = {"declining": asdict(self.declining)} if self.declining else {}
+        return {"questions": self.questions, **sets, **declining, **self.about}
 
 
 def check_calibration_data(examples: Sequence[Example], precision: float | None = None) -> None:
@@ -47,7 +69,7 @@ def calibrate_reader(
     predictions: Sequence[Prediction],
     *,
     precision: float | None = None,
-) -> dict[str, Any]:
+) -> CalibrationResult:
     """Fit `reader.calibration` on what the reader answered, and say how good it is.
 
     Only the predictions' candidates and null scores are read, so they may come from before the
@@ -55,10 +77,6 @@ def calibrate_reader(
 
     Args:
         precision: Also set the threshold at which this share of the answers given is right.
-
-    Returns:
-        `raw` and `calibrated`, each a `confidence_summary`. In `calibrated` each question is
-        judged by a fit that saw none on its passage.
 
     Raises:
         InputError: The questions are too few, the answers nearly all right or all wrong, or the
@@ -96,20 +114,16 @@ def calibrate_reader(
     folds = _folds(examples)
     fits = [fit(folds != fold) for fold in range(FOLDS)]
     held_out = [fits[fold].apply(e, p) for fold, e, p in zip(folds, examples, raw, strict=True)]
-    report: dict[str, Any] = {
-        name: confidence_summary(examples, answers)
-        for name, answers in (("raw", raw), ("calibrated", held_out))
-    }
-    report["calibrated"]["calibrated"] = True
-    calibration = fit(np.full(len(examples), True))
+    before, after = (confidence_summary(examples, answers) for answers in (raw, held_out))
+    assert before and after
+    calibration, chosen = fit(np.full(len(examples), True)), None
     if precision is not None:
         confidence = np.array([p.confidence if p.text else -1.0 for p in held_out])
         passages = [example.passage_id for example in examples]
         chosen = precision_threshold(confidence, right, passages, precision)
         calibration = replace(calibration, threshold=chosen.threshold, precision=precision)
-        report["declining"] = asdict(chosen)
     reader.calibration = calibration
-    return {"questions": len(examples), **report}
+    return CalibrationResult(len(examples), before, replace(after, calibrated=True), chosen)
 
 
 def fit_logistic(table: Floats, outcomes: NDArray[np.bool_]) -> dict[str, float]:

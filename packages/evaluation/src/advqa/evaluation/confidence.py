@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from advqa.core import Example
 from advqa.core.predictions import Prediction
+from advqa.core.results import Result
 from advqa.evaluation.rightness import Judge, is_right_prediction
 from advqa.evaluation.statistics import Floats
 from advqa.evaluation.thresholds import ranked_cuts, with_threshold
@@ -20,17 +21,46 @@ BINS = 10
 CURVE_POINTS = 50
 
 
+@dataclass(frozen=True)
+class Declined:
+    """What a reader's threshold did: the share that it answered, and their precision."""
+
+    asked: float | None
+    threshold: float
+    answered: float
+    precision: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class Confidence(Result):
+    """Shares are on 0 to 1. docs/confidence.md explains the fields."""
+
+    total: int
+    without_confidence: int
+    calibrated: bool
+    right: float
+    mean_confidence: float
+    calibration_error: float
+    noise_floor: float
+    auroc: float | None
+    curve: list[dict[str, float]]
+    declining: Declined | None
+
+    def summary(self) -> dict[str, Any]:
+        return {k: v for k, v in asdict(self).items() if v or k != "declining"}
+
+
 def confidence_summary(
     examples: Sequence[Example],
     predictions: Iterable[Prediction],
     reader: Reader | None = None,
     *,
     judge: Judge | None = None,
-) -> dict[str, Any] | None:
-    """Shares on 0 to 1, ready for JSON; None where no labelled example has a confidence.
+) -> Confidence | None:
+    """None where no labelled example has a confidence.
 
     Each example counts by itself, a variant too. Predictions are found by id, and others are
-    ignored. docs/confidence.md lists the keys.
+    ignored.
 
     Args:
         reader: The reader that answered. Answers that it declined are then judged as if given,
@@ -53,26 +83,25 @@ def confidence_summary(
     confidence = np.array([p.confidence for p in answers], dtype=float)
     right = np.array(list(map(partial(is_right_prediction, judge=judge), examples, answers)))
     spans = np.array([bool(p.text) for p in answers])
-    summary: dict[str, Any] = {
-        "total": len(examples),
-        "without_confidence": len(labelled) - len(examples),
-        "calibrated": calibration is not None,
-        "right": float(right.mean()),
-        "mean_confidence": float(confidence.mean()),
-        "calibration_error": calibration_error(confidence, right),
-        "noise_floor": noise_floor(confidence),
-        "auroc": auroc(confidence, right),
-        "curve": risk_coverage(confidence[spans], right[spans], len(examples)),
-    }
+    declining = None
     if calibration and calibration.threshold:
         kept = np.array([bool(p.text) for p in said])
-        summary["declining"] = {
-            "asked": calibration.precision,
-            "threshold": calibration.threshold,
-            "answered": float(kept.mean()),
-            "precision": float(right[kept].mean()) if kept.any() else None,
-        }
-    return summary
+        precision = float(right[kept].mean()) if kept.any() else None
+        declining = Declined(
+            calibration.precision, calibration.threshold, float(kept.mean()), precision
+        )
+    return Confidence(
+        total=len(examples),
+        without_confidence=len(labelled) - len(examples),
+        calibrated=calibration is not None,
+        right=float(right.mean()),
+        mean_confidence=float(confidence.mean()),
+        calibration_error=calibration_error(confidence, right),
+        noise_floor=noise_floor(confidence),
+        auroc=auroc(confidence, right),
+        curve=risk_coverage(confidence[spans], right[spans], len(examples)),
+        declining=declining,
+    )
 
 
 def without_declining(settings: ReaderSettings, prediction: Prediction) -> Prediction:

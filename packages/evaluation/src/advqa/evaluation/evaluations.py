@@ -10,7 +10,7 @@ from advqa.core import Example
 from advqa.core.errors import require
 from advqa.core.results import Result
 from advqa.core.storage import check_format, read_json, write_json
-from advqa.evaluation.audits.audit import Confidences
+from advqa.evaluation.audits.audit import Confidences, confidences_summary
 from advqa.evaluation.labels import label_summary
 from advqa.evaluation.scores import METRICS, Metric, Scores, compare, macro_average
 from advqa.evaluation.standings import RunScores
@@ -49,7 +49,7 @@ class SetResult:
             model, other = self.zero_shot
             change = asdict(compare(self.scores, other))
             summary["zero_shot"] = {"model": model, **other.summary(), "change": change}
-        return summary | {"confidence": self.confidence}
+        return summary | {"confidence": confidences_summary(self.confidence)}
 
 
 @dataclass(frozen=True, eq=False, repr=False)

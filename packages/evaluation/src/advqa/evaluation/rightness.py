@@ -16,6 +16,7 @@ _FUNCTION_WORDS = terms(
     """a an the of in on at to for from by with within up as and or is are was were be been it its
     that this their his her your you per about around approximately , ; : . ( )"""
 )
+_TERSE = 12  # Terms.
 _ESSENTIAL = terms("no not never am pm")
 _UNITS = terms(f"$ € £ ¥ % seconds minute hour day week month year kb mb gb tb km mile kg {MONTHS}")
 _DECLINING = re.compile(
@@ -84,7 +85,10 @@ def _gives(answer: str, gold: str) -> bool:
     if is_number(next((term for term in wanted if term not in _UNITS), "-")):  # A quantity.
         return share > 0.3
     replaced = [_replaced(said, at, whole) for at, term in enumerate(said) if term in wanted]
-    return not all(replaced) if share > 0.5 else share == 0.5 and not any(replaced)
+    if share > 0.5:
+        return not all(replaced)
+    by_chance = wanted[0] not in said and len(terms(answer)) > _TERSE  # Any "river" or "sector".
+    return share == 0.5 and not any(replaced) and not by_chance
 
 
 def _replaced(said: Sequence[str], at: int, gold: Sequence[str]) -> bool:

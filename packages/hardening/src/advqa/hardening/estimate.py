@@ -62,7 +62,8 @@ def search_seconds(
         budget -= planned_budget(replace(settings, hyperparameter_trials=0))
         trials -= 0 if config.reward.function else settings.trials
     limit = 60 * (settings.time_budget_minutes or math.inf)
-    return reward + specialists * (short + reward) + min(budget * short + trials * reward, limit)
+    first = reward + specialists * (short + reward)
+    return max(first, min(first + budget * short + trials * reward, limit))
 
 
 def plan(pipeline: Pipeline, *, search_only: bool, seeds: int = 1) -> Plan:

@@ -11,7 +11,7 @@ from advqa.core.attack_set import CLEAN, WORST
 from advqa.core.results import Result
 from advqa.evaluation import Audit, Comparison, Decision
 from advqa.evaluation import decision as rule
-from advqa.evaluation.audits.audit import Confidences
+from advqa.evaluation.audits.audit import Confidences, confidences_summary
 from advqa.evaluation.labels import label_caveats
 from advqa.evaluation.scores import Scorecard
 from advqa.hardening.folder import BASE, FORMAT, HARDENED
@@ -152,7 +152,7 @@ class HardenResult(Result):
         base = self.audits[name][BASE]
         models = {model: audit.summary() for model, audit in self.audits[name].items()}
         for model, confidence in self.confidence[name].items():
-            models[model]["confidence"] = confidence
+            models[model]["confidence"] = confidences_summary(confidence)
         return {
             "questions": base.robustness.clean.total,
             "coverage": base.coverage,

@@ -1,6 +1,7 @@
 """Choosing the policy: when a search can run, and what scores its trials."""
 
 import logging
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -60,8 +61,6 @@ def trial_objective(
     """What scores a policy. With `trial.merge`, this trains the specialists that `state` lacks."""
     if not recipe.config.trial.merge:
         return TrialObjective(recipe, dev, target)
-    if recipe.config.search.time_budget_minutes:
-        log.warning("the time budget begins after the specialists; trial.share sets their length")
     reward = Reward(dev, target, recipe.config.reward, recipe.config.translation)
     specialists = train_specialists(recipe, families_of(recipe), reward, state / "specialists")
     return MergeObjective(recipe, dev, target, specialists)
@@ -94,7 +93,11 @@ def search_mixture(
     )
     journal = workspace(state / "search", identity) / "journal.jsonl"
     present = {name: getattr(config.train, name) for name in TUNED}
+    start = time.monotonic()
     objective, settings = trial_objective(recipe, dev, target, state), search_settings(config)
+    if minutes := settings.time_budget_minutes:  # The specialists count against it.
+        left = minutes - (time.monotonic() - start) / 60
+        settings = replace(settings, time_budget_minutes=max(left, 1e-9))
 
     with progress("Searching", planned_trials(settings)) as advance:
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from advqa.core import Example
+from advqa.core.example import heading_end
 from advqa.core.predictions import CandidateSpan, Prediction
 from advqa.reader.backends import Logits
 from advqa.reader.boundaries import whole_word
@@ -63,7 +64,9 @@ class Decoder:
         """Take one window's logits, each of shape (length or more,)."""
         size = len(window.offsets)
         inside = slice(window.context_start, window.context_start + size)
-        blank = window.offsets[:, 0] == window.offsets[:, 1]
+        heading = heading_end(self._texts[window.passage])  # It guides an answer, and is none.
+        body = self.example.context_span(window.passage, 0, heading).end
+        blank = (window.offsets[:, 0] == window.offsets[:, 1]) | (window.offsets[:, 1] <= body)
         starts = np.where(blank, -np.inf, start_logits[inside])
         ends = np.where(blank, -np.inf, end_logits[inside])
         null_start, null_end = start_logits[window.null_index], end_logits[window.null_index]

@@ -5,11 +5,11 @@ import os
 import re
 import shutil
 import stat
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from advqa.core.storage import temporary_in
 from advqa.reader import confidence, defences
 
 MANIFEST = "advqa-onnx.json"
@@ -24,7 +24,7 @@ def writing_model(folder: Path) -> Iterator[Path]:
     Other files in `folder` stay. If writing fails, an `OSError` says why and nothing has changed.
     """
     existed = folder.exists()
-    staging = folder / f".tmp-{uuid.uuid4().hex[:8]}"
+    staging = temporary_in(folder)
     try:
         staging.mkdir(parents=True)
         yield staging

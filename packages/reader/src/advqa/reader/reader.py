@@ -224,4 +224,4 @@ def _example(question: str, context: str | Sequence[str]) -> Example:
         isinstance(context, Iterable) and not isinstance(context, Mapping | Set),
         f"the context must be a string or a list of strings, not {context!r:.60}",
     )
-    return Example.from_passages("question", question, list(context))
+    return Example.from_passages("question", question, list(context) or [""])

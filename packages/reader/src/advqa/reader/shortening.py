@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable
+from itertools import pairwise
 
+from advqa.core.sentences import sentence_starts
 from advqa.reader.repair.corrections import WH
 from advqa.reader.wording import pieces
 
-_SENTENCE_END = re.compile(r"(?<=[^A-Z]{3}[.!])\s+|(?<=[?。？！؟\n])")
 _CLAUSE_END = re.compile(rf"(?<=[.?!,;:，])(?!\d)|\b(?=(?:{WH})\b)")
 _SIGNS = (re.compile("[?？؟]"), re.compile(rf"\b(?:{WH})\b", re.IGNORECASE))
 _REFERS_BACK = re.compile(r"\b(?:its?|they|their|them|s?he|his|her|this|these|those)\b")
@@ -18,9 +19,10 @@ def shortened(message: str, context: str, room: int, size: Callable[[str], int])
 
     A sentence that is too long counts as its clauses, and such a clause loses its middle.
     """
+    bounds = pairwise((*sentence_starts(message), len(message)))
     parts = [
         part.strip()
-        for sentence in _SENTENCE_END.split(message)
+        for sentence in (message[start:end] for start, end in bounds)
         for part in ([sentence] if size(sentence) < room else _CLAUSE_END.split(sentence))
         if part.strip()
     ]

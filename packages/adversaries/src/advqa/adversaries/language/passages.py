@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from advqa.adversaries.language.markup import MASK, fixed_pieces, layout, without_signs
+from advqa.adversaries.language.markup import MASK, layout, without_signs
 from advqa.core import Example, Span
 from advqa.core.edits import cut
 from advqa.core.seeding import generator
@@ -55,13 +55,6 @@ def answer_text(example: Example) -> tuple[int, str]:
     text = example.context[span.start : span.end]
     marked = layout(example.context, example.passages).marked
     return span.start, without_signs(text) if marked else text
-
-
-def has_markup(example: Example) -> bool:
-    """Whether an adversary that took the example for plain prose could damage it."""
-    page = layout(example.context, example.passages)
-    near = page.whole and example.answers and fixed_pieces(answer_text(example)[1])
-    return bool(page.marked or near or fixed_pieces(example.question))
 
 
 def _answer_sentence(example: Example) -> Span:

@@ -12,7 +12,7 @@ from advqa.core.errors import require
 from advqa.core.predictions import Prediction, read_predictions, write_predictions
 from advqa.core.reading import load
 from advqa.core.storage import read_stored, remove
-from advqa.evaluation.confidence import confidence_summary
+from advqa.evaluation.confidence import Confidence, confidence_summary
 from advqa.evaluation.rightness import Judge, is_right_prediction
 from advqa.evaluation.robustness import Robustness, score_rightness, score_robustness
 from advqa.evaluation.scores import Scorecard, Scores
@@ -210,8 +210,11 @@ def effects_summary(f1: Robustness, rightness: Robustness) -> dict[str, Any]:
     }
 
 
-Confidences = Mapping[str, Mapping[str, Any] | None]
-"""A `confidence_summary` for each named set of rows."""
+Confidences = Mapping[str, Confidence | None]  # For each named set of rows.
+
+
+def confidences_summary(sets: Confidences) -> dict[str, Any]:
+    return {name: its and its.summary() for name, its in sets.items()}
 
 
 def confidence_by_kind(

@@ -5,7 +5,13 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from advqa.core.results import Result
-from advqa.evaluation.audits.audit import FORMAT, Audit, Confidences, effects_summary
+from advqa.evaluation.audits.audit import (
+    FORMAT,
+    Audit,
+    Confidences,
+    confidences_summary,
+    effects_summary,
+)
 from advqa.evaluation.audits.gate import Calls, GateDecision
 from advqa.evaluation.audits.pairing import AuditComparison
 from advqa.evaluation.labels import label_caveat, label_summary
@@ -113,7 +119,7 @@ class AuditResult(Result):
             "skipped": audit.attacks.skipped,
             **audit.summary(),
             "families": {n: its | {"adversaries": members[n]} for n, its in families.items()},
-            "confidence": self.confidence,
+            "confidence": confidences_summary(self.confidence),
             **({"reads_context": self.reads_context} if self.calls else {}),
             **{key: value for key, value in optional.items() if value is not None},
             **label_summary(audit.examples),
