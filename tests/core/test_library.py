@@ -72,7 +72,8 @@ def test_a_reader_declines_only_a_query_that_its_passage_does_not_cover(document
     span = CandidateSpan("5 days", 29, 35, 1.0, 0.2, passage=1)
     declined, library = Prediction("q", "", candidates=(span,)), Library(documents)
     answer = library.settle("refunds on cards", [PHONE, CARDS], declined)
-    assert (answer.text, answer.start, answer.end, answer.passage) == ("5 days", 29, 35, 1)
+    assert (answer.text, answer.passage) == (CARDS[answer.start : answer.end], 1)
+    assert answer.text == "They take 5 days."
     assert library.settle("android app refund", [PHONE, CARDS], declined) == declined
 
 

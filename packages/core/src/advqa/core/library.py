@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice
+from functools import partial
+from itertools import islice, pairwise
 from pathlib import Path
 
 from advqa.core.documents import read_documents
@@ -11,6 +12,7 @@ from advqa.core.example import Example, Span, find_answers, heading_end, join_pa
 from advqa.core.load_report import LoadReport
 from advqa.core.predictions import Prediction
 from advqa.core.retrieval import Retriever, stems
+from advqa.core.sentences import sentence_starts
 
 RETRIEVED = 3
 COVERED = 0.35  # Of a query's weight. docs/data.md says how it was chosen.
@@ -30,22 +32,26 @@ class Library:
         return [text for text in best if self._retriever.coverage(question, text)] or [""]
 
     def settle(self, question: str, passages: Sequence[str], answer: Prediction) -> Prediction:
-        """The reader's best span in place of "no answer", if its passage covers the question.
+        """The best-matching sentence in place of "no answer", if its passage covers the question.
 
-        A reader that can abstain declines most search queries, as they are not questions.
+        A reader that can abstain declines most search queries, which ask for no one span.
         """
         if answer.text or not answer.candidates:
             return answer
         best = answer.candidates[0]
-        if self._retriever.coverage(question, passages[best.passage or 0]) < COVERED:
+        passage, covered = passages[best.passage or 0], partial(self._retriever.coverage, question)
+        if covered(passage) < COVERED:
             return answer
+        body = heading_end(passage)
+        starts = [body + start for start in sentence_starts(passage[body:])]
+        start, end = max(
+            pairwise((*starts, len(passage))),
+            key=lambda at: (covered(passage[at[0] : at[1]]), at[0] <= best.start < at[1]),
+        )
+        text = passage[start:end].rstrip()
+        end = start + len(text)
         return replace(
-            answer,
-            text=best.text,
-            start=best.start,
-            end=best.end,
-            passage=best.passage,
-            confidence=best.probability,
+            answer, text=text, start=start, end=end, passage=best.passage, confidence=None
         )
 
     def with_passages(self, example: Example, report: LoadReport) -> Example:
