@@ -25,7 +25,6 @@ from advqa.hardening.fitting import without_material
 from advqa.hardening.recipe import Recipe
 from advqa.hardening.splits import TRAIN, prepare, with_material
 from advqa.workflow.config.layers import load_config, parse_assignments
-from advqa.workflow.config.schema import DEFAULT_MODEL
 from advqa.workflow.models import load_reader, load_teacher
 
 
@@ -66,7 +65,7 @@ def main():
     parser.add_argument("--no-control", action="store_true", help="saves half of the time")
     parser.add_argument("--train", nargs="*", default=[], help="by default the bundled sample")
     parser.add_argument("--also", nargs="*", default=[], help="more test sets, such as AddSent")
-    parser.add_argument("--model", default=DEFAULT_MODEL)
+    parser.add_argument("--model", default="distilbert/distilbert-base-cased-distilled-squad")
     parser.add_argument("--teacher")
     parser.add_argument("--set", nargs="*", default=[], metavar="KEY=VALUE")
     parser.add_argument("--work", type=Path, default=Path("runs/adapting"))

@@ -13,7 +13,6 @@ from training_workload import print_table
 from advqa.core import InputError, sample
 from advqa.core.sources import read_sources
 from advqa.evaluation import calibrate_reader, confidence_summary
-from advqa.workflow.config.schema import DEFAULT_MODEL
 
 
 def fits(reader, examples, raw, precision, args):
@@ -48,7 +47,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("tune", "test"):
         parser.add_argument(f"--{name}", nargs="+", required=True)
-    parser.add_argument("--model", default=DEFAULT_MODEL)
+    parser.add_argument("--model", default="distilbert/distilbert-base-cased-distilled-squad")
     parser.add_argument("--limit", type=int, help="questions from each file")
     parser.add_argument("--questions", type=int, default=300, help="questions in a draw")
     parser.add_argument("--draws", type=int, default=20)

@@ -20,14 +20,16 @@ from advqa.core.documents import Passage, read_documents
 from advqa.hardening.adapting.generation import account, generate
 from advqa.hardening.settings import GenerationSettings
 from advqa.reader import Reader
-from advqa.workflow.config.schema import DEFAULT_MODEL, Config
+from advqa.workflow.config.schema import Config
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("reviews", help="A file or a name; 30 of its passages are used.")
     parser.add_argument("--writer", nargs="+", default=[GenerationSettings.writer])
-    parser.add_argument("--model", nargs="+", default=[DEFAULT_MODEL])
+    parser.add_argument(
+        "--model", nargs="+", default=["distilbert/distilbert-base-cased-distilled-squad"]
+    )
     parser.add_argument("--out", type=Path, help="A folder for the questions.")
     options = parser.parse_args()
     reviews = {

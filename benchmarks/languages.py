@@ -21,7 +21,6 @@ from advqa.hardening.searching import describe
 from advqa.hardening.splits import TRAIN, Splits
 from advqa.training.logit_cache import CachedReader
 from advqa.workflow.config.layers import load_config, parse_assignments, to_flat
-from advqa.workflow.config.schema import DEFAULT_MODEL
 from advqa.workflow.hardening.running import search_policy
 from advqa.workflow.models import load_reader
 
@@ -38,7 +37,7 @@ def settings(args):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("language", help="one of XQuAD's, such as de")
-    parser.add_argument("--model", default=DEFAULT_MODEL)
+    parser.add_argument("--model", default="distilbert/distilbert-base-cased-distilled-squad")
     parser.add_argument("--translator", help="leave it out for a multilingual --model")
     parser.add_argument("--share", type=float, default=1, help="of each final training")
     parser.add_argument("--set", nargs="*", default=[], metavar="KEY=VALUE")

@@ -73,7 +73,8 @@ def settings(args):
         for part, names in USERS[args.user].items()
     }
     given |= {"preset": "standard", "seed": args.seed, "tracking.enabled": False}
-    given |= {"model": "deepset/tinyroberta-squad2"} if args.user == "abstaining" else {}
+    if args.user != "abstaining":
+        given["model"] = "distilbert/distilbert-base-cased-distilled-squad"
     return load_config(None, given | parse_assignments(args.set))
 
 

@@ -47,6 +47,11 @@ from advqa.evaluation.translation.backends import transformers_backend
 scores = score(rows, reader.predict(rows))
 assert compare(scores, scores).p == 1
 """,
+    "core reader adversaries training search evaluation hardening": f"""{READER}
+from advqa.hardening import harden, preset
+small = {{"train.steps": 2, "search.trials": 2, "defences": ["weights", "repair"]}}
+assert harden(reader, "run", preset("quick", small)).verdict
+""",
 }
 
 

@@ -68,6 +68,14 @@ def test_data_in_another_language_gets_the_weights_alone(advqa, project):
     ]
 
 
+def test_to_keep_the_rivals_is_to_ask_for_them(advqa, project):
+    params = Path("params.yaml")
+    params.write_text(params.read_text().replace("rivals: true", ""))
+    quick = ["--set=train.steps=1", "--set=search.trials=1", "--keep-rivals"]
+    advqa(*(word for word in HARDEN if word != "--no-rivals"), *quick)
+    assert Path("run/rivals/control/model.safetensors").exists()
+
+
 def test_rivals_are_trained_under_the_papers_preset_alone():
     presets = ("quick", "standard", "full", "paper")
     assert [load_config(None, {"preset": name}).rivals for name in presets] == [False] * 3 + [True]

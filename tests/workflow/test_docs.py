@@ -1,13 +1,16 @@
 """The manual's examples run, on the tiny model, and its links and settings are real."""
 
-import csv
 import importlib
+import json
 import re
 import runpy
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
+import services
+from assistants import HELP_CENTRE, polite, wrong_numbers
 from processes import free_port, serving
 from scoring_client import post
 from toy import toy_examples
@@ -41,7 +44,16 @@ def folder(advqa, tiny_model, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "page", ["python.md", "training.md", "search.md", "adversaries.md", "threats.md", "reader.md"]
+    "page",
+    [
+        "python.md",
+        "training.md",
+        "search.md",
+        "adversaries.md",
+        "threats.md",
+        "reader.md",
+        "defences.md",
+    ],
 )
 def test_python_examples_run_and_print(page, folder, capsys):
     for block in blocks(page, "python"):
@@ -58,22 +70,49 @@ def test_commands_run(page, folder, advqa):
             assert advqa(*arguments, status=int("--fail-under" in line)).out
 
 
-@pytest.mark.integration
-def test_the_tutorial_goes_from_a_sheet_to_a_served_model(folder, advqa):
-    toy = toy_examples()
-    with Path("questions.csv").open("w", newline="") as sheet:
-        rows = [(e.question, e.context, e.answers[0].text) for e in toy[:160]]
-        csv.writer(sheet).writerows([("question", "context", "answer"), *rows])
-    small = ["reader.abstain=never", "attack.adversaries=[add-sent]"]
-    training = ["learning_rate=0.005", "steps=60", "freeze_layers=0", "keep=1", "distill=0"]
-    tiny = [*small, "mixture.adversaries=[add-sent]", *(f"train.{s}" for s in training)]
+def tutorial():
+    """Its text, and its commands before and from the one that gets the data to train on."""
     lines = "".join(blocks("tutorial.md", "sh")).splitlines()
     steps = [shlex.split(line)[1:] for line in lines if line.startswith("advqa ")]
+    middle = [step[:2] for step in steps].index(["data", "convert"])
+    return "".join(lines), steps[:middle], steps[middle:]
+
+
+@pytest.mark.integration
+def test_the_tutorial_audits_an_assistant_and_guards_it(folder, advqa):
+    shutil.copytree(HELP_CENTRE, folder, dirs_exist_ok=True)
+
+    def follow(step, assistant, status=0):
+        with services.serving(services.chatting(assistant)) as address:
+            advqa(*(word.replace("http://127.0.0.1:8000", address) for word in step), status=status)
+
+    *_, gate = steps = tutorial()[1]
+    for step in steps:
+        follow(step, polite)
+    assert json.loads(Path("audit/metrics.json").read_text())["clean_right"] >= 95
+    assert 'failures="0"' in Path("gate.xml").read_text()
+    follow(gate, wrong_numbers, status=1)
+    assert "The gate failed" in Path("gate/summary.md").read_text()
+
+
+@pytest.mark.integration
+def test_the_tutorial_hardens_a_reader_and_serves_it(folder, advqa):
+    text, _, (convert, *steps) = tutorial()
+    advqa(*convert)
+    write_examples(toy_examples()[:160], "questions.jsonl")  # What the tiny model can learn.
+    small = ["reader.abstain=never", "attack.adversaries=[add-sent]"]
+    training = ["learning_rate=0.005", "steps=60", "freeze_layers=0", "keep=1", "distill=0"]
+    tiny = [
+        *small,
+        "defences=[weights, repair]",
+        "mixture.adversaries=[add-sent]",
+        *(f"train.{s}" for s in training),
+    ]
     for step in steps:
         if step[0] not in ("ui", "serve"):
-            advqa(*step, *(f"--set={s}" for s in {"audit": small, "harden": tiny}.get(step[0], ())))
+            advqa(*step, *(f"--set={s}" for s in tiny if step[0] == "harden"))
     assert ["serve"] in steps
-    port, request = free_port(), re.search(r"-d '(.*?)'", "".join(lines))[1]
+    port, request = free_port(), re.search(r"-d '(.*?)'", text)[1]
     with serving("advqa", "serve", "--port", port, port=port, cwd=folder):
         _, body = post(port, request)
     assert body["predictions"][0]["answer"].startswith("19")  # The tiny model may cut the year.

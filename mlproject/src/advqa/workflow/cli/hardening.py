@@ -19,7 +19,7 @@ Seeds = Annotated[
     int | None, Option(min=1, max=100, help="Train with this many seeds, each in a sub-folder.")
 ]
 KeepRivals = Annotated[
-    bool, Option("--keep-rivals", help="Keep the control and the uniform model's weights.")
+    bool, Option("--keep-rivals", help="Train the rivals, and keep their weights.")
 ]
 DryRun = Annotated[bool, Option("--dry-run", help="Print the plan and a time estimate.")]
 

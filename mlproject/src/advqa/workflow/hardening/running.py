@@ -22,7 +22,7 @@ from advqa.hardening.splits import Splits, prepare
 from advqa.reader import Reader
 from advqa.search import SearchResult
 from advqa.training.distributed.cluster import under_launcher
-from advqa.workflow.config.layers import with_default_preset
+from advqa.workflow.config.layers import chosen, with_default_preset
 from advqa.workflow.config.schema import Config
 from advqa.workflow.hardening.publishing import publish_search
 from advqa.workflow.hardening.stages import STAGES, Stages
@@ -132,6 +132,8 @@ def _checked(
     require(not under_launcher(), "start this command once, with --set train.processes=N")
     free = EXTENDING if command == "search" else ()
     run = Run(out, "harden", free if (out / "model").exists() else (*free, "rivals"))
+    if keep_rivals and "rivals" not in chosen(config):
+        config = replace(config, rivals=True)
     config = run.resume(with_default_preset(config, data.get("train") is not None))
     require(config.rivals or not keep_rivals, "--keep-rivals has nothing to keep without rivals")
     with _messages_held():
