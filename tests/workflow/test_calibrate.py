@@ -6,6 +6,7 @@ from toy import toy_examples
 
 from advqa.core import Example, Policy, write_examples
 from advqa.evaluation import confidence_summary
+from advqa.evaluation.confidence import Declined
 from advqa.reader import Reader
 from advqa.workflow import load_config
 from advqa.workflow.jobs.calibrating import calibrate
@@ -100,8 +101,8 @@ def test_mistakes_are_named_and_leave_no_model(advqa, tiny_model, labelled, tmp_
 def test_reports_show_each_set_that_has_a_confidence(labelled, tmp_path):
     _, examples, said = labelled
     clean = confidence_summary(examples, said)
-    cut = {"asked": 0.9, "threshold": 0.5, "answered": 0.0, "precision": None}
-    attacked = clean | {"auroc": None, "without_confidence": 5, "declining": cut}
+    cut = Declined(asked=0.9, threshold=0.5, answered=0.0, precision=None)
+    attacked = replace(clean, auroc=None, without_confidence=5, declining=cut)
     sets = {"clean": clean, "_$x^": attacked, "a service": None}
     quality, declining = confidence_tables(sets)
     assert "not calibrated" in quality.title

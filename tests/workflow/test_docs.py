@@ -39,7 +39,8 @@ def folder(advqa, tiny_model, tmp_path):
     Path(DEFAULT_MODEL).symlink_to(tiny_model)
     write_examples(toy_examples()[:8], "questions.jsonl")
     write_examples(bundled_sample()[:8], "reviews.json")
-    Path("questions.csv").write_text("question,context,answer\nWhen?,It opened in 1931.,1931\n")
+    row = f"{toy_examples()[0].question},It opened in 1931.,1931"
+    Path("questions.csv").write_text(f"question,context,answer\n{row}\n")
     return tmp_path
 
 
@@ -67,7 +68,7 @@ def test_commands_run(page, folder, advqa):
         program, *arguments = shlex.split(line)
         if program == "advqa":
             # The tiny model is untrained, so it fails any gate.
-            assert advqa(*arguments, status=int("--fail-under" in line)).out
+            assert advqa(*arguments, status=int("--out gate" in line)).out
 
 
 def tutorial():

@@ -49,7 +49,8 @@ def read_material(
 ) -> Material:
     """`limit` is that of the given and the generated questions together."""
     given, passages = _read(data)
-    bare = [example for example in given if not example.context.strip()]
+    unasked = [example for example in given if not example.context.strip()]
+    bare = without_repeats(unasked, held_out, note)
     own = [example for example in given if example.context.strip()]
     require(
         passages or own,
@@ -89,7 +90,7 @@ def read_material(
 
 
 def without_repeats(rows: list[Example], held_out: Sequence[Example], note: Note) -> list[Example]:
-    """The labelled rows less those that ask what a held-out question asks, in whatever words."""
+    """The rows less those that ask what a held-out question asks, in whatever words."""
     questions, facts = {tuple(terms(e.question)) for e in held_out}, defaultdict(set)
     for example in (e for e in held_out if e.answers):
         facts[example.answers[0].text].add(_around(example))
