@@ -3,6 +3,7 @@
 import re
 from copy import deepcopy
 from dataclasses import replace
+from statistics import fmean
 
 import pytest
 import torch
@@ -92,38 +93,34 @@ def test_answerless_windows_take_no_labelled_windows_place(reader):
         for anchor in (0, 1)
     )
     assert [step[:8] for step in anchored.steps] == plain.steps
-    assert [len(step) for step in anchored.steps] == [12, 12]
+    assert [len(step) for step in anchored.steps] == [11, 11]
 
 
-def test_windows_without_the_answer_keep_their_logits(steady_model, reader, monkeypatch):
+def test_the_logit_of_no_answer_holds_on_windows_without_one(steady_model, reader, monkeypatch):
     examples = with_other_sentences(toy_examples(96))
-    unseen = [
-        replace(e, answers=(), context=re.sub(r"\d", "a", e.context))
-        for e in toy_examples(20, seed=2)
-    ]
-    windows = [window for e in unseen for window in reader.windower.cut(e)]
+    unseen = [Example(e.id, "?", re.sub(r"\d", "a", e.context)) for e in toy_examples(20, seed=2)]
 
-    def drift():
+    def fall():
         student = load(steady_model)
         train(student, examples, replace(SETTINGS, anchor=2))
-        before, after = (dict(each.logits(windows)) for each in (reader, student))
-        return sum(abs(after[row] - before[row]).mean() for row in before)
+        pairs = zip(reader.predict(unseen), student.predict(unseen), strict=True)
+        return fmean(before.null_score - after.null_score for before, after in pairs)
 
-    held = drift()
+    held = fall()
     monkeypatch.setattr("advqa.training.data.plan._answerless_windows", lambda *_: {})
-    assert held < drift() / 1.5
+    assert max(held, 0) < fall() / 2
 
 
-def test_the_anchor_sees_a_shift_of_all_logits_that_a_softmax_hides(reader):
-    objective, batcher = assemble(
-        reader, TrainSettings(anchor=1), 1, 0, Cluster(reader.model.device)
-    )
+@pytest.mark.parametrize("shift", [3, -3])
+def test_a_shift_of_all_logits_costs_for_the_spans_if_up_and_for_no_answer_if_down(reader, shift):
+    cluster = Cluster(reader.model.device)
+    objective, batcher = assemble(reader, TrainSettings(anchor=1), 1, 0, cluster)
     (window,) = reader.windower.cut(toy_examples(1)[0])
     items = [Item(window), Item(window, labelled=False, anchored=True)]
     with torch.no_grad():
-        objective.model.qa_outputs.bias += 3
+        objective.model.qa_outputs.bias += shift
     _, metrics = objective(batcher(items, 0)[0])
-    assert metrics["anchor_loss"] == pytest.approx(LEVELS * 3**2, rel=1e-3)
+    assert metrics["anchor_loss"] == pytest.approx(LEVELS * shift**2 / 2, rel=1e-3)
 
 
 def test_padded_and_packed_batches_are_anchored_alike(steady_model, reader, monkeypatch):

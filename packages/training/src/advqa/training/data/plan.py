@@ -143,14 +143,14 @@ def _is_original(example: Example) -> bool:
 
 
 def _answerless_windows(examples: Sequence[Example], windower: Windower) -> dict[int, Window]:
-    """By index, for every second original: its question on its passage less the answer's sentence.
+    """By index, for every third example: its question on its passage less the answer's sentence.
 
     Nearly all other windows hold their answer, from which a model learns that every window does.
-    These need no label, so it does no harm if one holds an answer after all.
+    The anchor only keeps their scores from rising, so one that has an answer does little harm.
     """
-    originals = {e: index for index, e in enumerate(examples) if _is_original(e) and e.answers}
+    answered = {e: index for index, e in enumerate(examples) if e.answers}
     windows = {}
-    for example, index in islice(originals.items(), 0, None, 2):
+    for example, index in islice(answered.items(), 0, None, 3):
         answer = example.answers[0]
         before = _SENTENCE_END.split(example.context[: answer.start])[:-1]
         after = _SENTENCE_END.split(example.context[answer.end :])[1:]

@@ -1,4 +1,4 @@
-"""Holding the model to what it was on clean text, with and without the answer.
+"""Holding the model to what it was on clean questions, and on text that lacks the answer.
 
 The labels constrain two numbers a token. Every layer's vectors constrain thousands, so a few
 clean windows are enough to teach the model to change only where the text is attacked.
@@ -16,11 +16,15 @@ from advqa.training.model.batches import Batch, Term, weighted
 from advqa.training.model.student import IMPOSSIBLE, Reading, Reread, read
 
 STATES = 75.0  # The weight of the layers' vectors against that of the answer distribution.
-LEVELS = 0.5  # That of the two levels that the reader compares between windows.
+LEVELS = 2.0  # The weight of a rise in `_levels`, on a window without the answer.
 
 
 class Anchor(nn.Module):
-    """A window on which the starting model misses its label is free, so labels still teach."""
+    """A window on which the starting model misses its label is free, so labels still teach.
+
+    A window without a label lacks its answer. It may change in any way but one: it must not look
+    more like holding an answer than it did. So a distractor in it can still be learned.
+    """
 
     start: Any
 
@@ -47,23 +51,22 @@ class Anchor(nn.Module):
                 _levels(logits, candidates, batch.null_indices[rows])
                 for logits in (before.logits, clean.logits[rows, :, : candidates.shape[2]])
             )
-            levels = (now - was).square().mean((1, 2))
+            rise = (now - was).relu().square().mean((1, 2))
             right = (old.argmax(2) == batch.targets[rows]).any(1)
-            held = right | (batch.qa_weights[rows] == 0)
-            penalty = self.temperature**2 * answers + LEVELS * levels + STATES * states
-            losses[rows] = held * penalty
+            change = right * (self.temperature**2 * answers + STATES * states)
+            losses[rows] = change.where(batch.qa_weights[rows] > 0, LEVELS * rise)
         loss = weighted(losses, batch.anchor_weights)
         return self.strength * loss, {"anchor_loss": loss}
 
 
 def _levels(logits: Tensor, candidates: Tensor, null_indices: Tensor) -> Tensor:
-    """(windows, 2, 2): the soft maximum of the context's logits, and the logit of "no answer".
+    """(windows, 2, 2): the log-sum-exp of the context's logits, and minus that of "no answer".
 
-    A softmax is blind to both, but the reader compares them between windows.
+    A softmax cannot see a shift of all logits, but the reader compares these between windows.
     """
     null = functional.one_hot(null_indices, logits.shape[2]).bool()[:, None]
-    parts = (logits.masked_fill(~part, IMPOSSIBLE) for part in (candidates & ~null, null))
-    return torch.stack([part.logsumexp(2) for part in parts], 2)
+    span = logits.masked_fill(~candidates | null, IMPOSSIBLE).logsumexp(2)
+    return torch.stack([span, -(logits * null).sum(2)], 2)
 
 
 def _distance(now: Tensor, before: Tensor) -> Tensor:
