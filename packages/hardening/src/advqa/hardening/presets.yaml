@@ -14,13 +14,11 @@ quick:
   trial: {share: 0.1}
 
 standard:
-  data: {train_limit: 1400, dev_limit: 200, test_limit: 1000, target_limit: 500}
+  data:
+    {train_limit: 1400, dev_limit: 200, test_limit: 1000, target_limit: 500, keep_questions: 1000}
   attack: &attack {adversaries: [add-sent, add-k-sent, disfluent+speech, keywords+typo]}
   mixture: &mixture
-    default:
-      {add-sent: 0.7, add-k-sent: 0.55, add-answer-position: 0.1, mirror-sent: 0.2,
-       invalidate-answer: 0.1, perturb-question: 0.05, disfluent: 0.7, speech: 0.4,
-       keywords: 0.2, keywords+typo: 0.35, casual+typo: 0.05, add-passages: 0.04}
+    default: {add-sent: 0.7, add-k-sent: 0.55, add-answer-position: 0.1}
     sentences: 3
   train: &train
     {learning_rate: 1.5e-4, batch_size: 16, epochs: 1, dropout: 0, distill: 0.9, temperature: 4,
@@ -31,7 +29,7 @@ standard:
   reward: &reward {target_alone: true, by_family: true}
 
 full:
-  data: {dev_limit: 3000}
+  data: {dev_limit: 3000, keep_questions: 3000}
   attack: *attack
   mixture: *mixture
   train: {<<: *train, learning_rate: 1.0e-4, batch_size: 32}

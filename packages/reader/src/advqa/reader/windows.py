@@ -30,7 +30,6 @@ class Window:
             token that is all blank has an empty range.
         null_index: The position that stands for "no answer here".
         answer: The first and last position of the first gold answer, if all of it is inside.
-        question_cut: The question was longer than `max_question_tokens`, and is shortened.
         passage: The index of the one passage that it holds text of.
     """
 
@@ -40,7 +39,6 @@ class Window:
     offsets: Ints
     null_index: int
     answer: tuple[int, int] | None
-    question_cut: bool
     passage: int = 0
 
     def __len__(self) -> int:
@@ -105,7 +103,7 @@ class Windower:
         whole = self._backend.encode(asked.strip(), add_special_tokens=False).ids
         question = np.array(whole[: self._settings.max_question_tokens], dtype=np.int32)
         room = self._settings.max_length - len(question) - self._specials
-        overlap, cut = self._settings.overlap, asked != example.question
+        overlap = self._settings.overlap
         texts = example.passage_texts
         shifts = [bound.start for bound in example.passages] or [0]
         home = example.passage_at(example.answers[0].start) if example.answers else None
@@ -123,7 +121,7 @@ class Windower:
                 answer = None
                 if gold and first <= gold[0] and gold[1] < last:
                     answer = (gold[0] - first + start, gold[1] - first + start)
-                yield Window(tokens, types, start, offsets[first:last], null, answer, cut, passage)
+                yield Window(tokens, types, start, offsets[first:last], null, answer, passage)
 
     def pad(self, windows: Sequence[Window]) -> dict[str, NDArray[np.int64]]:
         """The model's keyword arguments, each (windows, length), padded on the right."""

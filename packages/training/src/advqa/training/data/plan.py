@@ -2,7 +2,6 @@
 
 import logging
 import math
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -11,6 +10,7 @@ from itertools import chain, count, islice
 from advqa.core import Example, Span
 from advqa.core.errors import require
 from advqa.core.seeding import digest
+from advqa.core.sentences import sentence_starts
 from advqa.reader import Reader
 from advqa.reader.windows import Window, Windower
 from advqa.training.data.cache import WindowCache
@@ -21,7 +21,6 @@ from advqa.training.settings import TrainSettings
 
 log = logging.getLogger(__name__)
 
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?=\s)|(?<=[。\n])")
 
 _REASONS = {
     "unlabelled": "they are unlabelled, and only the objectives grla and adva use such text",
@@ -151,10 +150,11 @@ def _answerless_windows(examples: Sequence[Example], windower: Windower) -> dict
     answered = {e: index for index, e in enumerate(examples) if e.answers}
     windows = {}
     for example, index in islice(answered.items(), 0, None, 3):
-        answer = example.answers[0]
-        before = _SENTENCE_END.split(example.context[: answer.start])[:-1]
-        after = _SENTENCE_END.split(example.context[answer.end :])[1:]
-        if rest := "".join(before + after).strip():
+        answer, text = example.answers[0], example.context
+        starts = sentence_starts(text)
+        first = max((start for start in starts if start <= answer.start), default=0)
+        after = min((start for start in starts if start >= answer.end), default=len(text))
+        if rest := (text[:first] + text[after:]).strip():
             windows[index] = next(windower.cut(Example(example.id, example.question, rest)))
     return windows
 
@@ -205,8 +205,6 @@ def _usable(
     )
     for note in notes:
         log.warning("%s", note)
-    if cut := sum(source.windows[0].question_cut for source in sources):
-        log.warning("%d training questions were cut to reader.max_question_tokens", cut)
     if doubtful:
         log.info("%d windows are left out: they repeat an answer given in another one", doubtful)
     return sources, {why: len(ids) for why, ids in left_out.items()}
