@@ -8,6 +8,7 @@ dependencies:
   - accelerate
   - ax-platform
   - filelock
+  - huggingface-hub
   - jinja2
   - lemminflect
   - markdown-it-py

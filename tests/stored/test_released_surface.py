@@ -8,16 +8,7 @@ from stored.surface import surface
 KEYWORDS = {f"advqa.workflow.audit {name}" for name in ("timeout", "retries", "concurrency")}
 # CHANGELOG.md has the upgrade step for each.
 REMOVED = {"setting adversaries.as_released", "advqa.adversaries.AdversarySettings.as_released"}
-REMOVED |= {
-    "advqa.workflow.calibrate scorer",
-    "advqa calibrate --scorer",
-    "advqa calibrate --language",
-}
-REMOVED |= {
-    f"advqa.{function} {name}"
-    for function in ("evaluation.calibrate_reader", "evaluation.confidence_summary")
-    for name in ("scorer", "language")
-}
+REMOVED |= {"advqa calibrate --scorer", "advqa calibrate --language"}
 
 
 def test_every_name_that_a_manual_has_shown_is_still_there():

@@ -10,6 +10,7 @@ from advqa.core import Policy
 from advqa.core.errors import InputError
 from advqa.search import Outcome, Trial
 from advqa.workflow import load_config
+from advqa.workflow.tracking import liveness
 from advqa.workflow.tracking.links import model_line
 from advqa.workflow.tracking.store import connect, find_model, open_experiment, registry_uri
 from advqa.workflow.tracking.tracker import tracked
@@ -57,6 +58,7 @@ def killed_in_a_trial(memory, monkeypatch, method):
     run = tracked(load_config(), "search", memory=memory)
     with monkeypatch.context() as patch, pytest.raises(SystemExit), run as tracker:
         patch.setattr(MlflowClient, "set_terminated", kill)
+        patch.setattr(liveness, "remove", kill)
         patch.setattr(MlflowClient, method, kill)
         tracker.trial(TRIAL, ["add-sent"])
     return tracker.run_id
