@@ -9,6 +9,7 @@ KEYWORDS = {f"advqa.workflow.audit {name}" for name in ("timeout", "retries", "c
 # CHANGELOG.md has the upgrade step for each.
 REMOVED = {"setting adversaries.as_released", "advqa.adversaries.AdversarySettings.as_released"}
 REMOVED |= {"advqa calibrate --scorer", "advqa calibrate --language"}
+REMOVED |= {f"advqa.evaluation.{f} language" for f in ("calibrate_reader", "confidence_summary")}
 
 
 def test_every_name_that_a_manual_has_shown_is_still_there():

@@ -11,7 +11,6 @@ from advqa.hardening.settings import RewardSettings
 from advqa.reader import Reader
 
 STEPS = 100
-BLENDS = 2 + STEPS.bit_length()  # The most that one choice scores.
 
 
 class Keeper:
