@@ -6,6 +6,7 @@ from toy import toy_examples
 
 from advqa.core import InputError, bundled_sample, write_examples
 from advqa.core.edits import as_variant
+from advqa.core.identity import differences
 from advqa.core.sources import read_sources
 from advqa.hardening.settings import DataSettings
 from advqa.hardening.splits import prepare
@@ -83,3 +84,9 @@ def test_the_target_and_the_clean_dev_questions_may_outnumber_dev(tmp_path):
     assert (len(many.target), len(many.clean_dev), many.sets["dev"]) == (70, 60, few.sets["dev"])
     assert {e.id for e in many.clean_dev} <= {e.id for e in toy[20:120]}
     assert many.tests == few.tests
+
+
+def test_a_run_with_a_target_is_another_run():
+    toy, targets = toy_examples(), (None, bundled_sample())
+    plain, aimed = (prepare(DataSettings(), 0, train=toy, target=target) for target in targets)
+    assert "the target has changed" in differences(plain.digests(), aimed.digests())

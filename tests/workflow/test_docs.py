@@ -39,8 +39,7 @@ def folder(advqa, tiny_model, tmp_path):
     Path(DEFAULT_MODEL).symlink_to(tiny_model)
     write_examples(toy_examples()[:8], "questions.jsonl")
     write_examples(bundled_sample()[:8], "reviews.json")
-    row = f"{toy_examples()[0].question},It opened in 1931.,1931"
-    Path("questions.csv").write_text(f"question,context,answer\n{row}\n")
+    Path("questions.csv").write_text("question,context,answer\nWhen?,It opened in 1931.,1931\n")
     return tmp_path
 
 
@@ -64,6 +63,7 @@ def test_python_examples_run_and_print(page, folder, capsys):
 
 @pytest.mark.parametrize("page", ["data.md", "scoring.md", "audit.md"])
 def test_commands_run(page, folder, advqa):
+    Path("questions.jsonl").unlink()
     for line in "".join(blocks(page, "sh")).splitlines():
         program, *arguments = shlex.split(line)
         if program == "advqa":
@@ -99,6 +99,7 @@ def test_the_tutorial_audits_an_assistant_and_guards_it(folder, advqa):
 @pytest.mark.integration
 def test_the_tutorial_hardens_a_reader_and_serves_it(folder, advqa):
     text, _, (convert, *steps) = tutorial()
+    Path("questions.jsonl").unlink()
     advqa(*convert)
     write_examples(toy_examples()[:160], "questions.jsonl")  # What the tiny model can learn.
     small = ["reader.abstain=never", "attack.adversaries=[add-sent]"]

@@ -10,11 +10,12 @@ import pytest
 from services import first_year
 from toy import toy_examples
 
-from advqa.core import InputError, write_examples
+from advqa.core import InputError, sample, write_examples
 from advqa.workflow import Gate, audit, load_config
 
 TOY = toy_examples()[:40]
 ASKED = {example.question for example in TOY}
+RARE = sorted({e.id for e in TOY} - {e.id for e in sample(TOY, 20)})[:2]
 CONFIG = load_config(None, {"tracking.enabled": False})
 STEADY, LITERAL = (f"{__name__}:{name}" for name in ("first_year", "literal"))
 GATE = ["audit", "--baseline", "base", "--no-track", "--out", "new", "--system"]
@@ -47,6 +48,35 @@ def headline(examples, system, adversaries=("typo",)):
 )
 def test_the_headline_is_calm_only_where_a_fall_is_ruled_out(advqa, count, system, expected):
     assert expected in headline(TOY[:count], system)
+
+
+def rare(example, rng):
+    return replace(example, question=example.question.upper()) if example.id in RARE else "not rare"
+
+
+def test_an_attack_on_two_questions_rules_out_no_fall(advqa):
+    assert "Too few questions to tell" in headline(TOY, first_year, [rare])
+
+
+def test_a_sample_that_misses_a_threat_of_the_baseline_does_not_pass(advqa):
+    audit(CONFIG, TOY, "base", system=first_year, adversaries=["typo", rare])
+    assert "rare was not measured" in advqa(*GATE, STEADY, "--limit", 20, status=1).out
+
+
+def test_an_audit_says_so_if_it_cannot_tell_whether_the_passage_is_read(advqa):
+    result = audit(CONFIG, TOY[:3], "a", system=first_year, adversaries=["typo"])
+    assert result.reads_context is None
+    assert "whether the system reads its passage" in result.caveat
+
+
+def never_right(question, answer, golds):
+    return False
+
+
+@pytest.mark.usefixtures("baseline")
+def test_compare_takes_a_judge(advqa):
+    compare = ["compare", "base", "base"]
+    assert advqa(*compare, "--judge", f"{__name__}:never_right").out != advqa(*compare).out
 
 
 def test_a_threat_whose_calls_all_failed_is_on_the_first_screen(advqa):

@@ -55,6 +55,12 @@ def test_a_setting_that_is_added_or_dropped_makes_another_run(tmp_path, change):
             run.resume(second)
 
 
+def test_to_ask_for_trials_lifts_the_least_size_of_dev_on_resuming_too(tmp_path):
+    run, small = Run(tmp_path, "train", ("search.trials", "trial.min_dev")), {"preset": "standard"}
+    interrupt(run, load_config(None, QUIET | small))
+    assert run.resume(load_config(None, QUIET | small | {"search.trials": 20})).trial.min_dev == 0
+
+
 def test_a_field_replaced_in_python_counts_and_an_operational_one_does_not(run):
     interrupt(run, config := load_config(None, QUIET))
     with pytest.raises(InputError, match="seed was 0"):

@@ -131,6 +131,15 @@ def test_no_command_replaces_a_file_of_another_kind(advqa, tiny_model, command, 
         advqa(*command, "own.json")
 
 
+def test_convert_replaces_no_file_whose_questions_or_labels_would_be_lost(advqa):
+    write_examples(TOY[:3], "labels.jsonl")
+    write_examples(TOY[:2], "fewer.jsonl")
+    write_examples([replace(e, answers=(), labelled=False) for e in TOY[:3]], "bare.jsonl")
+    write_examples(TOY[:4], "more.jsonl")
+    for name, status in {"fewer": 2, "bare": 2, "more": 0}.items():
+        advqa("data", "convert", "--data", f"{name}.jsonl", "--out", "labels.jsonl", status=status)
+
+
 def test_a_calibration_that_cannot_be_saved_leaves_the_earlier_model(advqa, teacher, monkeypatch):
     rows = [
         e if n % 6 else replace(e, answers=(Answer("The", 0),))

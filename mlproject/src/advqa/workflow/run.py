@@ -60,6 +60,8 @@ class Run:
             return config
         stored, asked = to_flat(Config()) | record["settings"], chosen(config)
         own = {*asked, *record["chosen"], *(key for key in stored if key.startswith("tracking."))}
+        if "search.trials" in asked:
+            own.add("trial.min_dev")  # It follows from that.
         settings = {key: value for key, value in stored.items() if key not in own}
         settings |= {key: value for key, value in to_flat(config).items() if key in own}
         resumed = load_config(None, settings)

@@ -75,9 +75,7 @@ def audit(
     data: Annotated[
         list[str] | None, Option(help="Labelled questions, and perhaps a log of others.")
     ] = None,
-    judge: Annotated[
-        str | None, Option(help="module:function that says whether an answer is right.")
-    ] = None,
+    judge: o.Judge = None,
     replay: Annotated[str | None, Option(help="An earlier audit's attacks.jsonl.")] = None,
     sweep: Annotated[
         bool, Option("--sweep", help="Also vary the number and position of distractors.")

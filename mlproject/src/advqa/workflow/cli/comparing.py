@@ -1,6 +1,7 @@
 """The command that compares saved runs."""
 
 import logging
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -22,6 +23,7 @@ def compare(
     against: Annotated[
         str | None, Option(help="The row that the others are compared with; by default the first.")
     ] = None,
+    judge: o.Judge = None,
     as_json: o.Json = False,
 ) -> None:
     """Paired differences: B minus A, or one table of many runs and their seeds."""
@@ -32,6 +34,7 @@ def compare(
     from advqa.evaluation.evaluations import saved_scores
     from advqa.evaluation.labels import label_caveat
     from advqa.evaluation.scores import METRICS
+    from advqa.workflow.jobs.auditing import checked_judge
     from advqa.workflow.jobs.comparing import is_hardening, standings
     from advqa.workflow.reports.tables import audits_table, comparison_table, standings_table
     from advqa.workflow.seeds import seed_folders
@@ -41,7 +44,8 @@ def compare(
         table = standings(paths, against)
         emit(as_json, table, standings_table(table), *table.notes)
     elif any((path / name).exists() for path in paths for name in (ATTACKS, ".advqa-audit")):
-        compared = compare_audits(first := Audit.load(a), Audit.load(b))
+        second = replace(Audit.load(b), judge=checked_judge(judge) if judge else None)
+        compared = compare_audits(first := Audit.load(a), second)
         caveats = list(filter(None, [compared.caveat, label_caveat(first.examples)]))
         summary = compared.summary() | {"caveat": " ".join(caveats)}
         emit(as_json, summary, audits_table(compared, f"A is {a}, and B {b}"), *caveats)

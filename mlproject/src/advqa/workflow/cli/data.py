@@ -1,6 +1,7 @@
 """`advqa data`: check, convert, fetch and list."""
 
 from collections import Counter
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -54,8 +55,12 @@ def convert(
     """Write any supported file as flat .jsonl or nested SQuAD .json."""
     check_writable_name(out)
     examples = read_one(data[0], limit=limit, seed=config.seed, **config.data.reading).examples
-    asked = {example.question for example in examples}
-    check_replaceable(out, data[0], lambda path: asked & {e.question for e in load(path).examples})
+    kept = {(e.question, labelled) for e in examples for labelled in (e.labelled, False)}
+
+    def loses_nothing(path: Path) -> bool:
+        return all((e.question, e.labelled) in kept for e in load(path).examples)
+
+    check_replaceable(out, data[0], loses_nothing)
     write_examples(examples, out)
     result = {"questions": len(examples), "out": str(out)}
     emit(as_json, result, f"Wrote {len(examples):,} questions to {out}")

@@ -31,6 +31,7 @@ OutFile = Annotated[Path, Option("--out", help="The file to write.")]
 Scorer = Annotated[
     str, Option(help="auto, squad, mlqa, triviaqa, addsent, positional or characters.")
 ]
+Judge = Annotated[str | None, Option(help="module:function that says whether an answer is right.")]
 Limit = Annotated[
     int | None, Option(min=1, help="A seeded sample of this many questions, with their variants.")
 ]

@@ -67,7 +67,8 @@ def harden_seeds(
     config: Config, out: Path, count: int, *, keep_rivals: bool = False
 ) -> dict[int, HardenResult]:
     """Each seed's result. The first searches; the others take its data, attacks and policy."""
-    first = first_seed(config, out)[1]
+    config, first = first_seed(with_default_preset(config), out)
+    config = Run(first, "harden", ("rivals",)).resume(config)  # New seeds get the first's preset.
 
     def one(own: Config, folder: Path) -> HardenResult:
         return _finish(*_checked(own, folder, "harden", keep_rivals=keep_rivals), first)

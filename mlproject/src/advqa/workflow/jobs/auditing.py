@@ -83,7 +83,7 @@ def audit(
     require(reader is None or system is None, "give either a reader or a system")
     require(system is not None or not calling, f"{', '.join(calling)}: only a --system takes that")
     require(gate or not junit, "--junit writes a gate's checks: add --baseline or --fail-under")
-    judging = _checked_judge(judge) if judge else None
+    judging = checked_judge(judge) if judge else None
     asked = None if system is None else System(system, out, **calling)
     config = replace(config, model=asked.name) if asked else config
     baseline = _baseline(Path(gate.baseline), out) if gate and gate.baseline else None
@@ -175,7 +175,7 @@ def audit(
     return result
 
 
-def _checked_judge(judge: Judge | str) -> Judge:
+def checked_judge(judge: Judge | str) -> Judge:
     """It is asked once about each answer, and its faults are the user's to mend."""
     function = load_named(judge, f"the judge {judge}") if isinstance(judge, str) else judge
     verdicts: dict[tuple[str, ...], bool] = {}

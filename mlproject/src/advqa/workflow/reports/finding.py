@@ -9,9 +9,7 @@ from advqa.evaluation.audits.gate import MIN_PASSAGES
 from advqa.evaluation.stability import changed
 from advqa.workflow.reports.threats import Threat
 
-LARGE_FALL = (
-    10  # Points. An audit that cannot rule out such a fall has not shown that there is none.
-)
+LARGE_FALL = 10  # Points. An audit must rule out such a fall to say that there is none.
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,7 @@ def audit_finding(audit: Audit, threats: Sequence[Threat]) -> AuditFinding:
     worst, clean = threats[-1], audit.rightness.clean
     before, after = f"{worst.before:.0f}%", f"{worst.after:.0f}%"
     fall = f"Under attack, right answers fall from {before} to {after}"
-    few = len(set(clean.passages())) < MIN_PASSAGES
+    few = len(set(audit.rightness.attacked.passages())) < MIN_PASSAGES
     if not audit.robustness.clean.extra.get("answered", 1):
         headline = "It answers none of the answerable questions, even without an attack"
     elif not clean.exact:

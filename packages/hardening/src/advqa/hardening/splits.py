@@ -79,7 +79,9 @@ class Splits:
 
     def digests(self) -> dict[str, str | None]:
         sets = {f"the {name} data": data_digest(rows) for name, rows in self.sets.items()}
-        return {**sets, "the material to adapt to": self.material.digest if self.material else None}
+        material = self.material.digest if self.material else None
+        target = data_digest(self.target) if self.target else None
+        return {**sets, "the material to adapt to": material, "the target": target}
 
     def save(self, folder: Path) -> None:
         for name, examples in self.sets.items():

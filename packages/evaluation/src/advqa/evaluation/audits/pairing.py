@@ -23,7 +23,7 @@ class AuditComparison:
         comparisons: By measure. The first decides: right answers, or unchanged ones.
         failed: The rows whose call failed in either.
         left_out: Why each adversary that is not compared is not.
-        missing: Those of them that the first audit has.
+        missing: The first audit's adversaries that are left out, or have no variant in a sample.
         right_before: The rows that the first audit got right.
     """
 
@@ -129,9 +129,8 @@ def compare_audits(first: Audit, second: Audit) -> AuditComparison:
         )
         for measure, card in before.scorecards.items()
     }
-    missing = [
-        name for name in common.left_out if name in set(map(adversary_of, first.attacks.variants))
-    ]
+    measured = {adversary_of(example) for example in common.examples if example.parent_id}
+    missing = sorted(set(map(adversary_of, first.attacks.variants)) - measured)
     right = {id for id, is_right in before.right.items() if is_right}
     return AuditComparison(comparisons, len(asked), before.failed, common.left_out, missing, right)
 

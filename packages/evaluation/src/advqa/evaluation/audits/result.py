@@ -75,6 +75,11 @@ class AuditResult(Result):
                 "The system ignores the passage that it is given, so the attacks on passages are "
                 "left out. Only those on the question are measured."
             )
+        elif calls and self.reads_context is None:
+            notes.append(
+                "Too few answers could be checked to tell whether the system reads its passage. "
+                "If it does not, the attacks on passages say nothing."
+            )
         if audit.labelled and self.unlabelled:
             asked = self.unlabelled.stability
             notes.append(
