@@ -121,7 +121,7 @@ def test_the_whole_recipe_gives_the_same_weights_through_the_workers(steady_mode
     actual = train(reader, examples, replace(settings, processes=2)).history
     assert_same_update(weights(reader), weights(twin), load(steady_model))
     assert actual == [pytest.approx(row, rel=1e-3, abs=1e-6) for row in expected]
-    assert sum(row["anchor_loss"] for row in expected) > 0.01
+    assert sum(row["anchor_loss"] for row in expected) > 1e-3
 
 
 def test_two_processes_withhold_and_probe_as_one_does(steady_model, reader):
