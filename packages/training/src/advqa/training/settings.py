@@ -122,7 +122,8 @@ class TrainSettings:
     steps. By default, with GRLA and ADVA only."""
     anchor: float = 0.0
     """How firmly every layer is held to the starting model on the clean questions that it
-    answers. It does nothing where another teacher is given."""
+    answers, and windows without the answer kept from scoring higher. It does nothing where another
+    teacher is given."""
     whiten: bool = False
     """Train only the linear layers' matrices, damped along their inputs' largest directions.
     This wants a learning rate several times as high."""
