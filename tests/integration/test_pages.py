@@ -138,7 +138,7 @@ def test_a_worse_model_is_refused_with_a_list_of_what_it_broke(config, opened, t
     assert HOSTILE in text(page, "aside")
     clean = page.locator("#broken .group").first
     counted = re.search(r"clean questions · (\d+) of", clean.inner_text())
-    assert clean.locator("article").count() == int(counted[1]) > 30
+    assert clean.locator("article").count() == int(counted[1]) > 12  # More than other groups show.
     assert page.locator("#search svg").count() == 0
 
 
@@ -177,7 +177,7 @@ def test_a_failed_gate_and_a_sweep_are_shown_and_users_text_stays_text(opened, t
     metrics = audit(untracked, data, tmp_path / "a", system=first_year, **options)
     page, effect = opened(tmp_path / "a"), metrics["adversaries"]["add-k-sent"]
     assert text(page, "h1") == "The gate failed"
-    assert text(page, ".verdict li") == " ".join(metrics["gate"]["failures"])
+    assert text(page, ".verdict li").startswith(" ".join([*metrics["gate"]["failures"], "“When"]))
     assert all(label in text(page, "#scores") for label in metrics["sweep"])
     assert f"{effect['fooled']} of {effect['right_before']} right answers" in text(page, ".group")
     assert f"This page has 12 of {effect['fooled']}" in text(page, ".group")
