@@ -183,7 +183,7 @@ def test_the_manuals_walk_ends_in_a_served_model_that_has_learned(
     advqa, project, tiny_model, teacher
 ):
     for name, folder in ((DEFAULT_MODEL, tiny_model), (DEFAULT_TEACHER, teacher)):
-        Path(name).parent.mkdir()  # A folder of that name is found before the hub's model is.
+        Path(name).parent.mkdir(exist_ok=True)  # Such a folder is found before the hub's model.
         Path(name).symlink_to(folder)
     Path("sixty.jsonl").rename("labelled.jsonl")
     settings = ["learning_rate=0.005", "steps=60", "freeze_layers=0", "whiten=false"]
