@@ -65,7 +65,7 @@ def test_the_summary_agrees_with_scikit_learn_where_confidences_tie():
         assert point["risk"] == pytest.approx(1 - expected[point["threshold"]])
         assert point["coverage"] == np.mean(confidence >= point["threshold"])
     assert summary["curve"][-1]["coverage"] == 1
-    assert json.loads(json.dumps(summary, allow_nan=False)) == summary
+    assert json.loads(json.dumps(dict(summary), allow_nan=False)) == summary
 
 
 def test_the_noise_floor_is_the_mean_gap_of_a_binomial():
@@ -124,9 +124,10 @@ def test_a_fit_finds_the_true_probabilities_and_the_precision_asked_for():
     assert share["low"] < len(given) / 2000 < share["high"] < share["low"] + 0.08
 
     summary = confidence_summary(examples, said, model)
-    assert summary.pop("declining")["answered"] == len(given) / 2000
+    assert summary.declining.answered == len(given) / 2000
     model.calibration = replace(model.calibration, threshold=0.0)
-    assert summary == confidence_summary(examples, answered(model, examples, predictions), model)
+    undeclined = confidence_summary(examples, answered(model, examples, predictions), model)
+    assert replace(summary, declining=None) == undeclined
 
 
 def test_a_model_that_abstains_is_calibrated_on_its_abstentions_too():

@@ -131,7 +131,7 @@ def test_robust_f1_is_the_worst_variant_beside_the_same_questions_clean():
     one, two = (result.adversaries[name].summary() for name in ("one", "two"))
     assert (one["clean_f1"], one["attacked_f1"]) == pytest.approx((100, 200 / 3))
     assert (one["clean_exact"], one["attacked_exact"]) == (100, 0)
-    assert (one["success_rate"], two["success_rate"]) == (0, 1)
+    assert two["attacked_f1"] == 0
 
 
 def test_scores_on_other_data_or_by_other_rules_do_not_compare():

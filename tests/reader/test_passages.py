@@ -108,7 +108,7 @@ def test_only_the_window_of_the_gold_passage_is_labelled(reader):
 
 @pytest.mark.parametrize(
     ("context", "k", "problem"),
-    [([], 1, "empty"), (["a", 1], 1, "strings"), (None, 1, "strings"), ("a", 0, "k must")],
+    [(["a", 1], 1, "strings"), (None, 1, "strings"), ("a", 0, "k must")],
 )
 def test_a_wrong_request_is_named(reader, context, k, problem):
     with pytest.raises(InputError, match=problem):

@@ -24,7 +24,7 @@ def already_averaged(reread, batch, clean):
 
 
 def broken(reread, batch, clean):
-    return clean.logits
+    return clean.no_such_field
 
 
 NUMBER = 3

@@ -69,7 +69,7 @@ def test_only_originals_are_anchored_and_none_under_another_teacher(steady_model
     [
         ("A b. C 4 d! E f.", "A b. E f."),
         ("4 is 1.5 d. E f", "E f"),
-        ("a b\nc 4", "a b"),
+        ("a b\n\nc 4", "a b"),
         ("一。二4三。五。", "一。五。"),
         ("Only 4 here.", None),
     ],

@@ -45,7 +45,7 @@ def test_a_modules_weights_are_trained_and_resumed(steady_model, tmp_path):
         (f"{OWN}:NUMBER", "must be a function or a subclass"),
         (f"{OWN}:INSTANCE", "name its class"),
         (f"{OWN}:already_averaged", r"one loss for each window, of shape \(2,\), not \(\)"),
-        (f"{OWN}:broken", "bert model cannot be trained with .*:broken.*logits"),
+        (f"{OWN}:broken", "bert model cannot be trained with .*:broken.*no_such_field"),
     ],
 )
 def test_a_faulty_objective_is_refused_before_training(reader, name, message):

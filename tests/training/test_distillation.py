@@ -84,7 +84,7 @@ def test_another_teacher_teaches_and_is_part_of_the_run(steady_model, tiny_model
     assert torch.equal(taught_by(steady_model), alone)
     assert not torch.equal(taught_by(tiny_model, checkpoints=tmp_path), alone)
     for other in (None, steady_model):
-        with pytest.raises(InputError, match="differs in the teacher"):
+        with pytest.raises(InputError, match="the teacher has changed"):
             taught_by(other, checkpoints=tmp_path)
 
 

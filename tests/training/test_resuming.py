@@ -124,7 +124,7 @@ def test_a_domain_objective_of_the_first_release_ends_as_it_began(tiny_model, tm
     save_file(load_file(path), path, {"advqa": json.dumps(header)})
     with pytest.raises(InputError, match="centroid_weight"):
         run(load(tiny_model), tmp_path, count=80)
-    assert run(resumed, tmp_path, settings=first, count=80)[1] == [4, 5, 6]
+    assert run(resumed, tmp_path, settings=first, count=80)[1] == [3, 4, 5, 6]
     assert torch.equal(weights(resumed), weights(expected))
 
 

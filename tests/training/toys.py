@@ -45,7 +45,7 @@ def toy_examples(count, seed=0, unlabelled_every=0):
 def with_other_sentences(examples):
     """Each passage gets a second sentence, which holds no digit."""
     others = (re.sub(r"\d", "a", e.context) for e in toy_examples(len(examples), seed=7))
-    return [replace(e, context=f"{e.context} . {next(others)}") for e in examples]
+    return [replace(e, context=f"{e.context} .\n\n{next(others)}") for e in examples]
 
 
 def inputs_of(reader, windows):

@@ -33,6 +33,7 @@ def test_addsent_is_recognised_aloud(advqa, shared):
 
 def test_files_as_people_save_them_convert_to_the_expected_reading(advqa, shared, tmp_path):
     for name, expected in json.loads((shared / "inputs/expected.json").read_text()).items():
+        (tmp_path / "out.jsonl").unlink(missing_ok=True)
         arguments = ["data", "convert", "--data", shared / "inputs" / name, "--out", "out.jsonl"]
         if "refuse" in expected:
             assert expected["refuse"] in advqa(*arguments, status=2).err
