@@ -11,10 +11,10 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from cached import cached_reader
 from retrieved import HELP, retrieved
+from scorecard import scored
 from training_workload import print_table
 from twins import HALVES
 
@@ -22,8 +22,8 @@ from advqa.adversaries import Bank
 from advqa.core import Edit, Example, apply_edits, sample
 from advqa.core.catalogue import load_data
 from advqa.core.edits import as_variant
-from advqa.evaluation import compare, score, score_robustness
-from advqa.reader import Prediction, Reader
+from advqa.evaluation import compare
+from advqa.reader import Reader
 
 Threats = dict[str, list[Example]]  # Clean questions, and the variants of each.
 REAL = {"disfluent": "disflqa", "speech": "noiseqa-speech", "keyboard": "noiseqa-keyboard"}
@@ -63,18 +63,10 @@ def load_threats(half: str, several: str | None) -> Threats:
 
 
 def report(threats: Threats, base: Reader, models: Mapping[str, Reader]) -> None:
-    def scored(reader: Reader, rows: Sequence[Example]) -> Any:
-        """A question's worst variant counts, and is judged by its text alone."""
-        attacked = {row.parent_id for row in rows}
-        read = [row for row in rows if row.id not in attacked]
-        answers = reader.predict(read) + [Prediction(id, "") for id in attacked if id]
-        plain = [replace(row, inserted=()) for row in rows]
-        return score_robustness(plain, answers).robust
-
     table = []
     for name, rows in threats.items():
         clean = [row for row in rows if row.parent_id is None]
-        twins = [score(clean, r.predict(clean), "squad").f1 for r in (base, *models.values())]
+        twins = [scored(r, clean).f1 for r in (base, *models.values())]
         before = scored(base, rows)
         cells = [name, f"{len(clean):,}", " → ".join(f"{f1:.1f}" for f1 in twins)]
         cells.append(f"{before.f1:.1f}")

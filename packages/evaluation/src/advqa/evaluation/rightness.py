@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from advqa.core import Example
 from advqa.core.predictions import Prediction
+from advqa.core.sentences import sentence_starts
 from advqa.evaluation.matching import BY_CHARACTERS, character_tokens
 from advqa.evaluation.scoring import in_inserted_text
 from advqa.evaluation.terms import MONTHS, is_number, terms
@@ -132,8 +133,11 @@ def _copies_passage(example: Example, answer: str) -> bool:
         return False
     reply = "".join(answer.casefold().split())
     for passage in example.passage_texts:
-        lines = re.split(r"(?<=\w{3})[.!?](?=\s[^a-z])|[\n。]", passage)
-        sentences = ["".join(line.casefold().split()).rstrip(".!?") for line in lines]
+        sentences = [
+            "".join(line[start:end].casefold().split()).rstrip(".!?。")
+            for line in passage.splitlines()
+            for start, end in pairwise((*sentence_starts(line), len(line)))
+        ]
         quoted = [len(sentence) for sentence in sentences if sentence[9:] and sentence in reply]
         if len(quoted) > 1 and sum(quoted) > sum(map(len, sentences)) * 2 / 3:
             return True
