@@ -1,5 +1,7 @@
-"""Progress bars on standard error. They show on a terminal only, and nest."""
+"""Progress on standard error: nested bars on a terminal, and elsewhere a line now and then."""
 
+import math
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -10,12 +12,14 @@ from rich.progress import (
     Progress,
     ProgressColumn,
     SpinnerColumn,
+    Task,
     TextColumn,
     TimeElapsedColumn,
     TimeRemainingColumn,
 )
 from rich.table import Column
 
+LINE_SECONDS = 60.0
 console = Console(stderr=True)
 
 
@@ -25,7 +29,16 @@ def progress(description: str, total: float | None) -> Iterator[Callable[[float]
     name = TextColumn("{task.description}", markup=False)
     with _display(name, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()) as bar:
         task = bar.add_task(description, total=total)
-        yield lambda amount: bar.advance(task, amount)
+        shown = time.monotonic()
+
+        def advance(amount: float) -> None:
+            nonlocal shown
+            bar.advance(task, amount)
+            if not console.is_terminal and time.monotonic() - shown >= LINE_SECONDS:
+                console.out(_line(bar.tasks[0]), highlight=False)
+                shown = time.monotonic()
+
+        yield advance
 
 
 @contextmanager
@@ -38,6 +51,12 @@ def status(text: str) -> Iterator[Callable[[str], None]]:
         yield lambda new: display.update(task, description=new)
 
 
+def _line(task: Task) -> str:
+    total = f" of {task.total:.0f}" if task.total else ""
+    left = f", about {math.ceil(task.time_remaining / 60)} min left" if task.time_remaining else ""
+    return f"{task.description}: {task.completed:.0f}{total}{left}"
+
+
 def _display(*columns: ProgressColumn) -> Progress:
     return Progress(
         *columns,
@@ -45,5 +64,6 @@ def _display(*columns: ProgressColumn) -> Progress:
         transient=True,
         redirect_stdout=False,
         refresh_per_second=2,
+        speed_estimate_period=1800,  # Seconds. A step or a trial can take minutes.
         disable=not console.is_terminal,
     )
