@@ -10,6 +10,7 @@ dependencies:
   - filelock
   - huggingface-hub
   - jinja2
+  - joblib
   - lemminflect
   - markdown-it-py
   - matplotlib

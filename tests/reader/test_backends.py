@@ -206,3 +206,11 @@ def test_a_graph_that_froze_the_traced_length_is_refused(folders, tmp_path):
     with pytest.raises(InputError, match="bert model cannot be exported"):
         export_onnx(reader, tmp_path / "export")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("asked", "threads"), [("", 1), ("3", 3)])
+def test_an_exports_threads_follow_the_cpu_quota_unless_set(export, monkeypatch, asked, threads):
+    monkeypatch.setenv("OMP_NUM_THREADS", asked)
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # joblib takes the least of this and a cgroup's.
+    options = Reader.load(export).backend._session.get_session_options()
+    assert options.intra_op_num_threads == threads

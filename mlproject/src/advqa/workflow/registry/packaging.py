@@ -37,7 +37,7 @@ def export(model_folder: Path, out: Path) -> None:
     import mlflow.pyfunc
     import pandas
 
-    backend = ("onnxruntime",) if is_onnx(model_folder) else ("torch", "transformers")
+    backend = ("joblib", "onnxruntime") if is_onnx(model_folder) else ("torch", "transformers")
     # A local suffix such as +cpu is on no public index.
     pinned = [f"{name}=={version(name).split('+')[0]}" for name in (*REQUIREMENTS, *backend)]
     with tempfile.TemporaryDirectory() as scratch, atomic(out) as temporary:

@@ -13,7 +13,7 @@ from advqa.reader.confidence import Calibration
 from advqa.reader.folders import MANIFEST
 from advqa.reader.settings import FILE_NAME, ReaderSettings, read_saved
 
-_EXTRAS = {"torch": ("torch", "transformers"), "onnx": ("onnxruntime", "onnx")}
+_EXTRAS = {"torch": ("torch", "transformers"), "onnx": ("joblib", "onnxruntime", "onnx")}
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import joblib
 import numpy as np
 from tokenizers import Tokenizer
 
@@ -43,14 +44,17 @@ class ExportedTokenizer:
 
 
 class OnnxBackend:
-    """Uses `OMP_NUM_THREADS` threads, as torch does, or else every core that it may."""
+    """Uses `OMP_NUM_THREADS` threads, as torch does, or else every core that its quota allows."""
 
     def __init__(self, folder: Path, int8: bool, longest: int) -> None:
         self.name = "onnx-int8" if int8 else "onnx"
         self.longest = longest
         self._folder = folder.absolute()
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = _threads()
+        asked = os.environ.get("OMP_NUM_THREADS", "")
+        options.intra_op_num_threads = (asked.isdecimal() and int(asked)) or joblib.cpu_count()
+        # Threads that spin while they wait use up a quota, and starve each other on a busy machine.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         options.enable_mem_pattern = False  # It plans memory anew for each length.
         options.log_severity_level = 4  # Errors are raised as well.
         self._session = onnxruntime.InferenceSession(
@@ -97,10 +101,3 @@ def load_export(folder: Path) -> tuple[OnnxBackend, ExportedTokenizer]:
         return OnnxBackend(folder, int8, tokenizer.model_max_length), tokenizer
     except Exception as error:  # tokenizers and ONNX Runtime raise nothing narrower.
         raise InputError(f"{damaged} (cannot read {part})") from error
-
-
-def _threads() -> int:
-    asked = os.environ.get("OMP_NUM_THREADS", "")
-    if asked.isdecimal() and int(asked):
-        return int(asked)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
