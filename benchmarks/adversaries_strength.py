@@ -13,7 +13,7 @@ from advqa.core import Example, sample
 from advqa.core.catalogue import load_data
 from advqa.core.seeding import generator
 from advqa.evaluation import score
-from advqa.evaluation.victims import victim
+from advqa.evaluation.smooth import victim
 
 RESAMPLES = 2000
 

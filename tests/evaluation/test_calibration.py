@@ -11,8 +11,8 @@ from sklearn.metrics import precision_recall_curve
 from advqa.core import Answer, Example, InputError, Span
 from advqa.core.predictions import CandidateSpan, Prediction
 from advqa.evaluation import calibrate_reader, confidence_summary
-from advqa.evaluation.calibration import RIDGE, fit_logistic
-from advqa.evaluation.thresholds import precision_threshold, with_threshold
+from advqa.evaluation.calibration import RIDGE, fit_logistic, precision_threshold
+from advqa.evaluation.null_threshold import with_threshold
 from advqa.reader import ReaderSettings
 from advqa.reader.confidence import FEATURES
 

@@ -9,9 +9,9 @@ from advqa.core.edits import as_variant
 from advqa.core.predictions import CandidateSpan, Prediction
 from advqa.evaluation import compare, score, score_robustness, tune_null_threshold
 from advqa.evaluation.matching import triviaqa_tokens
+from advqa.evaluation.null_threshold import with_threshold
 from advqa.evaluation.scoring import choose_scorer
 from advqa.evaluation.smooth import expected_f1
-from advqa.evaluation.thresholds import with_threshold
 
 
 def question(id, *golds):

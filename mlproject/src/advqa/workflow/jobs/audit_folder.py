@@ -8,7 +8,6 @@ from advqa.evaluation import Audit
 from advqa.evaluation.audits.audit import FORMAT, METRICS
 from advqa.evaluation.audits.cases import fooled_cases
 from advqa.evaluation.audits.result import AuditResult
-from advqa.evaluation.stability import changed
 from advqa.workflow.reports.ci import broken_lines, write_junit, write_summary
 from advqa.workflow.reports.pages.audit import audit_report
 from advqa.workflow.reports.plots import audit_plots
@@ -59,14 +58,16 @@ def publish(result: AuditResult, out: Path, junit: Path | None, tracker: Tracker
 
 def _flat(audit: Audit) -> dict[str, float]:
     if audit.labelled:
-        families = audit.family_robustness.adversaries.items()
+        families = audit.robustness.families.items()
         flat = {f"test/family/{name}/f1": effect.attacked.f1 for name, effect in families}
         flat |= {
             f"test/{kind}_right": getattr(audit.rightness, kind).exact
             for kind in ("clean", "robust")
         }
         return flat_scores("test", audit.robustness) | flat
-    parts = {"test": audit.stability.worst} if audit.coverage else {}
-    parts |= {f"test/{name}": its for name, its in audit.stability.adversaries.items()}
-    parts |= {f"test/family/{n}": its for n, its in audit.family_stability.adversaries.items()}
-    return {f"{key}/change_rate": changed(its) / its.total for key, its in parts.items()}
+    parts = {"test": audit.rightness.worst} if audit.coverage else {}
+    parts |= {f"test/{name}": its for name, its in audit.rightness.adversaries.items()}
+    parts |= {f"test/family/{n}": its for n, its in audit.rightness.families.items()}
+    return {
+        f"{key}/change_rate": len(its.fooled()) / its.attacked.total for key, its in parts.items()
+    }

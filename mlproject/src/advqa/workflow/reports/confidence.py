@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 
 from advqa.evaluation.audits.audit import Confidences
+from advqa.evaluation.calibration import Declining
 from advqa.evaluation.confidence import Confidence
 from advqa.evaluation.evaluations import Evaluation
-from advqa.evaluation.thresholds import Declining
 from advqa.hardening import HardenResult
 from advqa.workflow.reports.table import Table, model_title
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from advqa.adversaries.titles import threat_title
 from advqa.evaluation import Audit
 from advqa.evaluation.audits.gate import MIN_PASSAGES
-from advqa.evaluation.stability import changed
 from advqa.workflow.reports.threats import Threat
 
 LARGE_FALL = 10  # Points. An audit must rule out such a fall to say that there is none.
@@ -34,14 +33,14 @@ def audit_finding(audit: Audit, threats: Sequence[Threat]) -> AuditFinding:
         )
         return AuditFinding(headline, True, plain)
     if not audit.labelled:
-        count, total = changed(audit.stability.worst), audit.stability.worst.total
+        count, total = len(audit.rightness.worst.fooled()), audit.rightness.worst.attacked.total
         return AuditFinding(
             f"Attacks changed {count:,} of {total:,} answers", count > 0, _basis(audit)
         )
     worst, clean = threats[-1], audit.rightness.clean
     before, after = f"{worst.before:.0f}%", f"{worst.after:.0f}%"
     fall = f"Under attack, right answers fall from {before} to {after}"
-    few = len(set(audit.rightness.attacked.passages())) < MIN_PASSAGES
+    few = len(set(audit.rightness.worst.attacked.passages())) < MIN_PASSAGES
     if not audit.robustness.clean.extra.get("answered", 1):
         headline = "It answers none of the answerable questions, even without an attack"
     elif not clean.exact:

@@ -42,10 +42,10 @@ def audit_plots(result: AuditResult, folder: Path) -> list[Path]:
     if not audit.coverage:
         return plots
     if not audit.labelled:
-        steady = audit.family_stability.adversaries.items()
-        rows = {name: [scores.interval("exact")] for name, scores in steady}
+        steady = audit.rightness.families.items()
+        rows = {name: [its.attacked.interval("exact")] for name, its in steady}
         return [*plots, score_bars(rows, folder, "answers that stay the same, %", ["under attack"])]
-    families = audit.family_robustness.adversaries.items()
+    families = audit.robustness.families.items()
     rows = {name: [its.clean.interval(), its.attacked.interval()] for name, its in families}
     return [*plots, score_bars(rows | {"worst of all": clean_and_robust(audit.robustness)}, folder)]
 

@@ -11,7 +11,7 @@ from advqa.evaluation.audits.pairing import AuditComparison
 from advqa.evaluation.audits.result import AuditResult
 from advqa.evaluation.comparison import Contrast
 from advqa.evaluation.evaluations import BREAKDOWNS, Evaluation
-from advqa.evaluation.stability import replaced
+from advqa.evaluation.robustness import AttackEffect
 from advqa.evaluation.standings import Standings
 from advqa.hardening import HardenResult
 from advqa.hardening.splits import Splits
@@ -209,26 +209,26 @@ def _by_family(
 
 
 def _stability_table(audit: Audit) -> Table:
-    whole = audit.stability
+    whole = audit.rightness
 
-    def row(name: str, part: Scores | None) -> list[str]:
-        if not (part and part.total):
+    def row(name: str, part: AttackEffect | None) -> list[str]:
+        if not (part and part.coverage):
             return [name, "", "", "0%"]
-        same = part.interval("exact")
+        same = part.attacked.interval("exact")
         rate = f"{100 - same.value:.0f}% [{100 - same.high:.0f}%, {100 - same.low:.0f}%]"
-        return [name, rate, f"{replaced(part)}/{part.total}", f"{part.total / whole.questions:.0%}"]
+        return [name, rate, f"{part.replaced}/{part.attacked.total}", f"{part.coverage:.0%}"]
 
-    named = _by_family(audit, audit.family_stability.adversaries, whole.adversaries)
+    named = _by_family(audit, whole.families, whole.adversaries)
     rows = [row(*pair) for pair in (*named, ("any attack", whole.worst))]
     header = ["family, adversary", "answer changed", "replaced", "coverage"]
-    return Table(f"{whole.questions:,} questions without labels", header, rows)
+    return Table(f"{whole.clean.total:,} questions without labels", header, rows)
 
 
 def _score_tables(result: AuditResult) -> list[Table]:
     audit, scores = result.audit, result.audit.robustness
     header = ["clean F1", "attacked F1", "change", "coverage", "fooled"]
-    families = _effects(audit.family_robustness, audit.family_rightness)
-    named = _by_family(audit, families, _effects(scores, audit.rightness))
+    families = _effects(scores.families, audit.rightness.families)
+    named = _by_family(audit, families, _effects(scores.adversaries, audit.rightness.adversaries))
     rows = [[name, *(cells or ["", "", "", "0%", ""])] for name, cells in named]
     if scores.coverage:
         worst = (
@@ -245,7 +245,7 @@ def _score_tables(result: AuditResult) -> list[Table]:
         rows = [
             [label, *cells]
             for label, its in result.sweep.items()
-            for cells in _effects(its.robustness, its.rightness).values()
+            for cells in _effects(its.robustness.adversaries, its.rightness.adversaries).values()
         ]
         tables.append(Table("Number and position of distractors", ["attack", *header], rows))
     return tables
@@ -255,7 +255,9 @@ def _contrast(contrast: Contrast, p: float) -> list[str]:
     return [*(f"{mean:.1f}" for mean in contrast.means), str(contrast.difference), f"{p:.3g}"]
 
 
-def _effects(scores: Robustness, rightness: Robustness) -> dict[str, list[str]]:
+def _effects(
+    scores: Mapping[str, AttackEffect], rightness: Mapping[str, AttackEffect]
+) -> dict[str, list[str]]:
     return {
         name: [
             f"{effect.clean.f1:.1f}",
@@ -264,6 +266,6 @@ def _effects(scores: Robustness, rightness: Robustness) -> dict[str, list[str]]:
             f"{effect.coverage:.0%}",
             f"{len(right.fooled())}/{right.right_before}",
         ]
-        for name, effect in scores.adversaries.items()
-        for right in [rightness.adversaries[name]]
+        for name, effect in scores.items()
+        for right in [rightness[name]]
     }

@@ -90,11 +90,11 @@ def attack_table(threats: Sequence[Threat], unmeasured: Sequence[str]) -> Table:
 
 def _rightness(audit: Audit) -> Mapping[str, tuple[Scores, Scores]]:
     """By family, 100 for a right answer and 0 for a wrong one: clean, and under attack."""
-    result = audit.family_rightness
+    result = audit.rightness
     pairs = {CLEAN: (result.clean, result.clean)}
-    pairs |= {name: (its.clean, its.attacked) for name, its in result.adversaries.items()}
-    if len(result.adversaries) > 1:
-        pairs[WORST] = result.clean.subset(q.id for q in result.attacked.questions), result.attacked
+    pairs |= {name: (its.clean, its.attacked) for name, its in result.families.items()}
+    if len(result.families) > 1:
+        pairs[WORST] = result.worst.clean, result.worst.attacked
     return pairs
 
 

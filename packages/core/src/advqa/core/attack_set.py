@@ -1,7 +1,7 @@
 """Questions together with their attacked variants."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from advqa.core.example import Example
@@ -46,6 +46,12 @@ def adversary_of(variant: Example) -> str:
 
 def originals(examples: Iterable[Example]) -> list[Example]:
     return [example for example in examples if example.parent_id is None]
+
+
+def labelled_rows(examples: Sequence[Example]) -> list[Example]:
+    """The labelled originals, with their labelled variants."""
+    ids = {example.id for example in originals(examples) if example.labelled}
+    return [e for e in examples if e.labelled and (e.parent_id or e.id) in ids]
 
 
 def can_abstain(examples: Iterable[Example]) -> bool:

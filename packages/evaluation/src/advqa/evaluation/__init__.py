@@ -5,12 +5,12 @@ from advqa.evaluation.calibration import calibrate_reader
 from advqa.evaluation.comparison import Comparison
 from advqa.evaluation.confidence import confidence_summary
 from advqa.evaluation.decision import Decision
+from advqa.evaluation.null_threshold import tune_null_threshold
 from advqa.evaluation.rightness import is_right
 from advqa.evaluation.robustness import Robustness, score_robustness
 from advqa.evaluation.scores import Scores, compare
 from advqa.evaluation.scoring import score
 from advqa.evaluation.statistics import Difference, Estimate
-from advqa.evaluation.thresholds import tune_null_threshold
 
 __all__ = [
     "Audit",

@@ -14,15 +14,10 @@ from advqa.core.errors import require
 from advqa.core.predictions import Prediction
 from advqa.core.results import Result
 from advqa.core.seeding import digest
-from advqa.evaluation.confidence import Confidence, confidence_summary, without_declining
+from advqa.evaluation.confidence import Confidence, confidence_summary, cuts, without_declining
+from advqa.evaluation.null_threshold import with_threshold
 from advqa.evaluation.rightness import is_right_prediction
-from advqa.evaluation.statistics import Floats
-from advqa.evaluation.thresholds import (
-    Declining,
-    check_precision,
-    precision_threshold,
-    with_threshold,
-)
+from advqa.evaluation.statistics import Estimate, Floats, resample, summarise
 from advqa.reader import Reader
 from advqa.reader.confidence import BIAS, FEATURES, Calibration, features
 
@@ -30,8 +25,19 @@ log = logging.getLogger(__name__)
 MIN_QUESTIONS = 50
 ADVISED_QUESTIONS = 200
 MIN_OF_EACH = 5  # Right answers, and wrong ones.
+MIN_ANSWERS = 20  # A precision is not believed on fewer.
 FOLDS = 10
 RIDGE = 3.0  # On the weights of standardised features.
+
+
+@dataclass(frozen=True)
+class Declining:
+    """The threshold for the precision `asked`, the share answered at it, and their precision."""
+
+    asked: float
+    threshold: float
+    answered: Estimate
+    precision: Estimate
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,17 +56,20 @@ class CalibrationResult(Result):
         return {"questions": self.questions, **sets, **declining, **self.about}
 
 
-def check_calibration_data(examples: Sequence[Example], precision: float | None = None) -> None:
-    """Refuse what cannot give a calibration. Cheap, so call it before predicting."""
-    count = _questions(examples)
+def check_calibration_data(examples: Sequence[Example], precision: float | None = None) -> int:
+    """The number of labelled questions, if they can give a calibration. It needs no answers."""
+    count = len({example.parent_id or example.id for example in examples if example.labelled})
     require(count, "the data has no labels: a calibration needs questions with gold answers")
     require(
         count >= MIN_QUESTIONS,
         f"a calibration needs at least {MIN_QUESTIONS} labelled questions, and the data has "
         f"{count}: a few hundred are advised",
     )
-    if precision is not None:
-        check_precision(precision)
+    require(
+        precision is None or 0 < precision < 1,
+        f"--precision is a share above 0 and below 1, such as 0.9, not {precision or 0:g}",
+    )
+    return count
 
 
 def calibrate_reader(
@@ -90,8 +99,7 @@ def calibrate_reader(
         log.warning("%d questions have no candidate span, and are left out of the fit", spanless)
     examples = [example for example, prediction in pairs if prediction.candidates]
     require(examples, "the predictions have no candidate spans: give those of `reader.predict`")
-    check_calibration_data(examples)
-    if (count := _questions(examples)) < ADVISED_QUESTIONS:
+    if (count := check_calibration_data(examples)) < ADVISED_QUESTIONS:
         log.warning("%d questions give a rough calibration: a few hundred are advised", count)
     raw = [without_declining(reader.settings, p) for _, p in pairs if p.candidates]
 
@@ -126,6 +134,47 @@ def calibrate_reader(
     return CalibrationResult(len(examples), before, replace(after, calibrated=True), chosen)
 
 
+def precision_threshold(
+    confidence: Floats, right: NDArray[np.bool_], passages: Sequence[str], precision: float
+) -> Declining:
+    """The lowest confidence at which this share of the answers is expected to be right.
+
+    Args:
+        confidence: Calibrated without sight of the row; negative where the reader abstains.
+
+    Raises:
+        InputError: No threshold gives that precision on enough answers to show it.
+    """
+    given = confidence >= 0
+    require(
+        given.sum() >= MIN_ANSWERS,
+        f"the model answers {given.sum()} of these questions, and a precision needs at least "
+        f"{MIN_ANSWERS} answers: add answerable questions, or raise reader.null_threshold",
+    )
+    levels, counts, hits = cuts(confidence[given], right[given])
+    # The mean confidence varies less between samples than the share right does, and is trusted
+    # while that share is within two standard errors of it.
+    expected = np.cumsum(levels * np.diff(counts, prepend=0)) / counts
+    doubted = hits / counts < expected - 2 * np.sqrt(expected * (1 - expected) / counts)
+    expected, enough = np.where(doubted, hits / counts, expected), counts >= MIN_ANSWERS
+    shown = (hits + 1) / (counts + 2)  # By Laplace's rule.
+    highest = min(expected[enough].max(), shown[enough].max())
+    require(
+        highest >= precision,
+        f"a precision of {precision:g} is out of reach: the most that these {len(confidence)} "
+        f"questions show is {np.floor(highest * 1000) / 1000:g}. Ask for less, or use more "
+        "questions or a better model",
+    )
+    last = np.flatnonzero(expected >= precision)[-1]
+    threshold = float(levels[last : last + 2].mean()) if last + 1 < len(levels) else 0.0
+    kept = confidence >= threshold
+    answered, reached = (
+        summarise(float(hit.mean()), resample(hit.tolist(), clusters.tolist()))
+        for hit, clusters in ((kept, np.array(passages)), (right[kept], np.array(passages)[kept]))
+    )
+    return Declining(precision, threshold, answered, reached)
+
+
 def fit_logistic(table: Floats, outcomes: NDArray[np.bool_]) -> dict[str, float]:
     """Ridge logistic regression; the weights are for unscaled features.
 
@@ -143,10 +192,6 @@ def fit_logistic(table: Floats, outcomes: NDArray[np.bool_]) -> dict[str, float]
     slopes = fitted.coef_[0] / scaler.scale_
     bias = float(fitted.intercept_[0] - slopes @ scaler.mean_)
     return {BIAS: bias, **dict(zip(FEATURES, slopes.tolist(), strict=True))}
-
-
-def _questions(examples: Sequence[Example]) -> int:
-    return len({example.parent_id or example.id for example in examples if example.labelled})
 
 
 def _folds(examples: Sequence[Example]) -> NDArray[np.int64]:

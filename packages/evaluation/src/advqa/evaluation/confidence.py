@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from advqa.core import Example
 from advqa.core.predictions import Prediction
 from advqa.core.results import Result
+from advqa.evaluation.null_threshold import with_threshold
 from advqa.evaluation.rightness import Judge, is_right_prediction
 from advqa.evaluation.statistics import Floats
-from advqa.evaluation.thresholds import ranked_cuts, with_threshold
 from advqa.reader import Reader, ReaderSettings
 
 BINS = 10
@@ -132,20 +132,23 @@ def auroc(confidence: Floats, right: NDArray[np.bool_]) -> float | None:
     return float(roc_auc_score(right, confidence)) if 0 < right.sum() < len(right) else None
 
 
+def cuts(confidence: Floats, right: NDArray[np.bool_]) -> tuple[Floats, Floats, Floats]:
+    """Each confidence from the highest, the answers that reach it, and the right ones of those."""
+    negated, group, sizes = np.unique(-confidence, return_inverse=True, return_counts=True)
+    return -negated, sizes.cumsum(dtype=float), np.bincount(group, right).cumsum()
+
+
 def risk_coverage(
     confidence: Floats, right: NDArray[np.bool_], questions: int
 ) -> list[dict[str, float]]:
     """At falling thresholds, the share of questions answered and the share of those wrong."""
-    if not len(confidence):
-        return []
-    order, counts = ranked_cuts(confidence)
-    wanted = np.linspace(0, len(order), CURVE_POINTS + 1)[1:]
-    wrong = np.cumsum(~right[order])
+    thresholds, counts, hits = (each.tolist() for each in cuts(confidence, right))
+    wanted = np.linspace(0, len(confidence), CURVE_POINTS + 1)[1:] if counts else []
     return [
         {
-            "threshold": float(confidence[order[count - 1]]),
-            "coverage": count / questions,
-            "risk": float(wrong[count - 1] / count),
+            "threshold": thresholds[at],
+            "coverage": counts[at] / questions,
+            "risk": 1 - hits[at] / counts[at],
         }
-        for count in np.unique(counts[np.searchsorted(counts, wanted)]).tolist()
+        for at in np.unique(np.searchsorted(counts, wanted))
     ]

@@ -6,15 +6,17 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, Literal
 
+import numpy as np
+
 from advqa.core import Example
 from advqa.core.errors import require
 from advqa.core.results import Result
 from advqa.core.storage import check_format, read_json, write_json
 from advqa.evaluation.audits.audit import Confidences, confidences_summary
 from advqa.evaluation.labels import label_summary
-from advqa.evaluation.scores import METRICS, Metric, Scores, compare, macro_average
+from advqa.evaluation.scores import METRICS, Metric, Scores, compare
 from advqa.evaluation.standings import RunScores
-from advqa.evaluation.statistics import Estimate
+from advqa.evaluation.statistics import Estimate, over_seeds
 from advqa.evaluation.translation import TranslateTest
 from advqa.reader import ReaderSettings
 
@@ -77,20 +79,18 @@ class Evaluation(Result):
         return sum(its.scores.total for its in self.sets.values())
 
     def interval(self, metric: Metric = "f1") -> Estimate:
-        return macro_average([its.scores for its in self.sets.values()], metric)
+        sets = [its.scores for its in self.sets.values()]
+        return over_seeds(
+            [np.array([s.values(metric)]) for s in sets], [s.passages() for s in sets]
+        )
 
     def summary(self) -> dict[str, Any]:
         sets = {name: its.summary() for name, its in self.sets.items()}
         if len(sets) == 1:
             (whole,) = sets.values()
         else:
-            intervals = {metric: asdict(self.interval(metric)) for metric in METRICS}
-            whole = {
-                "exact": self.exact,
-                "f1": self.f1,
-                "total": self.total,
-                "intervals": intervals,
-            }
+            whole = {"exact": self.exact, "f1": self.f1, "total": self.total}
+            whole["intervals"] = {metric: asdict(self.interval(metric)) for metric in METRICS}
         about = {"model": self.model, "reader": self.reader.saved(), "sets": sets}
         return whole | about | label_summary(self.examples)
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from statistics import fmean
 
 from advqa.core import Example
-from advqa.evaluation.scores import Scores, compare
+from advqa.evaluation.matching import overlap
+from advqa.evaluation.scores import compare
 from advqa.evaluation.scoring import score
 from advqa.evaluation.statistics import Difference
 from advqa.reader import Prediction
@@ -54,31 +56,20 @@ def compare_answers(
 ) -> Fidelity:
     same = sum(a.text == b.text for a, b in zip(source, export, strict=True))
     result, faults = Fidelity(len(examples), 100 * same / len(examples)), []
-    if labelled := [example for example in examples if example.labelled]:
-        before, after = _scores(labelled, source), _scores(labelled, export)
+    if labelled := [replace(e, parent_id=None, inserted=()) for e in examples if e.labelled]:
+        before, after = score(labelled, source), score(labelled, export)  # Every row counts.
         change = compare(before, after)
         result = replace(result, source_f1=before.f1, export_f1=after.f1, change=change)
         if change.value < -limits.tolerance:
             faults.append(f"it loses {-change.value:.2f} F1; --tolerance is {limits.tolerance:g}")
-    # Declining more gains on unanswerable questions what it loses on the others.
-    answerable = [example for example in labelled if example.label == "answerable"]
-    if 0 < len(answerable) < len(labelled):
-        change = compare(_scores(answerable, source), _scores(answerable, export))
-        if change.high < -limits.tolerance:
-            faults.append(f"its F1 on answerable questions changes by {change}")
-    if taught := [
-        replace(example, labelled=True, accepted=(given.text,) if given.text else ())
-        for example, given in zip(examples, source, strict=True)
-        if not example.labelled
-    ]:
-        result = replace(result, agreement=(agreement := _scores(taught, export).f1))
+        # Declining more gains on unanswerable questions what it loses on the others.
+        if 0 < after.answerable().total < after.total:
+            change = compare(before.answerable(), after.answerable())
+            if change.high < -limits.tolerance:
+                faults.append(f"its F1 on answerable questions changes by {change}")
+    rows = zip(examples, source, export, strict=True)
+    if alike := [100 * overlap(b.text, [a.text])[1] for e, a, b in rows if not e.labelled]:
+        result = replace(result, agreement=(agreement := fmean(alike)))
         if agreement < limits.agreement:
             faults.append(f"its agreement is {agreement:.1f}; --agreement is {limits.agreement:g}")
     return replace(result, faults=tuple(faults))
-
-
-def _scores(examples: Sequence[Example], predictions: Sequence[Prediction]) -> Scores:
-    """Every row counts, so variants are not folded into their worst."""
-    ids = {example.id for example in examples}
-    rows = [replace(example, parent_id=None, inserted=()) for example in examples]
-    return score(rows, [p for p in predictions if p.id in ids])

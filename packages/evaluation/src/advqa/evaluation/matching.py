@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from advqa.core.errors import InputError
+from advqa.core.errors import require
 
 Tokenise = Callable[[str], list[str]]
 
@@ -38,13 +38,16 @@ def triviaqa_tokens(text: str) -> list[str]:
     return re.sub(_ENGLISH_ARTICLES, " ", text.lower().translate(_TRIVIAQA_BLANKS)).split()
 
 
-def mlqa_tokeniser(language: str | None) -> Tokenise:
-    if language not in _ARTICLES:
-        raise InputError(
-            f"the mlqa scorer needs --language, one of {', '.join(_ARTICLES)}"
-            + (f"; it does not define {language!r}, so use the squad scorer" if language else "")
-        )
-    return partial(_mlqa_tokens, language=language)
+def tokeniser(scorer: str, language: str | None) -> Tokenise:
+    if scorer != "mlqa":
+        own = {"triviaqa": triviaqa_tokens, "characters": character_tokens}
+        return own.get(scorer, squad_tokens)
+    require(
+        language in _ARTICLES,
+        f"the mlqa scorer needs --language, one of {', '.join(_ARTICLES)}"
+        + (f"; it does not define {language!r}, so use the squad scorer" if language else ""),
+    )
+    return partial(_mlqa_tokens, language=str(language))
 
 
 def _mlqa_tokens(text: str, language: str) -> list[str]:
@@ -74,12 +77,18 @@ def match(
     `abstaining` selects SQuAD 2.0's rule, under which golds that normalise to nothing are
     dropped and two empty answers agree. SQuAD 1.1 and MLQA give those an F1 of 0.
     """
-    predicted, expected = tokenise(prediction), [tokenise(gold) for gold in golds]
+    predicted, expected = tokenise(prediction), [tokenise(gold) for gold in dict.fromkeys(golds)]
     if abstaining:
         expected = [tokens for tokens in expected if tokens]
         if not expected:
             return float(not predicted), float(not predicted)
     return float(predicted in expected), max(_f1(predicted, tokens) for tokens in expected)
+
+
+def overlap(text: str, golds: Sequence[str]) -> tuple[float, float]:
+    """`match` by SQuAD 2.0's rule, over words or characters as the gold's script needs."""
+    unspaced = golds and BY_CHARACTERS.search(golds[0])
+    return match(text, golds, character_tokens if unspaced else squad_tokens, abstaining=True)
 
 
 def _f1(predicted: list[str], expected: list[str]) -> float:

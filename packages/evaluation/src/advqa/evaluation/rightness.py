@@ -58,7 +58,7 @@ def is_right_prediction(
     copies out a passage.
     """
     answer, golds = prediction.text, example.gold_texts
-    if in_inserted_text(example, prediction.start, prediction.end, prediction.passage):
+    if in_inserted_text(example, prediction):
         return False
     if not (judge(example.question, answer, golds) if judge else is_right(answer, golds)):
         return False

@@ -1,23 +1,14 @@
 """Per-question scores with their signature: what is kept so that any two runs compare in pairs."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, astuple, dataclass, field, replace
 from functools import cached_property
 from statistics import fmean
 from typing import Any, Literal
 
-import numpy as np
-
 from advqa.core.errors import require
-from advqa.evaluation.statistics import (
-    Difference,
-    Estimate,
-    paired_difference,
-    resample,
-    summarise,
-    unvaried,
-)
+from advqa.evaluation.statistics import Difference, Estimate, estimate, paired_difference
 
 Metric = Literal["f1", "exact"]
 METRICS: tuple[Metric, ...] = ("exact", "f1")
@@ -73,16 +64,15 @@ class Scores:
         return [question.passage_id for question in self.questions]
 
     def interval(self, metric: Metric = "f1") -> Estimate:
-        return self._intervals[metric]
+        return self._f1_interval if metric == "f1" else self._exact_interval
 
     @cached_property
-    def _intervals(self) -> dict[Metric, Estimate]:
-        return {metric: self._interval(metric) for metric in METRICS}
+    def _f1_interval(self) -> Estimate:
+        return estimate(self.values("f1"), self.passages())
 
-    def _interval(self, metric: Metric) -> Estimate:
-        if len(set(self.passages())) == len(set(self.values(metric))) == 1:
-            return unvaried(getattr(self, metric), self.total, 0)
-        return macro_average([self], metric)
+    @cached_property
+    def _exact_interval(self) -> Estimate:
+        return estimate(self.values("exact"), self.passages())
 
     def subset(self, ids: Iterable[str]) -> "Scores":
         chosen = set(ids)
@@ -94,8 +84,17 @@ class Scores:
     def by(self, key: Literal["domain", "question_type"]) -> dict[str, "Scores"]:
         groups = defaultdict(list)
         for question in self.questions:
-            groups[getattr(question, key) or "unnamed"].append(question.id)
-        return {name: self.subset(ids) for name, ids in sorted(groups.items())}
+            groups[getattr(question, key) or "unnamed"].append(question)
+        return {name: Scores(tuple(groups[name]), self.signature) for name in sorted(groups)}
+
+    def answerability(self) -> dict[str, float]:
+        """SQuAD 2.0's keys for each kind of question; none if all are answerable."""
+        keys: dict[str, float] = {}
+        for prefix, answerable in (("HasAns", True), ("NoAns", False)):
+            if part := [row for row in self.questions if row.answerable == answerable]:
+                keys |= {f"{prefix}_{m}": fmean(getattr(row, m) for row in part) for m in METRICS}
+                keys[f"{prefix}_total"] = len(part)
+        return keys if "NoAns_total" in keys else {}
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -129,12 +128,6 @@ class Scores:
         return cls(questions, document["signature"], document["extra"])
 
 
-def macro_average(sets: Sequence[Scores], metric: Metric = "f1") -> Estimate:
-    """The unweighted mean over data sets, each resampled by itself."""
-    draws = [resample(s.values(metric), s.passages(), seed=seed) for seed, s in enumerate(sets)]
-    return summarise(fmean(getattr(s, metric) for s in sets), np.mean(draws, axis=0))
-
-
 def compare(before: Scores, after: Scores, metric: Metric = "f1") -> Difference:
     """`after` minus `before`, question by question.
 
@@ -162,11 +155,3 @@ def paired(before: Scores, after: Scores, metric: Metric = "f1") -> Difference:
     require(same, "the scores are not comparable: they cover different questions")
     aligned = [later[question.id] for question in before.questions]
     return paired_difference(before.values(metric), aligned, before.passages())
-
-
-def worst_rows(rows: Iterable[QuestionScore]) -> Scores:
-    """Each question's lowest score."""
-    worst: dict[str, QuestionScore] = {}
-    for row in rows:
-        worst[row.id] = min(worst.get(row.id, row), row, key=lambda r: (r.f1, r.exact))
-    return Scores(tuple(worst.values()), {})

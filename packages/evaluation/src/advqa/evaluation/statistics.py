@@ -6,6 +6,7 @@ there is only one, its questions are drawn, and the interval speaks of that pass
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 import numpy as np
 from numpy.typing import NDArray
@@ -72,12 +73,16 @@ def summarise(value: float, means: Floats) -> Estimate:
     return Estimate(value, float(low), float(high), float(means.std()))
 
 
-def unvaried(value: float, count: int, least: float) -> Estimate:
-    """For `count` equal scores from `least` to 100, which a bootstrap would call certain.
+def estimate(values: Sequence[float], clusters: Sequence[str], least: float = 0) -> Estimate:
+    """The mean of scores that range from `least` to 100.
 
-    The share of unseen scores that may differ is Clopper and Pearson's bound for none in `count`.
+    A bootstrap would call equal scores on one passage certain. There, the share of unseen scores
+    that may differ is Clopper and Pearson's bound for none among so many.
     """
-    share = 1 - 0.025 ** (1 / count)
+    value = fmean(values)
+    if len(set(clusters)) > 1 or len(set(values)) > 1:
+        return summarise(value, resample(values, clusters))
+    share = 1 - 0.025 ** (1 / len(values))
     low, high = value - share * (value - least), value + share * (100 - value)
     return Estimate(value, low, high, (high - low) / 3.92)
 
@@ -95,9 +100,9 @@ def paired_difference(
     extreme = int(np.sum(np.abs(means - value) >= abs(value) - 1e-12))
     # The bootstrap is too sure of few passages: n of them agree in sign by chance this often.
     p = max((extreme + 1) / (samples + 1), 2.0 ** (1 - len(set(clusters))))
-    if len(set(clusters)) == len(set(differences)) == 1:
-        return Difference(**vars(unvaried(value, len(differences), -100)), p=p)
-    return Difference(**vars(summarise(value, means)), p=p)
+    several = len(set(clusters)) > 1
+    found = summarise(value, means) if several else estimate(differences, clusters, -100)
+    return Difference(**vars(found), p=p)
 
 
 def over_seeds(

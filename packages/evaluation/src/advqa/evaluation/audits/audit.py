@@ -4,19 +4,21 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from statistics import fmean
+from typing import Any, Literal
 
 from advqa.core import Example, write_examples
-from advqa.core.attack_set import CLEAN, WORST, AttackSet, adversary_of, originals
+from advqa.core.attack_set import CLEAN, WORST, AttackSet, adversary_of, labelled_rows, originals
 from advqa.core.errors import require
 from advqa.core.predictions import Prediction, read_predictions, write_predictions
 from advqa.core.reading import load
 from advqa.core.storage import read_stored, remove
 from advqa.evaluation.confidence import Confidence, confidence_summary
+from advqa.evaluation.matching import overlap
 from advqa.evaluation.rightness import Judge, is_right_prediction
-from advqa.evaluation.robustness import Robustness, score_rightness, score_robustness
+from advqa.evaluation.robustness import AttackEffect, Robustness, score_robustness
 from advqa.evaluation.scores import Scorecard, Scores
-from advqa.evaluation.stability import Stability, score_stability
+from advqa.evaluation.scoring import question_score
 from advqa.evaluation.systems.calls import Failed
 from advqa.reader import Reader
 
@@ -31,8 +33,7 @@ MILD_FAMILIES = {"rewording", "typing", "speech", "retrieval", "invalidate-answe
 class Audit:
     """`predictions` are by id, and a row whose call failed has none. Each score is computed once.
 
-    Labelled questions have a `robustness` in F1 and a `rightness`, and unlabelled ones a
-    `stability`. A `judge` stands in for `is_right`.
+    A `judge` stands in for `is_right`.
     """
 
     attacks: AttackSet
@@ -79,21 +80,18 @@ class Audit:
 
         Where an answer has no offsets, inserted text counts as changed, so its words are scored.
         """
-        lost = {e.id for e in self.examples if e.id not in self.predictions}
+        asked = {e.id for e in originals(self.examples) if e.id in self.predictions}
         return [
             replace(e, inserted=(), changed=e.inserted + e.changed) if self._unplaced(e) else e
             for e in self.examples
-            if e.id not in lost and e.parent_id not in lost
+            if e.id in self.predictions and (e.parent_id or e.id) in asked
         ]
 
     @cached_property
     def robustness(self) -> Robustness:
-        return score_robustness(self.scorable, self.predictions.values(), self.attacks.signature)
-
-    @cached_property
-    def family_robustness(self) -> Robustness:
-        """With families in place of adversaries."""
-        return score_robustness(self._by_family(), self.predictions.values())
+        """In F1. It needs labels."""
+        attacks, answers = self.attacks, self.predictions.values()
+        return score_robustness(self.scorable, answers, attacks.signature, attacks.families)
 
     @cached_property
     def right(self) -> dict[str, bool]:
@@ -103,49 +101,53 @@ class Audit:
 
     @cached_property
     def rightness(self) -> Robustness:
-        return score_rightness(self.scorable, self.right)
+        """100 for a right answer, and 0 for a wrong one.
 
-    @cached_property
-    def family_rightness(self) -> Robustness:
-        return score_rightness(self._by_family(), self.right)
-
-    @cached_property
-    def stability(self) -> Stability:
-        return score_stability(self.scorable, self.predictions.values())
-
-    @cached_property
-    def family_stability(self) -> Stability:
-        return score_stability(self._by_family(), self.predictions.values())
+        Without labels, each answer is scored against the answer to its clean question instead.
+        """
+        examples, rows = labelled_rows(self.scorable) if self.labelled else self.scorable, []
+        for example in examples:
+            if self.labelled:
+                exact = f1 = float(self.right[example.id])
+            else:
+                clean = self.predictions[example.parent_id or example.id]
+                exact, f1 = overlap(self.predictions[example.id].text, [clean.text])
+            rows.append(question_score(example, exact, f1))
+        return Robustness.of(replace(self.attacks, examples=examples), Scores(tuple(rows), {}))
 
     @property
     def coverage(self) -> float:
         """The share of the questions that were attacked."""
-        if self.labelled:
-            return self.robustness.coverage
-        return self.stability.worst.total / self.stability.questions
+        return self.rightness.coverage
+
+    @property
+    def answered(self) -> float:
+        """The share of the clean questions that got an answer."""
+        return fmean(bool(self.predictions[e.id].text) for e in originals(self.scorable))
 
     @property
     def scorecards(self) -> dict[str, Scorecard]:
         """By measure, the one that decides first: clean questions, each family, and their worst."""
         if not self.labelled:
-            steady = self.family_stability
-            return {"unchanged": _with_worst({}, steady.adversaries, steady.worst)}
-        return {
-            measure: _with_worst(
-                {CLEAN: its.clean}, {n: e.attacked for n, e in its.adversaries.items()}, its.robust
-            )
-            for measure, its in (("right", self.family_rightness), ("f1", self.family_robustness))
-        }
+            return {"unchanged": _by_family(self.rightness, self.rightness.worst.attacked)}
+        measures = {"right": self.rightness, "f1": self.robustness}
+        return {m: {CLEAN: its.clean} | _by_family(its, its.robust) for m, its in measures.items()}
+
+    def effects(self, by: Literal["adversaries", "families"]) -> dict[str, dict[str, Any]]:
+        """As JSON values."""
+        right: dict[str, AttackEffect] = getattr(self.rightness, by)
+        if not self.labelled:
+            return {name: its.change_summary() for name, its in right.items()}
+        f1 = getattr(self.robustness, by)
+        return {name: f1[name].summary() | its.right_summary() for name, its in right.items()}
 
     def summary(self) -> dict[str, Any]:
+        right, each = self.rightness, {"adversaries": self.effects("adversaries")}
         if not self.labelled:
-            return self.stability.summary()
-        shares = {
-            "clean_right": self.rightness.clean.exact,
-            "robust_right": self.rightness.robust.exact,
-        }
-        adversaries = effects_summary(self.robustness, self.rightness)
-        return self.robustness.summary() | shares | {"adversaries": adversaries}
+            whole = {"total": right.clean.total, "answered": self.answered}
+            return right.worst.change_summary() | whole | each
+        shares = {"clean_right": right.clean.exact, "robust_right": right.robust.exact}
+        return self.robustness.summary() | shares | each
 
     def unmeasured(self) -> list[str]:
         """The families of which every call failed."""
@@ -159,11 +161,9 @@ class Audit:
         """
         scores = self.robustness
         if scores.coverage < FAIR_COVERAGE:
-            own = (
-                f"; on the attacked ones alone it is {scores.attacked.f1:.1f}"
-                if scores.coverage
-                else ""
-            )
+            own = ""
+            if scores.coverage:
+                own = f"; on the attacked ones alone it is {scores.worst.attacked.f1:.1f}"
             return (
                 f"Only {scores.coverage:.0%} of the questions could be attacked. The others count "
                 f"as clean, so robust F1 is too high{own}."
@@ -178,19 +178,10 @@ class Audit:
             )
         return ""
 
-    def _by_family(self) -> list[Example]:
-        return [
-            replace(e, adversary=self.attacks.family(adversary_of(e))) if e.parent_id else e
-            for e in self.scorable
-        ]
-
     def _worst(self) -> list[Example]:
         """The questions, each with the one variant of each adversary that hurt most."""
-        if self.labelled:
-            each = [effect.attacked for effect in self.robustness.adversaries.values()]
-        else:
-            each = list(self.stability.adversaries.values())
-        kept = {q.row_id for scores in each for q in scores.questions}
+        effects = (self.robustness if self.labelled else self.rightness).adversaries.values()
+        kept = {q.row_id for effect in effects for q in effect.attacked.questions}
         kept |= {example.id for example in originals(self.scorable)}
         return [example for example in self.examples if example.id in kept]
 
@@ -199,15 +190,9 @@ class Audit:
         return bool(example.inserted and found and found.text and found.start is None)
 
 
-def _with_worst(clean: Scorecard, families: Scorecard, worst: Scores) -> Scorecard:
-    return {**clean, **families, **({WORST: worst} if len(families) > 1 else {})}
-
-
-def effects_summary(f1: Robustness, rightness: Robustness) -> dict[str, Any]:
-    return {
-        n: its.summary() | rightness.adversaries[n].right_summary()
-        for n, its in f1.adversaries.items()
-    }
+def _by_family(scores: Robustness, worst: Scores) -> dict[str, Scores]:
+    families = {name: effect.attacked for name, effect in scores.families.items()}
+    return families | ({WORST: worst} if len(families) > 1 else {})
 
 
 Confidences = Mapping[str, Confidence | None]  # For each named set of rows.

@@ -1,7 +1,7 @@
 """Questions on which an answer turned wrong, or changed, ready to be shown."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from itertools import pairwise, zip_longest
@@ -39,8 +39,7 @@ class Case:
     @property
     def from_inserted_text(self) -> bool:
         """The wrong answer's place, which scores zero whatever its words."""
-        wrong = self.fooled
-        return in_inserted_text(self.variant, wrong.start, wrong.end, wrong.passage)
+        return in_inserted_text(self.variant, self.fooled)
 
     def row(self) -> dict[str, Any]:
         row = {
@@ -105,33 +104,18 @@ def fooled_groups(audit: Audit) -> list[Group]:
 
     The adversary that does so most often leads.
     """
-    rows, answers = {example.id: example for example in audit.scorable}, audit.predictions
-    if audit.labelled:
-        effects = audit.rightness.adversaries
-        found = {name: (its.fooled(), its.right_before) for name, its in effects.items()}
-    else:
-        found = {
-            name: ([(q.id, q.row_id) for q in scores.questions if not q.exact], scores.total)
-            for name, scores in audit.stability.adversaries.items()
-        }
-    return _worst_first(
-        Group(name, [Case(rows[a], rows[b], answers[a], answers[b]) for a, b in pairs], out_of)
-        for name, (pairs, out_of) in found.items()
-    )
+    answers = audit.predictions
+    return _groups(audit, audit.rightness.adversaries, lambda a, b: (answers[a], answers[b]))
 
 
 def lost_groups(first: Audit, second: Audit) -> list[Group]:
     """Questions that the first model answers right and the second wrong: clean, then attacked."""
-    rows, right, wrong = {e.id: e for e in first.examples}, first.predictions, second.predictions
     before, after = first.rightness, second.rightness
-    pairs = {CLEAN: (before.clean, after.clean)}
-    pairs |= {n: (e.attacked, after.adversaries[n].attacked) for n, e in before.adversaries.items()}
-    groups = []
-    for name, (old, new) in pairs.items():
-        effect = AttackEffect(old, new, 1.0)
-        cases = [Case(rows[a], rows[b], right[b], wrong[b]) for a, b in effect.fooled()]
-        groups.append(Group(name, cases, effect.right_before))
-    return sorted(_worst_first(groups), key=lambda group: group.name != CLEAN)
+    lost = {CLEAN: AttackEffect(before.clean, after.clean, 1.0)}
+    for name, effect in before.adversaries.items():
+        lost[name] = AttackEffect(effect.attacked, after.adversaries[name].attacked, 1.0)
+    groups = _groups(first, lost, lambda _, b: (first.predictions[b], second.predictions[b]))
+    return sorted(groups, key=lambda group: group.name != CLEAN)
 
 
 def fooled_cases(audit: Audit) -> list[Case]:
@@ -149,11 +133,15 @@ def before_and_after(base: Audit, hardened: Audit) -> list[Case]:
     ]
 
 
-def _worst_first(groups: Iterable[Group]) -> list[Group]:
-    """Those that have cases."""
-    found = [
-        replace(group, cases=sorted(group.cases, key=lambda case: -(case.fooled.confidence or 0)))
-        for group in groups
-        if group.cases
-    ]
-    return sorted(found, key=lambda group: -len(group.cases) / group.out_of)
+def _groups(
+    audit: Audit,
+    effects: Mapping[str, AttackEffect],
+    answers: Callable[[str, str], tuple[Prediction, Prediction]],
+) -> list[Group]:
+    """Those that have cases. `answers` gives the two for a question's id and its variant's."""
+    rows, groups = {example.id: example for example in audit.scorable}, []
+    for name, effect in effects.items():
+        if cases := [Case(rows[a], rows[b], *answers(a, b)) for a, b in effect.fooled()]:
+            cases.sort(key=lambda case: -(case.fooled.confidence or 0))
+            groups.append(Group(name, cases, effect.right_before))
+    return sorted(groups, key=lambda group: -len(group.cases) / group.out_of)

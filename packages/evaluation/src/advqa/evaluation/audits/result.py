@@ -5,13 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from advqa.core.results import Result
-from advqa.evaluation.audits.audit import (
-    FORMAT,
-    Audit,
-    Confidences,
-    confidences_summary,
-    effects_summary,
-)
+from advqa.evaluation.audits.audit import FORMAT, Audit, Confidences, confidences_summary
 from advqa.evaluation.audits.gate import Calls, GateDecision
 from advqa.evaluation.audits.pairing import AuditComparison
 from advqa.evaluation.labels import label_caveat, label_summary
@@ -61,7 +55,7 @@ class AuditResult(Result):
             notes = [audit.coverage_caveat()]
         else:
             notes = ["Without labels, an answer that stays the same may still be wrong."]
-            if unanswered := 1 - audit.stability.answered:
+            if unanswered := 1 - audit.answered:
                 notes.append(f"{unanswered:.1%} of the clean questions got no answer.")
         if calls and calls.failed:
             notes.append(
@@ -80,42 +74,29 @@ class AuditResult(Result):
                 "Too few answers could be checked to tell whether the system reads its passage. "
                 "If it does not, the attacks on passages say nothing."
             )
-        if audit.labelled and self.unlabelled:
-            asked = self.unlabelled.stability
+        if audit.labelled and (asked := self.unlabelled):
             notes.append(
-                f"It answers {asked.answered:.0%} of the {asked.questions:,} questions without "
+                f"It answers {asked.answered:.0%} of the {len(asked.scorable):,} questions without "
                 "labels. They are in no other figure, and the report lists them to be judged."
             )
         notes += [label_caveat(audit.examples), self.baseline.caveat if self.baseline else ""]
         return " ".join(filter(None, notes))
 
     def summary(self) -> dict[str, Any]:
-        audit, members = self.audit, self.audit.attacks.members()
-        if audit.labelled:
-            families = effects_summary(audit.family_robustness, audit.family_rightness)
-        else:
-            families = audit.family_stability.summary()["adversaries"]
-        sweep = {
-            label: effect
-            for label, its in (self.sweep or {}).items()
-            for effect in its.summary()["adversaries"].values()
-        }
-        optional = {
-            "unlabelled": self.unlabelled
-            and {
-                "questions": self.unlabelled.stability.questions,
-                "answered": self.unlabelled.stability.answered,
-            },
-            "sweep": None if self.sweep is None else sweep,
-            "calls": self.calls and asdict(self.calls),
-            "baseline": self.baseline and self.baseline.summary(),
-            "gate": self.gate
-            and {
-                "passed": self.gate.passed,
-                "failures": list(self.gate.reasons),
-                "basis": self.gate.basis,
-            },
-        }
+        audit, members, optional = self.audit, self.audit.attacks.members(), dict[str, Any]()
+        if asked := self.unlabelled:
+            optional["unlabelled"] = {"questions": len(asked.scorable), "answered": asked.answered}
+        if self.sweep is not None:
+            each = {label: its.effects("adversaries") for label, its in self.sweep.items()}
+            optional["sweep"] = {label: its[name] for label, its in each.items() for name in its}
+        if self.calls:
+            optional |= {"reads_context": self.reads_context, "calls": asdict(self.calls)}
+        if self.baseline:
+            optional["baseline"] = self.baseline.summary()
+        if gate := self.gate:
+            failures = list(gate.reasons)
+            optional["gate"] = {"passed": gate.passed, "failures": failures, "basis": gate.basis}
+        families = audit.effects("families")
         return {
             "format": FORMAT,
             "model": self.model,
@@ -125,8 +106,7 @@ class AuditResult(Result):
             **audit.summary(),
             "families": {n: its | {"adversaries": members[n]} for n, its in families.items()},
             "confidence": confidences_summary(self.confidence),
-            **({"reads_context": self.reads_context} if self.calls else {}),
-            **{key: value for key, value in optional.items() if value is not None},
+            **optional,
             **label_summary(audit.examples),
             "caveat": self.caveat,
         }
