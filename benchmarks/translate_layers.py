@@ -4,7 +4,7 @@ The passages are translated and answered once, and aligned again for each layer.
 """
 
 import argparse
-from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from translate_readers import ResumingReader
@@ -32,8 +32,12 @@ def main():
     print(f"{len(examples)} questions on {len(passages)} passages")
     settings = TranslationSettings(args.translator, args.language)
     reader = ResumingReader(args.model, args.work)
-    for layer in range(load_translator(settings).depth):
-        test = TranslateTest(replace(settings, attention_layer=layer), args.work)
+    translator = load_translator(settings)
+    name, translate = translator.signature, cache(translator.translate)
+    translator.translate = lambda sentences: translate(tuple(sentences))
+    for layer in range(translator.depth):
+        translator.layer, translator.signature = layer, f"{name}|{layer}"
+        test = TranslateTest(settings, args.work, translator=translator)
         result = score(examples, test.predict(reader, examples))
         print(f"layer {layer:2}: F1 {result.f1:.1f}, exact {result.exact:.1f}", flush=True)
 

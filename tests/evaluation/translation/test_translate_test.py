@@ -7,7 +7,6 @@ import pytest
 from evaluation.translation.toy_translators import PointingReader
 
 from advqa.core import Answer, Example, InputError, Span, bundled_sample, sample
-from advqa.core.predictions import Prediction
 from advqa.evaluation import score
 from advqa.evaluation.translation import (
     Alignment,
@@ -100,18 +99,6 @@ def test_a_calibrated_export_keeps_its_confidence_and_may_decline(tiny_model, tm
         assert {(bool(p.text), p.confidence) for p in found} == {(answered, 0.5)}
 
 
-def test_offsets_in_the_joined_passages_are_mapped_into_the_one_that_holds_them(tmp_path):
-    example = Example.from_passages("a", "Wer?", ["Der Hund schläft", "Die Maus sieht", "Nichts"])
-    reader = PointingReader("MAUS", "HUND")
-    [found] = TranslateTest(GERMAN, tmp_path, translator=Mirror()).predict(reader, [example])
-    assert reader.seen[0].passage_texts == ("SCHLÄFT HUND DER", "SIEHT MAUS DIE", "NICHTS")
-    assert (found.text, found.passage, found.start, found.end) == ("Maus", 1, 4, 8)
-    assert [(c.text, c.passage, c.start) for c in found.candidates] == [
-        ("Maus", 1, 4),
-        ("Hund", 0, 4),
-    ]
-
-
 def test_the_answer_is_found_by_offset_not_by_its_text(tmp_path):
     reader = PointingReader(
         "HUND", "HUND DEN", "SCHLÄFT HUND DER\r\n. NACHTS 😀 , HUND DEN SIEHT KATZE DIE"
@@ -125,7 +112,9 @@ def test_the_answer_is_found_by_offset_not_by_its_text(tmp_path):
 
 def test_the_reader_sees_english_and_no_gold(tmp_path):
     example = replace(EXAMPLES[0], answers=(Answer("Hund", 6),))
-    [seen] = TranslateTest(GERMAN, tmp_path, translator=Mirror()).in_english([example])
+    reader = PointingReader("HUND")
+    TranslateTest(GERMAN, tmp_path, translator=Mirror()).predict(reader, [example])
+    [seen] = reader.seen
     assert (seen.id, seen.question, seen.label) == ("a", "? SCHLÄFT WER", "unlabelled")
     assert seen.context.startswith("  . SCHLÄFT HUND DER\r\n. NACHTS")
 
@@ -167,22 +156,24 @@ def test_a_second_call_and_a_second_run_translate_nothing(tmp_path):
 def test_another_language_does_not_share_the_cache(tmp_path):
     for language in ("de", "tr"):
         test = TranslateTest(TranslationSettings(language=language), tmp_path, translator=Mirror())
-        test.in_english(EXAMPLES)
+        test.predict(PointingReader("HUND"), EXAMPLES)
         assert test.counts.cached == 0
 
 
 def test_an_interrupted_run_keeps_its_finished_batches(tmp_path):
     class Interrupted(Mirror):
         def translate(self, sentences):
-            if len(self.batches) == 3:
+            if len(self.batches) == 6:
                 raise KeyboardInterrupt
             return super().translate(sentences)
 
     settings = replace(GERMAN, batch_size=1)
     with pytest.raises(KeyboardInterrupt):
-        TranslateTest(settings, tmp_path, translator=Interrupted()).in_english(EXAMPLES)
+        TranslateTest(settings, tmp_path, translator=Interrupted()).predict(
+            PointingReader("HUND"), EXAMPLES
+        )
     test = TranslateTest(settings, tmp_path, translator=Mirror())
-    test.in_english(EXAMPLES)
+    test.predict(PointingReader("HUND"), EXAMPLES)
     assert (test.counts.cached, test.counts.translated) == (3, 1)
 
 
@@ -210,22 +201,17 @@ def test_a_translator_that_drops_a_sentence_is_refused(tmp_path, method):
     whole = getattr(translator, method)
     setattr(translator, method, lambda *arguments: whole(*arguments)[1:])
     with pytest.raises(InputError, match=r"gave \d results for \d sentences"):
-        TranslateTest(GERMAN, tmp_path, translator=translator).in_english(EXAMPLES)
-
-
-def test_an_answer_without_offsets_is_refused(tmp_path):
-    class TextOnly:
-        def predict(self, examples):
-            return [Prediction(example.id, "HUND") for example in examples]
-
-    with pytest.raises(InputError, match="'a' has no offsets"):
-        TranslateTest(GERMAN, tmp_path, translator=Mirror()).predict(TextOnly(), EXAMPLES)
+        TranslateTest(GERMAN, tmp_path, translator=translator).predict(
+            PointingReader("HUND"), EXAMPLES
+        )
 
 
 def test_a_damaged_cache_is_named(tmp_path):
-    (tmp_path / "translations-v1.sqlite").write_text("not a database " * 20)
-    with pytest.raises(InputError, match=r"translations-v1\.sqlite.*delete it"):
-        TranslateTest(GERMAN, tmp_path, translator=Mirror()).in_english(EXAMPLES)
+    (tmp_path / "translations-v2.sqlite").write_text("not a database " * 20)
+    with pytest.raises(InputError, match=r"translations-v2\.sqlite.*delete it"):
+        TranslateTest(GERMAN, tmp_path, translator=Mirror()).predict(
+            PointingReader("HUND"), EXAMPLES
+        )
 
 
 def test_the_signature_names_the_default_model_and_what_changes_results(tmp_path, monkeypatch):
@@ -259,7 +245,7 @@ def test_bad_input_is_refused(make, message):
 def test_nothing_heavy_is_imported_before_a_cache_miss(tmp_path):
     code = (
         "import sys; from advqa.evaluation.translation import *;"
-        "TranslateTest(TranslationSettings(sys.argv[1], 'de'), sys.argv[1]).in_english([]);"
+        "TranslateTest(TranslationSettings(sys.argv[1], 'de'), sys.argv[1])._learn(set());"
         "assert not {'torch', 'transformers'} & sys.modules.keys()"
     )
     assert subprocess.run([sys.executable, "-c", code, tmp_path]).returncode == 0

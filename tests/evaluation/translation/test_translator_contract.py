@@ -181,16 +181,16 @@ def test_a_translation_that_never_ends_is_cut_off(trained, beams):
     assert translator.translate(SOURCES[:1])[0].cut_off
 
 
-def test_a_new_layer_or_run_translates_nothing_but_changed_weights_do(trained, tmp_path):
+def test_a_new_run_translates_nothing_but_another_layer_and_changed_weights_do(trained, tmp_path):
     folder = shutil.copytree(trained("marian").translator, tmp_path / "model")
     examples = [Example("1", SOURCES[0], SOURCES[1])]
 
     def translated(**more):
         test = TranslateTest(TranslationSettings(str(folder), "ru", **more), tmp_path)
-        test.in_english(examples)
+        test.predict(PointingReader(" "), examples)
         return test.counts.translated
 
-    assert [translated(), translated(), translated(attention_layer=0)] == [2, 0, 0]
+    assert [translated(), translated(), translated(attention_layer=0)] == [2, 0, 2]
     os.utime(folder / "model.safetensors", ns=(0, 0))
     assert translated() == 2
 
@@ -273,7 +273,7 @@ def publish(trained, tmp_path, monkeypatch):
 def test_a_new_commit_of_a_hub_model_is_translated_again(publish, tmp_path):
     def translated():
         test = TranslateTest(TranslationSettings("auto", "fr"), tmp_path / "translations")
-        test.in_english([Example("1", SOURCES[0], SOURCES[1])])
+        test.predict(PointingReader(" "), [Example("1", SOURCES[0], SOURCES[1])])
         return test.counts.translated
 
     with pytest.raises(InputError, match="cannot load the translator 'facebook/m2m100_418M'"):

@@ -18,21 +18,14 @@ class CallFailed(Exception):
         reason: It is counted and stored, so it quotes neither the data nor the system.
         detail: The system's own words, for the terminal alone.
         passing: Another try may succeed.
-        silent: Nothing came back at all.
         wait: The seconds that the system asked to be left alone.
     """
 
     def __init__(
-        self,
-        reason: str,
-        detail: str = "",
-        *,
-        passing: bool = True,
-        silent: bool = False,
-        wait: float = 0,
+        self, reason: str, detail: str = "", passing: bool = True, wait: float = 0
     ) -> None:
         super().__init__(f"{reason} ({detail[:200]})" if detail else reason)
-        self.reason, self.passing, self.silent, self.wait = reason, passing, silent, wait
+        self.reason, self.passing, self.wait = reason, passing, wait
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,14 +52,6 @@ class Endpoint:
     call: Callable[[str, Context], object]
     concurrency: int = 4
     pause: float = 0.5
-
-
-def context_of(example: Example) -> Context:
-    return list(example.passage_texts) if example.passages else example.context
-
-
-def timed_out(seconds: float) -> CallFailed:
-    return CallFailed(f"no reply within {seconds:g} s", silent=True)
 
 
 def read_reply(reply: object, example: Example) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from urllib3.exceptions import InvalidHeader
 from urllib3.util import Retry
 
 from advqa.core.errors import InputError, require
-from advqa.evaluation.systems.calls import CallFailed, timed_out
+from advqa.evaluation.systems.calls import CallFailed
 
 CONNECT_SECONDS = 5
 MAX_CONNECTIONS = 256
@@ -71,12 +71,12 @@ class Client:
                         raise CallFailed("the reply is over 10 MB long", passing=False)
                 return Reply(response.status_code, body, response.headers.get("Retry-After", ""))
         except requests.ReadTimeout:
-            raise timed_out(self._timeout) from None
+            raise TimeoutError from None
         except requests.exceptions.SSLError:
             remedy = "for a private certificate authority, set REQUESTS_CA_BUNDLE"
-            raise CallFailed("TLS failed", remedy, silent=True) from None
+            raise CallFailed("TLS failed", remedy) from None
         except (OSError, ValueError):
-            raise CallFailed("the connection failed", silent=True) from None
+            raise CallFailed("the connection failed") from None
 
     def read(self, reply: Reply) -> Any:
         """The JSON of a reply that succeeded; for any other, raises `CallFailed`."""

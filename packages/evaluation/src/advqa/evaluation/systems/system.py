@@ -17,23 +17,14 @@ from advqa.core.predictions import Prediction
 from advqa.core.progress import progress
 from advqa.core.seeding import digest
 from advqa.core.user_code import load_named
-from advqa.evaluation.systems.calls import (
-    CallFailed,
-    Endpoint,
-    Failed,
-    context_of,
-    read_reply,
-    timed_out,
-)
-from advqa.evaluation.systems.chat import chat_endpoint
+from advqa.evaluation.systems.calls import CallFailed, Context, Endpoint, Failed, read_reply
 from advqa.evaluation.systems.client import MAX_CONNECTIONS, Client
 from advqa.evaluation.systems.function import function_endpoint
-from advqa.evaluation.systems.service import service_endpoint
+from advqa.evaluation.systems.protocols import chat_endpoint, service_endpoint
 
 log = logging.getLogger(__name__)
 FORMAT = 1
-TIMEOUT, RETRIES = 30.0, 2
-PATIENCE = 8  # Failed calls in a row that put a system in doubt. Silence counts twice.
+PATIENCE = 5  # Failed calls in a row that put a system in doubt.
 Target = str | Callable[..., Any]
 Outcome = dict[str, Any] | CallFailed
 T = TypeVar("T")
@@ -58,8 +49,8 @@ class System:
         self,
         target: Target,
         folder: Path,
-        timeout: float | None = None,
-        retries: int | None = None,
+        timeout: float = 30.0,
+        retries: int = 2,
         concurrency: int | None = None,
         *,
         resume: bool = False,
@@ -67,11 +58,10 @@ class System:
         prompt: str | None = None,
         key_variable: str | None = None,
     ) -> None:
-        self._timeout = TIMEOUT if timeout is None else timeout
-        self._retries = RETRIES if retries is None else retries
-        require(0 < self._timeout <= 86_400, "--timeout takes seconds, above 0 and up to 86,400")
-        require(self._retries in range(11), "--retries takes a whole number from 0 to 10")
-        self._endpoint = _endpoint(target, self._timeout, model, prompt, key_variable)
+        self._timeout, self._retries = timeout, retries
+        require(0 < timeout <= 86_400, "--timeout takes seconds, above 0 and up to 86,400")
+        require(retries in range(11), "--retries takes a whole number from 0 to 10")
+        self._endpoint = _endpoint(target, timeout, model, prompt, key_variable)
         self._concurrency = self._endpoint.concurrency if concurrency is None else concurrency
         require(
             self._concurrency in range(1, MAX_CONNECTIONS + 1),
@@ -89,7 +79,7 @@ class System:
         Raises:
             InputError: The system is down. What it answered before is kept.
         """
-        keys = [digest(self._endpoint.identity, e.question, context_of(e)) for e in examples]
+        keys = [digest(self._endpoint.identity, e.question, _context(e)) for e in examples]
         distinct = dict(zip(keys, examples, strict=True))
         if not (self._resume or self._answers):
             self.forget()
@@ -118,16 +108,13 @@ class System:
         failures: dict[str, CallFailed] = {}
         waiting, running, doubt = list(due), dict[Future[Outcome], str](), 0
         while waiting or running:
-            # Once calls fail, no more are begun than it takes to tell that the system is down.
-            room = (PATIENCE - doubt + 1) // 2 if doubt else self._concurrency
-            while waiting and len(running) < min(room, self._concurrency):
+            while waiting and len(running) < self._concurrency and doubt < PATIENCE:
                 key = waiting.pop()
                 running[_in_thread(self._call, due[key])] = key
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 key, outcome = running.pop(future), future.result()
                 if isinstance(outcome, CallFailed):
-                    failures[key], last = outcome, outcome
-                    doubt += 1 + outcome.silent
+                    failures[key], last, doubt = outcome, outcome, doubt + 1
                 else:
                     self._store.put({key: json.dumps(outcome).encode()})
                     self._answers[key], self._answerable, doubt = outcome, due[key], 0
@@ -151,17 +138,21 @@ class System:
 
     def _call(self, example: Example) -> Outcome:
         for attempt in range(int(self._retries) + 1):
-            reply = _in_thread(self._endpoint.call, example.question, context_of(example))
+            reply = _in_thread(self._endpoint.call, example.question, _context(example))
             try:
                 return read_reply(reply.result(self._timeout), example)
             except TimeoutError:
-                failure = timed_out(self._timeout)
+                failure = CallFailed(f"no reply within {self._timeout:g} s")
             except CallFailed as error:
                 failure = error
             if not failure.passing or attempt == self._retries:
                 break
             time.sleep(max(failure.wait, min(self._endpoint.pause * 2**attempt, 30)))
         return failure
+
+
+def _context(example: Example) -> Context:
+    return list(example.passage_texts) if example.passages else example.context
 
 
 def _endpoint(
@@ -174,10 +165,9 @@ def _endpoint(
     require(not (model or key_variable), "a model or a key needs an address as --system")
     if callable(target):
         return function_endpoint(target)
-    require(isinstance(target, str), f"a system is a function or text, not {type(target).__name__}")
     # The message does not quote it, as it may be a mistyped address with a password.
     require(
-        re.fullmatch(r"[\w.]+:(?!\d)[\w.]+", target),
+        re.fullmatch(r"[\w.]+:(?!\d)[\w.]+", str(target)),
         "--system takes module:function, or an address that starts with http:// or https://",
     )
     return function_endpoint(load_named(target, f"the system {target}"), target)

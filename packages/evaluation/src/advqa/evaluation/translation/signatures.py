@@ -12,7 +12,7 @@ from advqa.evaluation.translation.settings import FAIRSEQ_PREFIX, TranslationSet
 
 
 def signature(settings: TranslationSettings) -> str:
-    """All that decides the translations: a hub model's commit, or files' names, sizes and times."""
+    """Its settings, and a hub model's commit or its files' names, sizes and times."""
     name, folder = settings.model, Path(settings.model).expanduser()
     require(not folder.is_file(), f"the translator {name!r} is a file: write fairseq:{name}")
     if settings.checkpoints:
@@ -25,7 +25,7 @@ def signature(settings: TranslationSettings) -> str:
             version = Path(hf_hub_download(name, "config.json")).parent.name
         except Exception as error:  # The hub and its HTTP client each have their own types.
             raise unloadable(name, error) from error
-    return f"{name}@{version}|beams:{settings.beams}"
+    return f"{name}@{version}|beams:{settings.beams}|layer:{settings.attention_layer}"
 
 
 def unloadable(name: str, error: Exception) -> InputError:

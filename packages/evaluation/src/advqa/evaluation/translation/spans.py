@@ -1,7 +1,8 @@
 """Mapping an English span back to the original passage."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,8 +30,7 @@ def best_span(attention: NDArray[np.float64], first: int, last: int) -> tuple[in
     return int(starts[best]), int(ends[best])
 
 
-@dataclass(frozen=True, eq=False)
-class AlignedSentence:
+class AlignedSentence(NamedTuple):
     """Where a sentence lies in its passage, its translation, and the attention between words."""
 
     span: Span
@@ -38,50 +38,32 @@ class AlignedSentence:
     attention: NDArray[np.float64]
 
 
-@dataclass(frozen=True, eq=False)
-class _Block:
-    source_words: list[Span]
-    english_words: list[Span]
-    attention: NDArray[np.float64]
-
-
 class TranslatedPassage:
     """A passage in English, with the original's white space between its sentences."""
 
-    def __init__(self, source: str, sentences: Sequence[AlignedSentence]) -> None:
-        self.source = source
-        self._blocks = []
+    def __init__(self, source: str, sentences: Iterable[AlignedSentence]) -> None:
+        self.source, self._blocks = source, []
         english, cursor = "", 0
-        for sentence in sentences:
-            start, end = sentence.span.start, sentence.span.end
-            english += source[cursor:start] or (" " if english else "")
-            self._blocks.append(
-                _Block(
-                    _words_at(source[start:end], start),
-                    _words_at(sentence.english, len(english)),
-                    sentence.attention,
-                )
-            )
-            english += sentence.english
-            cursor = end
+        for span, translation, attention in sentences:
+            english += source[cursor : span.start] or (" " if english else "")
+            words = split_words(source[span.start : span.end], span.start)
+            self._blocks.append((words, split_words(translation, len(english)), attention))
+            english += translation
+            cursor = span.end
         self.english = english + source[cursor:]
 
     def to_source(self, span: Span) -> Span | None:
         """The original's characters for a span of `english`; None if that holds no word."""
+        from scipy.linalg import block_diag  # Slow to import.
+
         # Other sentences get none of this span's attention, so they cannot raise its F1.
-        blocks = [b for b in self._blocks if any(map(span.overlaps, b.english_words))]
+        blocks = [block for block in self._blocks if any(map(span.overlaps, block[1]))]
         if not blocks:
             return None
-        source = [word for block in blocks for word in block.source_words]
-        english = [word for block in blocks for word in block.english_words]
-        attention = np.zeros((len(english), len(source)))
-        row = column = 0
-        for block in blocks:
-            height, width = block.attention.shape
-            attention[row : row + height, column : column + width] = block.attention
-            row, column = row + height, column + width
+        sources, translations, matrices = zip(*blocks, strict=True)
+        source, english = list(chain(*sources)), list(chain(*translations))
         rows = [index for index, word in enumerate(english) if span.overlaps(word)]
-        start, end = best_span(attention, rows[0], rows[-1] + 1)
+        start, end = best_span(block_diag(*matrices), rows[0], rows[-1] + 1)
         return self._cut_alike(span, english[rows[0]], english[rows[-1]], source[start:end])
 
     def _cut_alike(self, span: Span, first: Span, last: Span, chosen: Sequence[Span]) -> Span:
@@ -92,7 +74,3 @@ class TranslatedPassage:
         if self.english[last.start : last.end] == self.source[chosen[-1].start : end]:
             end -= max(0, last.end - span.end)
         return Span(start, end) if start < end else Span(chosen[0].start, chosen[-1].end)
-
-
-def _words_at(text: str, offset: int) -> list[Span]:
-    return [Span(word.start + offset, word.end + offset) for word in split_words(text)]

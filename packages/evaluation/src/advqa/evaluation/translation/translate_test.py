@@ -1,22 +1,25 @@
 """Translate, answer in English, and map the answer back."""
 
+import json
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
 from advqa.core import Example, Span
 from advqa.core.answerer import Answerer
 from advqa.core.errors import require
+from advqa.core.key_values import KeyValues
 from advqa.core.predictions import CandidateSpan, Prediction
+from advqa.core.progress import progress
 from advqa.core.seeding import digest
 from advqa.core.storage import cache_dir
+from advqa.evaluation.statistics import Floats
 from advqa.evaluation.translation import backends, signatures
-from advqa.evaluation.translation.cache import FORMAT, Cache
 from advqa.evaluation.translation.sentences import bounded, split_sentences
 from advqa.evaluation.translation.settings import TranslationSettings
 from advqa.evaluation.translation.spans import AlignedSentence, TranslatedPassage
@@ -25,6 +28,8 @@ from advqa.evaluation.translation.words import split_words, word_attention
 from advqa.reader import Reader
 
 log = logging.getLogger(__name__)
+FORMAT = 2  # Of the cache. Also covers how words are split: alignments have a row for each.
+Placed = TypeVar("Placed", Prediction, CandidateSpan)
 
 
 @dataclass
@@ -60,138 +65,117 @@ class TranslateTest:
         translator: Translator | None = None,
     ) -> None:
         require(translator or settings.translator, "no translator is set: give --translator auto")
-        require(settings.language, "a translator needs the data's language: give --language")
-        self.settings = settings
-        self.counts = TranslationCounts()
-        self._language = str(settings.language)
-        self._own = translator
-        self._loaded: Translator | None = None
-        self._cache = Cache(Path(cache or cache_dir("translations")), settings.batch_size)
-        self._name = translator.signature if translator else signatures.signature(settings)
-        self.signature = f"translate-test:{FORMAT}|{self._language}-en|{self._name}"
-        if not translator:  # Another attention layer needs new alignments, but no new translations.
-            layer = settings.attention_layer
-            self.signature += f"|layer:{'default' if layer is None else layer}"
-        self._english: dict[str, str] = {}
-        self._passages: dict[str, TranslatedPassage] = {}
+        require(settings.language, "--translator needs --language, the data's language, such as de")
+        self.settings, self.counts, self._own = settings, TranslationCounts(), translator
+        name = translator.signature if translator else signatures.signature(settings)
+        self.signature = f"translate-test:{FORMAT}|{settings.language}-en|{name}"
+        path = Path(cache or cache_dir("translations"), f"translations-v{FORMAT}.sqlite")
+        self._cache = KeyValues(path, "translation cache")
+        self._known: dict[str, tuple[str, Floats]] = {}  # By sentence, its English and attention.
 
     def predict(self, reader: Reader, examples: Sequence[Example]) -> list[Prediction]:
         """One prediction for each example, in order, with spans of the original passage."""
-        english = self.in_english(examples)
+        language = str(self.settings.language)
+        spans = {e.question: list(bounded(e.question, 0, len(e.question))) for e in examples}
+        texts = dict.fromkeys(text for example in examples for text in example.passage_texts)
+        spans |= {text: split_sentences(text, language) for text in texts}
+        self._learn({text[s.start : s.end] for text, own in spans.items() for s in own})
+        translated = {}
+        for text, own in spans.items():
+            sentences = (AlignedSentence(s, *self._known[text[s.start : s.end]]) for s in own)
+            translated[text] = TranslatedPassage(text, sentences)
+        english = [_in_english(example, translated) for example in examples]
         return [
-            _map_back(prediction, asked, [self._passages[text] for text in example.passage_texts])
-            for example, asked, prediction in zip(
-                examples, english, reader.predict(english), strict=True
-            )
+            _map_back(prediction, [translated[text] for text in example.passage_texts])
+            for example, prediction in zip(examples, reader.predict(english), strict=True)
         ]
 
-    def in_english(self, examples: Sequence[Example]) -> list[Example]:
-        """The examples as the reader gets them, without labels. This fills the cache."""
-        contexts = dict.fromkeys(
-            text for e in examples for text in e.passage_texts if text not in self._passages
-        )
-        spans = {context: split_sentences(context, self._language) for context in contexts}
-        sentences = [text for context in contexts for text in _texts(context, spans[context])]
-        questions = [_texts(e.question, bounded(e.question, 0, len(e.question))) for e in examples]
-        try:
-            self._translate([*sentences, *(part for parts in questions for part in parts)])
-            attention = self._align(sentences)
-        finally:
-            self._loaded = None  # A search goes on to train, and needs the memory.
-        for context in contexts:
-            aligned = [
-                AlignedSentence(span, self._english[text], attention[text])
-                for span, text in zip(spans[context], _texts(context, spans[context]), strict=True)
-            ]
-            self._passages[context] = TranslatedPassage(context, aligned)
-        return list(map(self._asked, examples, questions))
-
-    def _asked(self, example: Example, parts: Sequence[str]) -> Example:
-        question = " ".join(self._english[part] for part in parts)
-        texts = [self._passages[text].english for text in example.passage_texts]
-        if example.passages:
-            return Example.from_passages(example.id, question, texts, language="en")
-        return Example(example.id, question, texts[0], labelled=False, language="en")
-
-    def _translator(self) -> Translator:
-        self._loaded = self._loaded or self._own or backends.load_translator(self.settings)
-        return self._loaded
-
-    def _translate(self, sentences: Iterable[str]) -> None:
-        def compute(batch: list[str]) -> list[Any]:
-            return [(t.text.strip(), t.cut_off) for t in self._translator().translate(batch)]
-
-        keys = {
-            s: digest((self._language, self._name), s) for s in sentences if s not in self._english
-        }
-        found, computed = self._cache.fill("Translating", keys, compute)
+    def _learn(self, sentences: set[str]) -> None:
+        """From the cache, else from the translator. Every batch is stored at once."""
+        keys = {s: digest(self.signature, s) for s in sentences - self._known.keys()}
+        stored = self._cache.get(keys.values())
+        if missing := [sentence for sentence, key in keys.items() if key not in stored]:
+            # It is not kept: a search goes on to train, and needs the memory.
+            translator = self._own or backends.load_translator(self.settings)
+            with progress("Translating", len(missing)) as advance:
+                for batch in _batches(missing, self.settings.batch_size):
+                    new = {keys[s]: entry for s, entry in _translated(translator, batch)}
+                    self._cache.put(new)
+                    stored |= new
+                    advance(len(batch))
         empty = cut = 0
-        for sentence, (text, cut_off) in found.items():
-            blank = not split_words(text)
-            # Nothing in the original could stand for text that was made from no word.
-            self._english[sentence] = sentence if blank or not split_words(sentence) else text
-            empty, cut = empty + blank, cut + cut_off
-        self.counts.translated += computed
-        self.counts.cached += len(found) - computed
+        for sentence, key in keys.items():
+            english, cut_off, attention = json.loads(stored[key])
+            unchanged = sentence, np.eye(len(split_words(sentence)))
+            self._known[sentence] = (english, np.array(attention)) if attention else unchanged
+            empty, cut = empty + (not split_words(english)), cut + cut_off
+        self.counts.translated += len(missing)
+        self.counts.cached += len(keys) - len(missing)
         self.counts.empty += empty
         self.counts.cut_off += cut
-        if found:
-            log.info("Translated %d sentences; %d were cached", computed, len(found) - computed)
         if empty:
-            log.warning("%d of %d translations are empty; the original is used", empty, len(found))
+            log.warning("%d of %d translations are empty; the original is used", empty, len(keys))
         if cut:
-            log.warning("%d of %d translations were cut off at a length limit", cut, len(found))
-
-    def _align(self, sentences: Sequence[str]) -> dict[str, Any]:
-        def compute(batch: list[str]) -> list[Any]:
-            english = [self._english[sentence] for sentence in batch]
-            alignments = self._translator().align(batch, english)
-            return [
-                word_attention(*parts).round(5).tolist()
-                for parts in zip(alignments, batch, english, strict=False)
-            ]
-
-        changed = (sentence for sentence in sentences if self._english[sentence] != sentence)
-        keys = {s: digest(self.signature, s, self._english[s]) for s in changed}
-        found, _ = self._cache.fill("Aligning", keys, compute)
-        return {
-            s: np.array(found[s]) if s in found else np.eye(len(split_words(s))) for s in sentences
-        }
+            log.warning("%d of %d translations were cut off at a length limit", cut, len(keys))
 
 
-def _texts(text: str, spans: Iterable[Span]) -> list[str]:
-    return [text[span.start : span.end] for span in spans]
+def _translated(translator: Translator, batch: list[str]) -> Iterator[tuple[str, bytes]]:
+    """Each sentence's entry in the cache. It has no attention where either side has no word."""
+    translations = translator.translate(batch)
+    _check_count(translations, batch)
+    english = dict(zip(batch, (t.text.strip() for t in translations), strict=True))
+    changed = {s: e for s, e in english.items() if s != e and split_words(s) and split_words(e)}
+    alignments = translator.align(list(changed), list(changed.values())) if changed else []
+    _check_count(alignments, changed)
+    attention = {
+        sentence: word_attention(alignment, sentence, english[sentence]).round(5).tolist()
+        for sentence, alignment in zip(changed, alignments, strict=True)
+    }
+    for sentence, translation in zip(batch, translations, strict=True):
+        entry = english[sentence], translation.cut_off, attention.get(sentence)
+        yield sentence, json.dumps(entry, separators=(",", ":")).encode()
 
 
-def _map_back(
-    prediction: Prediction, english: Example, passages: Sequence[TranslatedPassage]
-) -> Prediction:
+def _check_count(results: Sized, sentences: Sized) -> None:
+    found, expected = len(results), len(sentences)
+    require(found == expected, f"the translator gave {found} results for {expected} sentences")
+
+
+def _batches(sentences: list[str], size: int) -> Iterator[list[str]]:
+    """Longest first. A batch ends early where padding would take a third of a row."""
+    batch: list[str] = []
+    for sentence in sorted(sentences, key=lambda sentence: (-len(sentence), sentence)):
+        if batch and (len(batch) == size or len(sentence) + 30 < (len(batch[0]) + 30) * 2 / 3):
+            yield batch
+            batch = []
+        batch.append(sentence)
+    if batch:
+        yield batch
+
+
+def _in_english(example: Example, translated: Mapping[str, TranslatedPassage]) -> Example:
+    """As the reader gets it, without labels."""
+    question, *texts = (translated[t].english for t in (example.question, *example.passage_texts))
+    if example.passages:
+        return Example.from_passages(example.id, question, texts, language="en")
+    return Example(example.id, question, texts[0], labelled=False, language="en")
+
+
+def _map_back(prediction: Prediction, passages: Sequence[TranslatedPassage]) -> Prediction:
     """Scores stay the reader's. Of candidates that land on one span, the best is kept."""
 
-    def located(passage: int | None, start: int, end: int) -> dict[str, Any]:
-        within = english.context_span(passage, start, end)
-        index = english.passage_at(within.start)
-        shift = english.passages[index].start if english.passages else 0
-        span = passages[index].to_source(Span(within.start - shift, within.end - shift))
-        if span is None:
-            return {}
-        return {
-            "text": passages[index].source[span.start : span.end],
-            "start": span.start,
-            "end": span.end,
-            "passage": index if english.passages else None,
-        }
+    def located(answer: Placed) -> Placed | None:
+        passage = passages[answer.passage or 0]
+        if span := passage.to_source(Span(answer.start or 0, answer.end or 0)):
+            text = passage.source[span.start : span.end]
+            return replace(answer, text=text, start=span.start, end=span.end)
+        return None
 
-    candidates: dict[tuple[Any, ...], CandidateSpan] = {}
-    for candidate in prediction.candidates:
-        if place := located(candidate.passage, candidate.start, candidate.end):
-            candidates.setdefault(tuple(place.values()), replace(candidate, **place))
-    answer: dict[str, Any] = {"text": "", "start": None, "end": None, "passage": None}
-    if prediction.start is None or prediction.end is None:
-        require(not prediction.text, f"the reader's answer to {prediction.id!r} has no offsets")
-    else:
-        answer |= located(prediction.passage, prediction.start, prediction.end)
-    return replace(prediction, candidates=tuple(candidates.values()), **answer)
+    candidates: dict[object, CandidateSpan] = {}
+    for found in filter(None, map(located, prediction.candidates)):
+        candidates.setdefault((found.passage, found.start, found.end), found)
+    silent = replace(prediction, text="", start=None, end=None, passage=None)
+    return replace(located(prediction) or silent, candidates=tuple(candidates.values()))
 
 
 def translation_for(
@@ -200,8 +184,7 @@ def translation_for(
     """Translate-Test for these examples, if a translator is set."""
     if settings.translator is None:
         return None
-    language = settings.language or examples[0].language
-    require(language, "--translator needs --language, the data's language, such as de")
+    language = settings.language or examples[0].language or None
     return TranslateTest(replace(settings, language=language))
 
 

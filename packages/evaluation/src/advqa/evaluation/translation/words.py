@@ -17,10 +17,11 @@ _MARKERS = re.compile(r"▁|</w>$|@@$")
 _UNKNOWN = "\ufffd"
 
 
-def split_words(text: str) -> list[Span]:
+def split_words(text: str, offset: int = 0) -> list[Span]:
     """Runs of letters, digits and combining marks (also "1,000.5"), and each other symbol."""
     kinds = "".join(map(_kind, text))
-    return [Span(*m.span()) for m in re.finditer(r"(?:[a0]|(?<=0)[.,](?=0))+|\S", kinds)]
+    words = re.finditer(r"(?:[a0]|(?<=0)[.,](?=0))+|\S", kinds)
+    return [Span(offset + word.start(), offset + word.end()) for word in words]
 
 
 def _kind(char: str) -> str:

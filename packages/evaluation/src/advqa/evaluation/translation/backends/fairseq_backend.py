@@ -42,7 +42,7 @@ class FairseqTranslator:
     """A Transformer checkpoint, or an ensemble of them. The worker ends with this object."""
 
     def __init__(self, settings: TranslationSettings) -> None:
-        self.signature = f"{signatures.signature(settings)}|layer:{settings.attention_layer}"
+        self.signature = signatures.signature(settings)
         self._name = settings.model
         self._source = Subwords(settings.fairseq, str(settings.language))
         self._english = Subwords(settings.fairseq, "en")

@@ -30,7 +30,7 @@ class TransformersTranslator:
 
     def __init__(self, settings: TranslationSettings) -> None:
         self.settings = settings
-        self.signature = f"{signatures.signature(settings)}|layer:{settings.attention_layer}"
+        self.signature = signatures.signature(settings)
         model, self.tokenizer = _load(settings.model)
         config = model.config
         self.family = family_of(config.model_type, self.tokenizer, settings)

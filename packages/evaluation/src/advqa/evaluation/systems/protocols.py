@@ -1,4 +1,4 @@
-"""A model behind an OpenAI-compatible endpoint for chat completions."""
+"""What a service may speak: plain JSON, MLflow's scoring protocol, or OpenAI's chat protocol."""
 
 import re
 from typing import Any
@@ -8,7 +8,7 @@ from advqa.core.seeding import digest
 from advqa.evaluation.systems.calls import CallFailed, Context, Endpoint
 from advqa.evaluation.systems.client import Client
 
-PATH = "/chat/completions"
+CHAT_PATH, MLFLOW_PATH = "/chat/completions", "/invocations"
 PROMPT = """Text:
 {context}
 
@@ -18,13 +18,38 @@ Answer briefly, from the text alone. If the text does not say, reply: I don't kn
 _FIELD = re.compile(r"\{(\w+)\}")
 
 
+def service_endpoint(client: Client) -> Endpoint:
+    """Plain JSON is tried first, and then MLflow's two forms. The first answer settles which."""
+    scoring = client.url.path.rstrip("/").removesuffix(MLFLOW_PATH) + MLFLOW_PATH
+    routes = [(client.url.path, ""), (scoring, "dataframe_records"), (scoring, "inputs")]
+
+    def call(question: str, context: Context) -> object:
+        row = {"question": question, "context": context}
+        for path, key in tuple(routes):
+            reply = client.post(path, {key: [row]} if key else row)
+            if key:  # A model with type hints takes nothing but `inputs`, and says so.
+                refused = reply.status in (400, 422) and b"'inputs' key" in reply.body
+            else:
+                refused = reply.status in ((400, 422) if path == scoring else (404, 405))
+            if not refused:
+                break
+        answer, routes[:] = client.read(reply), [(path, key)]
+        match answer:
+            case {"predictions": [only]} if "answer" not in answer:
+                return only
+        return answer
+
+    # The query may choose the model, so it is part of the identity.
+    return Endpoint(client.name, digest(client.url.geturl()), call)
+
+
 def chat_endpoint(client: Client, model: str, prompt: str | None) -> Endpoint:
     prompt = PROMPT if prompt is None else prompt
     require(
         set(_FIELD.findall(prompt)) - {"context"} == {"question"},
         "the prompt must hold {question}, may hold {context}, and takes no other field",
     )
-    path = client.url.path.rstrip("/").removesuffix(PATH) + PATH
+    path = client.url.path.rstrip("/").removesuffix(CHAT_PATH) + CHAT_PATH
     sampling = {"temperature": 0}
 
     def call(question: str, context: Context) -> object:
