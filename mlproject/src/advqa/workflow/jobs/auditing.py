@@ -10,11 +10,10 @@ from typing import Any
 from advqa.adversaries.catalogue import Choice
 from advqa.adversaries.settings import Position
 from advqa.core import Example, sample
-from advqa.core.answerer import Answerer
 from advqa.core.attack_set import AttackSet, adversary_of, can_abstain, originals
 from advqa.core.catalogue import SAMPLE
 from advqa.core.errors import InputError, require
-from advqa.core.predictions import Prediction
+from advqa.core.predictions import Answerer, Prediction
 from advqa.core.sources import Data, check_not_input, read_one
 from advqa.core.storage import read_stored
 from advqa.core.user_code import load_named

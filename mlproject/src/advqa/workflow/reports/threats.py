@@ -8,7 +8,7 @@ from advqa.adversaries.titles import threat_title
 from advqa.core import Policy
 from advqa.core.attack_set import CLEAN, WORST
 from advqa.evaluation import Audit, Scores
-from advqa.evaluation.scores import paired
+from advqa.evaluation.scores import compare
 from advqa.evaluation.statistics import Difference
 from advqa.hardening.folder import BASE, HARDENED
 from advqa.workflow.reports.table import Table
@@ -99,7 +99,7 @@ def _rightness(audit: Audit) -> Mapping[str, tuple[Scores, Scores]]:
 
 
 def _threat(family: str, before: Scores, after: Scores) -> Threat:
-    return Threat(family, after.total, before.f1, after.f1, paired(before, after))
+    return Threat(family, after.total, before.f1, after.f1, compare(before, after))
 
 
 def _in_order(threats: Sequence[Threat]) -> list[Threat]:

@@ -17,10 +17,10 @@ from advqa.core.edits import as_variant
 from advqa.core.errors import require
 from advqa.core.formats.columns import Columns, has_passages, standard_names
 from advqa.core.formats.fields import as_text, blank
-from advqa.core.formats.source import refusals
 from advqa.core.formats.tables import file_rows
 from advqa.core.load_report import LoadReport
 from advqa.core.reading import read_examples
+from advqa.core.storage import refusals
 
 log = logging.getLogger(__name__)
 Row = tuple[str, Example | None]

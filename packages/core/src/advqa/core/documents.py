@@ -11,10 +11,11 @@ from pathlib import Path
 from advqa.core import limits
 from advqa.core.errors import require
 from advqa.core.formats.pages import FENCE, Block, Page, html_page, markdown_page, text_page
-from advqa.core.formats.source import NOT_TEXT, refusals
+from advqa.core.formats.source import NOT_TEXT
 from advqa.core.load_report import LoadReport
 from advqa.core.seeding import digest
 from advqa.core.sentences import sentence_starts
+from advqa.core.storage import refusals
 
 log = logging.getLogger(__name__)
 PAGES: dict[str, Callable[[str], Page]] = {

@@ -1,12 +1,17 @@
 """The one way to change a context: character edits that carry every span along."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from functools import partial
+from itertools import accumulate, pairwise
+from operator import attrgetter
 
 from advqa.core.errors import require
 from advqa.core.example import Answer, Example, Run, Span
 from advqa.core.origins import compose
+
+_START, _END = attrgetter("start"), attrgetter("end")
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,24 +42,23 @@ def apply_edits(example: Example, edits: Iterable[Edit]) -> Example:
     _check(example, ordered)
     pieces: list[str] = []
     kept: list[Run] = []
-    inserted = [_move(span, ordered) for span in example.inserted]
-    changed = [_move(span, ordered) for span in example.changed]
-    cursor = shift = 0
-    for edit in ordered:
+    shifts = list(accumulate((len(e.text) - (e.end - e.start) for e in ordered), initial=0))
+    move, cursor = partial(_move, ordered, shifts), 0
+    inserted, changed = list(map(move, example.inserted)), list(map(move, example.changed))
+    for edit, shift in zip(ordered, shifts, strict=False):
         pieces += [example.context[cursor : edit.start], edit.text]
         kept.append(Run(cursor + shift, cursor, edit.start - cursor))
         start = edit.start + shift
         (changed if edit.rewording else inserted).append(Span(start, start + len(edit.text)))
         cursor = edit.end
-        shift += _growth(edit)
-    kept.append(Run(cursor + shift, cursor, len(example.context) - cursor))
+    kept.append(Run(cursor + shifts[-1], cursor, len(example.context) - cursor))
     return replace(
         example,
         context="".join(pieces) + example.context[cursor:],
-        answers=tuple(Answer(a.text, _move(a.span, ordered).start) for a in example.answers),
+        answers=tuple(Answer(a.text, move(a.span).start) for a in example.answers),
         inserted=tuple(sorted(span for span in inserted if span.start < span.end)),
         changed=tuple(sorted(span for span in changed if span.start < span.end)),
-        passages=tuple(_stretch(passage, ordered) for passage in example.passages),
+        passages=tuple(_stretch(ordered, shifts, passage) for passage in example.passages),
         origin=compose(kept, example.origin),
     )
 
@@ -81,10 +85,6 @@ def as_variant(example: Example, adversary: str, number: int = 0) -> Example:
     )
 
 
-def _growth(edit: Edit) -> int:
-    return len(edit.text) - (edit.end - edit.start)
-
-
 def _check(example: Example, edits: Sequence[Edit]) -> None:
     where = f"question {example.id!r}"
     for edit in edits:
@@ -93,29 +93,27 @@ def _check(example: Example, edits: Sequence[Edit]) -> None:
         span = Span(edit.start, edit.end)
         within = not example.passages or any(p.contains(span) for p in example.passages)
         require(within, f"{name} does not lie within one passage")
-        for answer in example.answers:
-            require(not span.overlaps(answer.span), f"{name} cuts into the answer {answer.text!r}")
     for first, second in pairwise(edits):
         require(first.end <= second.start, f"{where}: two edits overlap at {second.start}")
+    for answer in example.answers:
+        if (at := bisect_right(edits, answer.start, key=_END)) < len(edits):
+            name = f"{where}: the edit {edits[at].start}:{edits[at].end}"
+            require(answer.end <= edits[at].start, f"{name} cuts into the answer {answer.text!r}")
 
 
-def _stretch(passage: Span, edits: Sequence[Edit]) -> Span:
-    return Span(
-        passage.start + sum(_growth(edit) for edit in edits if edit.start < passage.start),
-        passage.end + sum(_growth(edit) for edit in edits if edit.start <= passage.end),
-    )
+def _stretch(edits: Sequence[Edit], shifts: Sequence[int], passage: Span) -> Span:
+    """`shifts` has how far the text has moved before each edit, and after the last."""
+    first = bisect_left(edits, passage.start, key=_START)
+    last = bisect_right(edits, passage.end, key=_START)
+    return Span(passage.start + shifts[first], passage.end + shifts[last])
 
 
-def _move(span: Span, edits: Sequence[Edit]) -> Span:
+def _move(edits: Sequence[Edit], shifts: Sequence[int], span: Span) -> Span:
     """Where a span lies after the edits. An end that an edit covers moves to the edit's edge."""
     start, end = span.start, span.end
-    for edit in edits:
-        if edit.start < span.start < edit.end:
-            start += edit.end - span.start + _growth(edit)
-        elif edit.end <= span.start:
-            start += _growth(edit)
-        if edit.start < span.end < edit.end:
-            end -= span.end - edit.start
-        elif edit.start < span.end:
-            end += _growth(edit)
-    return Span(start, end)
+    first, last = bisect_right(edits, start, key=_END), bisect_left(edits, end, key=_START)
+    if first < len(edits) and edits[first].start < start:
+        start, first = edits[first].end, first + 1
+    if last and end < edits[last - 1].end:
+        end, last = edits[last - 1].start, last - 1
+    return Span(start + shifts[first], end + shifts[last])

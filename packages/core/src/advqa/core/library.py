@@ -1,6 +1,7 @@
 """Finding passages in a user's documents for questions that come without one."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -25,6 +26,7 @@ class Library:
     def __init__(self, documents: str | Path) -> None:
         self._titles = {passage.text: passage.title for passage in read_documents(documents)}
         self._retriever = Retriever(list(self._titles), stems)
+        self._letters = {text: _letters(text) for text in self._titles}
 
     def search(self, question: str) -> list[str]:
         """The best few passages. Where none shares a word with the question, one that is empty."""
@@ -66,7 +68,10 @@ class Library:
     def _on_its_answer(self, example: Example, golds: Sequence[str]) -> Example | None:
         # An answer that was copied from Markdown has marks that its passage has lost.
         unmarked = [re.sub(r"\*\*|`|(?<=\])\(\S+\)|[\[\]]", "", gold) for gold in golds]
+        wanted = set(map(_letters, [*golds, *unmarked]))
         for text in self._retriever.search(example.question):
+            if not any(map(self._letters[text].__contains__, wanted)):
+                continue
             body = Span(heading_end(text), len(text))
             if spans := find_answers(example.question, text, [body], [*golds, *unmarked]):
                 accepted = tuple(dict.fromkeys([spans[0].text, *golds])) if golds[1:] else ()
@@ -80,3 +85,8 @@ class Library:
                     passage_id="",
                 )
         return None
+
+
+def _letters(text: str) -> str:
+    """What all spellings of a text share: far quicker to look for than the spellings."""
+    return re.sub(r"\W+", "", unicodedata.normalize("NFKD", text).casefold())

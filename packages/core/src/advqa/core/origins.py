@@ -1,5 +1,6 @@
 """Where each character of an edited context stood in the unedited one."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 
 from advqa.core.example import Example, Run, Span
@@ -28,7 +29,9 @@ def compose(later: Iterable[Run], earlier: Sequence[Run] | None) -> tuple[Run, .
     """The origin after two rounds of edits. `later` counts in the context that `earlier` made."""
     runs: list[Run] = []
     for run in later:
-        for old in [Run(run.source, run.source, run.length)] if earlier is None else earlier:
+        olds = [Run(run.source, run.source, run.length)] if earlier is None else earlier
+        after = max(bisect_left(olds, (run.source,)) - 1, 0)
+        for old in olds[after : bisect_left(olds, (run.source + run.length,))]:
             first = max(run.source, old.start)
             length = min(run.source + run.length, old.start + old.length) - first
             if length <= 0:

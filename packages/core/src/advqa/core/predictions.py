@@ -1,10 +1,11 @@
 """What a reader answered, in memory and on disk."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from advqa.core.errors import InputError, require
+from advqa.core.example import Example
 from advqa.core.storage import check_format, read_json, read_stored, write_json
 
 FORMAT = 1
@@ -50,6 +51,8 @@ class Prediction:
     read_as: str | None = None
 
 
+Answerer = Callable[[Sequence[Example]], list[Prediction]]
+"""One prediction for each example, in order: the `predict` of a reader or of a system."""
 _DETAILS = ("text", "start", "end", "confidence", "null_score", "read_as")
 
 

@@ -12,9 +12,9 @@ from advqa.core.formats.annotations import join_annotations
 from advqa.core.formats.columns import Columns
 from advqa.core.formats.fields import wrong
 from advqa.core.formats.records import Record, build_examples, select_part
-from advqa.core.formats.source import refusals
 from advqa.core.formats.tables import SheetRow, file_rows
 from advqa.core.load_report import LoadReport
+from advqa.core.storage import refusals
 
 log = logging.getLogger(__name__)
 SAMPLE = Path(__file__).parent / "bundled" / "sample.jsonl"

@@ -7,6 +7,7 @@ _CLOSERS = "\"'“”‘’«»)」』）"
 _BOUNDARY = re.compile(
     rf"(?P<stop>[.!?…؟।][{_CLOSERS}]*(?:\[[^\]\n]{{1,20}}\])*)[ \t\u00a0]+"
     r"|(?P<sure>[。！？]+[”’)」』）]*\s*)|\s*\n\s*"
+    r"|\s{40,}"  # No boundary. Passed over at once, it is not searched again from each blank.
 )
 _ABBREVIATION = re.compile(
     r"""(?:\b(?:[^\W\da-z] | [B-DF-HJ-NP-TV-XZ][b-df-hj-np-tv-xz]+  # An initial; Dr, Mrs, Blvd.

@@ -71,22 +71,16 @@ def read_one(data: Data, *, limit: int | None = None, seed: int = 0, **how: Any)
 
 def joined(sources: Sequence[Source]) -> list[Example]:
     """All examples. Each file is a domain unless its examples say otherwise."""
-    examples: list[Example] = []
+    examples: dict[str, Example] = {}
     for source in sources:
-        taken = {example.id for example in examples}
-        prefix = f"{source.name}:" if any(e.id in taken for e in source.examples) else ""
+        prefix = f"{source.name}:" if any(e.id in examples for e in source.examples) else ""
         if prefix:
             log.warning("%s repeats ids of another file; its ids get %r", source.location, prefix)
-        examples += [
-            replace(
-                example,
-                id=prefix + example.id,
-                parent_id=example.parent_id and prefix + example.parent_id,
-                domain=example.domain or source.name,
-            )
-            for example in source.examples
-        ]
-    return examples
+        for e in source.examples:
+            id, parent = prefix + e.id, e.parent_id and prefix + e.parent_id
+            require(id not in examples, f"{source.location} repeats the id {id!r}: rename the file")
+            examples[id] = replace(e, id=id, parent_id=parent, domain=e.domain or source.name)
+    return list(examples.values())
 
 
 def dvc_version(location: str) -> str | None:

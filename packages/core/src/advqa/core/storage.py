@@ -1,10 +1,12 @@
-"""Writing files so that a reader sees all of one or none, and checking their format version."""
+"""Writing files so that a reader sees all of one or none, and refusing unreadable ones."""
 
 import json
 import os
 import platform
 import shutil
+import tarfile
 import uuid
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -60,15 +62,37 @@ def write_json(path: Path, value: object) -> None:
     write_text(path, json.dumps(value, indent=1, ensure_ascii=False) + "\n")
 
 
-def read_json(path: Path) -> Any:
+@contextmanager
+def refusals(path: Path) -> Iterator[None]:
+    """Turn whatever goes wrong in reading a file into an `InputError` that names it."""
     try:
-        return json.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
+        yield
     except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text: save it as UTF-8") from error
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid JSON: {error}") from error
+        raise InputError(
+            f"{path} is not UTF-8 text (it has the byte 0x{error.object[error.start]:02x}): save "
+            'it as UTF-8, which spreadsheets call "CSV UTF-8"'
+        ) from error
+    except OSError as error:
+        raise InputError(
+            f"cannot read {error.filename or path}: {error.strerror or error}"
+        ) from error
+    except (EOFError, zlib.error, tarfile.TarError) as error:
+        raise InputError(f"{path} is damaged or cut short: {error}") from error
+    except json.JSONDecodeError as error:
+        cut = error.msg.startswith("Unterminated") or error.pos >= len(error.doc.rstrip())
+        raise InputError(
+            f"{path} is not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}"
+            + ("; the file may be cut short" if cut else "")
+        ) from error
+    except RecursionError:
+        raise InputError(f"{path} is nested deeper than can be read") from None
+    except ValueError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def read_json(path: Path) -> Any:
+    with refusals(path):
+        return json.loads(path.read_text(encoding="utf-8-sig"))
 
 
 def check_format(document: object, newest: int, source: object) -> Mapping[str, Any]:

@@ -44,6 +44,7 @@ def whole_words(answers: Iterable[str], text: str) -> list[tuple[int, int]]:
             at = match.start() + 1
             if not any(cuts_word(text, edge) for edge in match.span()):
                 found.add(match.span())
+                at = match.end()
     kept: list[tuple[int, int]] = []
     for start, end in sorted(found, key=lambda span: (span[0], -span[1])):
         if not kept or kept[-1][1] <= start:

@@ -10,7 +10,7 @@ import numpy as np
 
 from advqa.core.attack_set import CLEAN, WORST
 from advqa.core.errors import require
-from advqa.evaluation.scores import Metric, Scorecard, Scores, check_comparable, paired
+from advqa.evaluation.scores import Metric, Scorecard, Scores, check_comparable, compare
 from advqa.evaluation.statistics import Difference, Estimate, Floats, over_seeds
 
 LEVEL = 0.05
@@ -34,7 +34,7 @@ class Contrast:
 
     @cached_property
     def difference(self) -> Difference:
-        return paired(self.before, self.after, self.metric)
+        return compare(self.before, self.after, self.metric)
 
     @property
     def means(self) -> tuple[float, float]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 
 from advqa.core import Example
 from advqa.core.predictions import Prediction
@@ -49,10 +50,10 @@ def _other_fact(example: Example, others: Sequence[Example]) -> str | None:
 
 
 def _with_fact(example: Example, new: str) -> Example:
-    passages = list(example.passage_texts)
-    for index, text in enumerate(example.passage_texts):
-        for start, end in reversed(whole_words([a.text for a in example.answers], text)):
-            passages[index] = passages[index][:start] + new + passages[index][end:]
+    passages = []
+    for text in example.passage_texts:
+        edges = [0, *chain(*whole_words({a.text for a in example.answers}, text)), len(text)]
+        passages.append(new.join(text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True)))
     if example.passages:
         return Example.from_passages(example.id, example.question, passages)
     return Example(example.id, example.question, passages[0], labelled=False)

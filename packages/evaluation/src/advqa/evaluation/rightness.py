@@ -41,7 +41,7 @@ def is_right(answer: str, golds: Sequence[str]) -> bool:
     golds = [golds] if isinstance(golds, str) else golds
     if answer.casefold().strip(" .") in (gold.casefold().strip(" .") for gold in golds):
         return True
-    return not golds if is_abstention(answer) else any(_gives(answer, gold) for gold in golds)
+    return not golds if is_abstention(answer) else any(_gives(answer, g) for g in set(golds))
 
 
 def is_abstention(answer: str) -> bool:
@@ -85,21 +85,23 @@ def _gives(answer: str, gold: str) -> bool:
     share = 1 - len(missing) / len(set(wanted))
     if is_number(next((term for term in wanted if term not in _UNITS), "-")):  # A quantity.
         return share > 0.3
-    replaced = [_replaced(said, at, whole) for at, term in enumerate(said) if term in wanted]
+    absent = set(whole).difference(said, _FUNCTION_WORDS)
+    replaced = [_replaced(said, at, whole, absent) for at, t in enumerate(said) if t in wanted]
     if share > 0.5:
         return not all(replaced)
     by_chance = wanted[0] not in said and len(terms(answer)) > _TERSE  # Any "river" or "sector".
     return share == 0.5 and not any(replaced) and not by_chance
 
 
-def _replaced(said: Sequence[str], at: int, gold: Sequence[str]) -> bool:
+def _replaced(said: Sequence[str], at: int, gold: Sequence[str], absent: set[str]) -> bool:
     """Whether another word takes the place of one of the gold's, as "Mead" does in "Lake Oahe"."""
     start = gold.index(said[at])
-    for step in (1, -1):
-        pairs = zip(said[at::step], gold[start::step], strict=False)
+    after, before = said[at : at + len(gold)], said[max(at - start, 0) : at + 1]
+    for own, its in ((after, gold[start:]), (before[::-1], gold[start::-1])):
+        pairs = zip(own, its, strict=False)
         given, expected = next((pair for pair in pairs if pair[0] != pair[1]), (".", "."))
         foreign = given not in (*gold, *_FUNCTION_WORDS) and given[:4] != expected[:4]
-        if foreign and expected not in (*said, *_FUNCTION_WORDS):
+        if foreign and expected in absent:
             return True
     return False
 

@@ -10,7 +10,7 @@ from typing import Any
 from advqa.core import Example
 from advqa.core.attack_set import CLEAN, WORST, AttackSet, adversary_of, labelled_rows, originals
 from advqa.core.predictions import Prediction
-from advqa.evaluation.scores import Scorecard, Scores, paired
+from advqa.evaluation.scores import Scorecard, Scores, compare
 from advqa.evaluation.scoring import score, score_rows, worst_variants
 from advqa.evaluation.statistics import Difference
 
@@ -27,7 +27,7 @@ class AttackEffect:
 
     @cached_property
     def change(self) -> Difference:
-        return paired(self.clean, self.attacked)
+        return compare(self.clean, self.attacked)
 
     @property
     def right_before(self) -> int:

@@ -135,7 +135,11 @@ def compare(before: Scores, after: Scores, metric: Metric = "f1") -> Difference:
         InputError: The two differ in data, scorer or attacks.
     """
     check_comparable(before, after)
-    return paired(before, after, metric)
+    later = {question.id: getattr(question, metric) for question in after.questions}
+    same = later.keys() == {question.id for question in before.questions}
+    require(same, "the scores are not comparable: they cover different questions")
+    aligned = [later[question.id] for question in before.questions]
+    return paired_difference(before.values(metric), aligned, before.passages())
 
 
 def check_comparable(before: Scores, after: Scores, where: str = "") -> None:
@@ -146,12 +150,3 @@ def check_comparable(before: Scores, after: Scores, where: str = "") -> None:
             f"the scores are not comparable{where}: their {key} differs ({first} and {second}); "
             "score both on the same data in the same way",
         )
-
-
-def paired(before: Scores, after: Scores, metric: Metric = "f1") -> Difference:
-    """Like `compare`, without regard to signatures: for clean against attacked scores."""
-    later = {question.id: getattr(question, metric) for question in after.questions}
-    same = later.keys() == {question.id for question in before.questions}
-    require(same, "the scores are not comparable: they cover different questions")
-    aligned = [later[question.id] for question in before.questions]
-    return paired_difference(before.values(metric), aligned, before.passages())

@@ -14,11 +14,10 @@ from pathlib import Path
 from advqa.adversaries.attack_sets import report_skipped
 from advqa.adversaries.language.english import is_english
 from advqa.core import Example, Policy
-from advqa.core.answerer import Answerer
 from advqa.core.attack_set import AttackSet, can_abstain, originals
 from advqa.core.errors import require
 from advqa.core.identity import Identity
-from advqa.core.predictions import details_path, read_predictions, write_predictions
+from advqa.core.predictions import Answerer, details_path, read_predictions, write_predictions
 from advqa.core.sources import Data
 from advqa.core.storage import atomic, refusing_damage, remove
 from advqa.evaluation import Audit

@@ -61,8 +61,9 @@ def join_annotations(records: list[Record], report: LoadReport) -> list[Record]:
             continue
         if first.answers is not None and bool(first.answers) != bool(record.answers):
             report.note("annotators differ on whether there is an answer: it is kept", record.where)
-        answers = [*(first.answers or ()), *record.answers]
-        tasks[key] = replace(first, answers=answers, impossible=not answers)
+        first.answers = first.answers or []
+        first.answers += record.answers
+        first.impossible = not first.answers
     views = [record for record in tasks.values() if record.annotation]
     if any(view.impossible for view in views) and not any(view.answers for view in views):
         raise InputError(

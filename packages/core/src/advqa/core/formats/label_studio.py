@@ -17,7 +17,7 @@ from advqa.core.formats.squad import row_record
 from advqa.core.load_report import LoadReport
 
 Results = Mapping[str, list[Row]]  # The values that one annotator gave, by the name of the tag.
-_SHOWN = re.compile(r"(<!--.*?-->|</?[a-z!][^>]*>)|&#?\w+;|\r\n|.", re.DOTALL | re.IGNORECASE)
+_SHOWN = re.compile(r"(?is)(<!--.*?(?:-->|\Z)|</?[a-z!][^<>]*>)|&#?\w+;|\r\n|.")
 
 
 def is_row(fields: Row) -> bool:

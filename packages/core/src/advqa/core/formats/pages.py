@@ -1,7 +1,8 @@
 """The headings and text of a page, as a browser shows it. What is in doubt is kept."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
+from functools import cache
 from textwrap import dedent
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from markdown_it import MarkdownIt
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 FENCE = "```"
+_MAX_DEPTH = 200  # Of one kind of tag.
 # Written into the tree, whose own line ends mean nothing. A heading has one mark for each level.
 _LINE, _PARAGRAPH, _LEVEL = "\N{LINE SEPARATOR}", "\N{PARAGRAPH SEPARATOR}", "\x01"
 _HEADINGS = "h1, h2, h3, h4, h5, h6"
@@ -45,7 +47,7 @@ class Page(NamedTuple):
 
 
 def html_page(source: str) -> Page:
-    tree = LexborHTMLParser(source)
+    tree = LexborHTMLParser(_shallow(source))
     title = tree.css_first("head > title")
     stated = _line(title) if title else ""
     _prune(tree)
@@ -99,6 +101,18 @@ def text_page(source: str) -> Page:
     return Page("", blocks)
 
 
+def _shallow(source: str) -> str:
+    """Tags that pile up unclosed become siblings, as time grows with the square of the depth."""
+    depths = Counter[str]()
+
+    def closing(tag: re.Match[str]) -> str:
+        name = tag[2].lower()
+        depths[name] = max(0, depths[name] + (-1 if tag[1] else 1))
+        return tag[0] if tag[1] or depths[name] <= _MAX_DEPTH else f"</{name}>{tag[0]}"
+
+    return re.sub(r"(?i)<(/?)(?!br\b)([a-z][\w-]*)", closing, source)
+
+
 def _prune(tree: LexborHTMLParser) -> None:
     """Remove what is not shown or is struck out, tables of contents, and buttons such as "Copy"."""
     panels = {
@@ -108,12 +122,9 @@ def _prune(tree: LexborHTMLParser) -> None:
     for node in tree.css(":is(ul, ol):not(li *)"):
         if _line(node) == " ".join(map(_line, node.css('a[href^="#"]'))):
             unseen.append(node)
-    for node in tree.css(
-        ":is(body, main, article, div) > button:not([aria-expanded], :has(+ div))"
-    ):
-        in_sentence = node.parent and node.parent.text(deep=False).strip()
-        if not in_sentence and "?" not in node.text():
-            unseen.append(node)
+    buttons = tree.css(":is(body, main, article, div) > button:not([aria-expanded], :has(+ div))")
+    has_prose = cache(lambda parent: parent.text(deep=False).strip())
+    unseen += [node for node in buttons if not has_prose(node.parent) and "?" not in node.text()]
     for node in unseen:
         node.decompose(recursive=False)
 

@@ -1,6 +1,7 @@
-"""From what a file says about a question to a checked `Example`: ids and labels."""
+"""From what a file says about a question to a checked `Example`: ids, labels and parents."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -9,7 +10,6 @@ from advqa.core.errors import InputError
 from advqa.core.example import Answer, Example, Span, find_answers
 from advqa.core.formats.fields import as_text
 from advqa.core.formats.offsets import Counting, counting_of, locate
-from advqa.core.formats.parents import with_parents
 from advqa.core.load_report import LoadReport
 from advqa.core.seeding import digest
 from advqa.core.words import spellings
@@ -63,7 +63,7 @@ def build_examples(records: list[Record], report: LoadReport) -> list[Example]:
     any_label = any(r.impossible or r.accepted or _given(r) for r in records)
     stated = [(r.context, *answer) for r in records if not r.passages for answer in _given(r)]
     counting = counting_of([(c, text, at) for c, text, at in stated if at is not None and at >= 0])
-    stated_ids = {as_text(record.id) for record in records}
+    stated_ids, repeats = {as_text(record.id) for record in records}, Counter[str]()
     examples: dict[str, Example] = {}
     for record in records:
         name = as_text(record.id)
@@ -75,19 +75,45 @@ def build_examples(records: list[Record], report: LoadReport) -> list[Example]:
             name = digest(record.question, record.context)
         elif name in examples:
             report.note("repeated id, given a suffix", where, repair=True)
-        unique, number = name, 1
-        while unique in examples or (number > 1 and unique in stated_ids):
-            number += 1
-            unique = f"{name}#{number}"
+        unique = name
+        while unique in examples or (unique != name and unique in stated_ids):
+            repeats[name] += 1
+            unique = f"{name}#{repeats[name] + 1}"
         examples[unique] = _example(unique, record, where, any_label, counting, report)
     if all(record.exact for record in records):
         return list(examples.values())
-    return with_parents(list(examples.values()), report)
+    return _with_parents(list(examples.values()), report)
+
+
+def _with_parents(examples: Sequence[Example], report: LoadReport) -> list[Example]:
+    """As in AddSent, `parent-suffix` is a variant of `parent`, if the content agrees."""
+    known = {example.id: example for example in examples}
+    for example in sorted(examples, key=lambda example: len(example.id)):
+        for hyphen in re.finditer("(?<!-)-(?!-)", "" if example.parent_id else example.id):
+            parent = known.get(example.id[: hyphen.start()])
+            if parent and _varies(example, parent):
+                reason = "id extends another with the same answer, read as its attacked variant"
+                report.note(reason, example.id)
+                known[example.id] = replace(
+                    example, parent_id=parent.parent_id or parent.id, passage_id=parent.passage_id
+                )
+                break
+    return list(known.values())
+
+
+def _varies(example: Example, parent: Example) -> bool:
+    """An attack keeps the answer, and the question or the passage. With no answer, both."""
+    same_question = example.question.split() == parent.question.split()
+    same_passage = bool(parent.context) and parent.context.strip() in example.context
+    if not parent.gold_texts:
+        return example.label == parent.label and same_question and same_passage
+    same_answer = not set(example.gold_texts).isdisjoint(parent.gold_texts)
+    return same_answer and (same_question or same_passage)
 
 
 def _without_markers(record: Record) -> Record:
-    texts = [text for text, _ in _given(record) if text in _APPENDED or text not in record.context]
-    markers = [text for text in texts if _NO_ANSWER.fullmatch(text) or _NO_LABEL.fullmatch(text)]
+    texts = {t for t, _ in _given(record) if _NO_ANSWER.fullmatch(t) or _NO_LABEL.fullmatch(t)}
+    markers = {text for text in texts if text in _APPENDED or text not in record.context}
     if record.exact or not markers:
         return record
     answers = [answer for answer in _given(record) if answer[0] not in markers]

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from gzip import GzipFile
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import IO, Any
 from advqa.core import limits
 from advqa.core.errors import InputError, require
 from advqa.core.formats.columns import Columns, absent, standard_names
-from advqa.core.formats.source import NOT_TEXT, check_size, json_document, json_values, open_bytes
+from advqa.core.formats.source import NOT_TEXT, check_size, json_values, open_bytes, parse_json
 from advqa.core.load_report import LoadReport
 
 DELIMITERS = ",;\t|"
@@ -75,7 +76,7 @@ def _parquet_rows(stream: IO[bytes]) -> Rows:
             check_size(size := size + batch.nbytes)
             for row in batch.to_pylist():
                 number += 1
-                yield f"row {number}", row | {n: json_document(row[n] or "null") for n in encoded}
+                yield f"row {number}", row | {n: parse_json(row[n] or "null") for n in encoded}
     except pyarrow.ArrowException as error:
         raise InputError(f"its Parquet data is damaged or cut short: {error}") from error
 
@@ -84,7 +85,7 @@ def _sheet_rows(lines: list[str], columns: Columns, report: LoadReport) -> Rows:
     csv.field_size_limit(2**31 - 1)
     delimiter, above, header = _header(lines, columns)
     given = [cell.strip().lower() for cell in header if cell.strip()]
-    twice = sorted({name for name in given if given.count(name) > 1})
+    twice = [name for name, count in Counter(given).items() if count > 1]
     require(not twice, f"the header repeats the column {', '.join(twice)}: rename one")
     if above > 0:
         report.note("rows above the header, left out", f"rows 1 to {above}")

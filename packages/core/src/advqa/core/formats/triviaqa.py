@@ -9,7 +9,7 @@ from typing import Any
 from advqa.core.errors import require
 from advqa.core.formats.fields import mapping, objects, text, texts
 from advqa.core.formats.records import Record
-from advqa.core.formats.source import check_size, json_document, open_bytes
+from advqa.core.formats.source import check_size, open_bytes, parse_json
 from advqa.core.load_report import LoadReport
 
 Evidence = Callable[[str], bytes | None]
@@ -30,7 +30,7 @@ def folder_records(folder: Path, report: LoadReport) -> Iterator[Record]:
     files = sorted(folder.glob("qa/[!.]*.json"))
     require(files, "it is a folder without TriviaQA's qa/ and evidence/: name a file in it")
     for file in files:
-        document = json_document(file.read_bytes().decode("utf-8-sig"))
+        document = parse_json(file.read_bytes().decode("utf-8-sig"))
         yield from records(document, evidence_beside(file), file.stem, report)
 
 
@@ -52,7 +52,7 @@ def archive_records(path: Path, report: LoadReport) -> Iterator[Record]:
     files = sorted(name for name in members if re.fullmatch(r"qa/[^.].*\.json", name))
     require(files, "it is an archive without TriviaQA's qa/ and evidence/: unpack it first")
     for file in files:
-        document, part = json_document(members[file].decode("utf-8-sig")), PurePosixPath(file).stem
+        document, part = parse_json(members[file].decode("utf-8-sig")), PurePosixPath(file).stem
         yield from records(document, lambda name: members.get(f"evidence/{name}"), part, report)
 
 

@@ -11,10 +11,9 @@ from typing import TypeVar
 import numpy as np
 
 from advqa.core import Example, Span
-from advqa.core.answerer import Answerer
 from advqa.core.errors import require
 from advqa.core.key_values import KeyValues
-from advqa.core.predictions import CandidateSpan, Prediction
+from advqa.core.predictions import Answerer, CandidateSpan, Prediction
 from advqa.core.progress import progress
 from advqa.core.seeding import digest
 from advqa.core.storage import cache_dir
