@@ -1,11 +1,12 @@
 import json
 import os
 import signal
+import sys
 from urllib.request import urlopen
 
 import psutil
 import pytest
-from processes import LOOPBACK, free_port, run, serving
+from processes import LOOPBACK, ROOT, free_port, run, serving
 from scoring_client import assert_answers_as_predict, assert_guarded, assert_reads_csv_as_json, post
 
 pytestmark = pytest.mark.integration
@@ -145,6 +146,16 @@ def test_the_ui_shows_the_store_that_the_run_went_to(champion):
         assert addresses(process) == {LOOPBACK}
         os.killpg(process.pid, signal.SIGINT)  # As a terminal sends Ctrl-C.
         assert process.wait(60) == 0
-    assert "Traceback" not in (champion / f"server-{port}.log").read_text()
+    printed = (champion / f"server-{port}.log").read_text()
+    assert f"Last run: http://{LOOPBACK}:{port}/#/" in printed
+    assert "Traceback" not in printed
     assert model["name"] == "advqa-reader"
     assert model["aliases"] == [{"alias": "champion", "version": "1"}]
+
+
+def test_the_benchmark_measures_each_server(tiny_model, tmp_path):
+    command = [ROOT / "benchmarks/speed/serving.py", "--model", tiny_model, "--seconds", 1]
+    rows = [
+        line.split("|") for line in run(sys.executable, *command, cwd=tmp_path).stdout.splitlines()
+    ]
+    assert [float(row[2]) > 0 for row in rows[2:]] == [True] * 3

@@ -6,11 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from mlflow.exceptions import MlflowException
 
-from advqa.core import bundled_sample
 from advqa.reader import Reader
 from advqa.reader.confidence import Calibration
 from advqa.workflow.registry import packaging
-from advqa.workflow.registry.serving.batcher import Batcher
 from advqa.workflow.registry.serving.service import Service
 
 PASSAGES = ["Boats pass the town.", "The mill opened in 1931.", "It rained."]
@@ -28,60 +26,25 @@ def service(reader, tmp_path):
     return Service(str(tmp_path))
 
 
-def behind_a_busy_one(batcher, calls):
-    """Make each call, in order, while a batch runs. Returns their futures, and the batches."""
-    work, batches, free = batcher._work, [], threading.Event()
+@pytest.mark.parametrize("large", [{"context": "word " * 20_000}, {"passages": ["a"] * 900}])
+def test_a_small_request_does_not_wait_for_large_ones(service, monkeypatch, large):
+    predict, begun, free = Reader.predict_with_answers, threading.Semaphore(0), threading.Event()
 
-    def held(requests):
-        batches.append(requests)
-        assert free.wait(60)
-        return work(requests)
+    def held(reader, examples, k):
+        if examples[0].question == "Large?":
+            begun.release()
+            assert free.wait(60)
+            return []
+        return predict(reader, examples, k)
 
-    batcher._work = held
-    with ThreadPoolExecutor(len(calls)) as clients:
-        futures = []
-        for call in calls:
-            futures.append(clients.submit(call))
-            while not batches or len(batcher._waiting) < len(futures) - 1:
-                assert not futures[-1].done()
-                free.wait(0.001)
+    monkeypatch.setattr(Reader, "predict_with_answers", held)
+    with ThreadPoolExecutor(2) as clients:
+        waiting = [clients.submit(service.answer, [{"question": "Large?"} | large]) for _ in "ab"]
+        assert begun.acquire(timeout=60)
+        assert service.answer([ROW])[0]["answer"]
+        assert not any(future.done() for future in waiting)
+        assert not begun.acquire(blocking=False)  # The large ones take turns.
         free.set()
-    return futures, batches
-
-
-def test_requests_that_wait_are_batched_in_order_within_the_budget():
-    batcher = Batcher(lambda numbers: [-number for number in numbers], budget=9)
-    sizes = [1, 2, 3, 4, 20, 5, 1]
-    futures, batches = behind_a_busy_one(batcher, [lambda n=n: batcher.submit(n, n) for n in sizes])
-    assert [future.result() for future in futures] == [-size for size in sizes]
-    assert batches == [[1], [2, 3, 4], [20], [5, 1]]
-
-
-def test_a_request_that_fails_takes_no_batch_mate_with_it():
-    batcher = Batcher(lambda numbers: [12 // number for number in numbers], budget=9)
-    calls = [lambda n=n: batcher.submit(n, 1) for n in (1, 2, 0, 3)]
-    (*_, before, bad, after), batches = behind_a_busy_one(batcher, calls)
-    assert batches[1] == [2, 0, 3]
-    assert (before.result(), after.result()) == (6, 4)
-    assert isinstance(bad.exception(), ZeroDivisionError)
-    assert batcher.submit(4, 1) == 3
-
-
-@pytest.mark.parametrize("precision", ["fp32", "bf16"])
-def test_answers_do_not_depend_on_their_batch(reader, tmp_path, monkeypatch, precision):
-    reader.save(tmp_path)
-    load = Reader.load
-    monkeypatch.setattr(Reader, "load", lambda folder: load(folder, precision=precision))
-    service = Service(str(tmp_path))
-    rows = [{"question": e.question, "context": e.context} for e in bundled_sample()[::25]] + [ROW]
-    calls = [lambda n=n: service.answer(rows[n : n + 2], 1 + n % 3) for n in range(len(rows))]
-    alone = [row for call in calls for row in call()]
-    futures, batches = behind_a_busy_one(service._batcher, calls)
-    assert [len(batch) for batch in batches] == [1, len(rows) - 1]
-    together = [row for future in futures for row in future.result()]
-    for one, other in zip(alone, together, strict=True):
-        for a, b in zip([one, *one.pop("answers")], [other, *other.pop("answers")], strict=True):
-            assert a == pytest.approx(b, abs=1e-5)
 
 
 def test_a_row_has_the_readers_passage_null_score_and_best_answers(service, reader):

@@ -7,8 +7,10 @@ and gives status 500 without a content type or for deep nesting.
 This imports no other part of advqa, so that a model runs on the core and reader stored with it.
 """
 
+import asyncio
 import json
 import os
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from io import BytesIO
 from typing import Any
@@ -20,8 +22,8 @@ from mlflow.pyfunc.scoring_server import CONTENT_TYPE_CSV, CONTENT_TYPE_JSON, In
 
 MAX_BYTES = 8_000_000  # JSON may spend 12 on each of the 500,000 characters that are allowed.
 MAX_NESTING = 64
+THREADS = 64  # One for each request under way. With asyncio's few, large ones could take them all.
 COLUMNS = ("question", "context", "passages")
-TOO_DEEP = f"the request is nested more than {MAX_NESTING} deep: send rows of plain text"
 _refusal = MlflowException.invalid_parameter_value
 
 
@@ -33,6 +35,8 @@ def application() -> Any:
 
     async def bounded(scope: Any, receive: Any, send: Any) -> None:
         """Ends a body once it is sure to be refused, so that it never fills the memory."""
+        if scope["type"] == "lifespan":
+            asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(THREADS))
         size = 0
 
         async def receive_part() -> Any:
@@ -85,21 +89,19 @@ def _from_csv(data: bytes) -> Any:
 def _from_json(data: bytes) -> Any:
     try:
         body = json.loads(data)
+        shallow = _depth(body) <= MAX_NESTING
     except RecursionError:
-        raise _refusal(TOO_DEEP) from None
+        shallow = False
     except ValueError as error:
         raise _refusal(f"the request is not valid JSON ({error})") from None
-    level = [body]
-    for _ in range(MAX_NESTING):
-        values = (part.values() if isinstance(part, dict) else part for part in _nested(level))
-        level = [value for group in values for value in group]
-    if _nested(level):
-        raise _refusal(TOO_DEEP)
+    if not shallow:
+        raise _refusal(f"the request is nested more than {MAX_NESTING} deep: send rows of text")
     return body
 
 
-def _nested(values: list[Any]) -> list[Any]:
-    return [value for value in values if isinstance(value, dict | list)]
+def _depth(value: Any) -> int:
+    parts = list(value.values()) if isinstance(value, dict) else value
+    return 1 + max(map(_depth, parts), default=0) if isinstance(parts, list) else 0
 
 
 def _check_parameters(body: dict[str, Any], known: list[str]) -> None:

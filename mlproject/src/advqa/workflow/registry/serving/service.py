@@ -1,9 +1,9 @@
 """From a request's rows to the rows of its answer."""
 
 import json
-from dataclasses import replace
-from itertools import islice
-from typing import Any, NamedTuple
+import threading
+from bisect import bisect
+from typing import Any
 
 import numpy as np
 import pandas
@@ -13,33 +13,24 @@ from advqa.core.errors import InputError, require
 from advqa.core.example import Example
 from advqa.reader import CandidateSpan, Prediction, Reader
 
-from .batcher import Batcher
-
 MAX_ROWS = 256
 MAX_CHARACTERS = 500_000  # In one request, so that it ends within the server's time limit.
 MAX_PASSAGES = 2_000  # However short, each is a window.
 MAX_ANSWERS = 20
-BATCH_CHARACTERS = 50_000  # So that a short request never waits for a long one that came later.
+LANES = (5_000, 50_000)  # The sizes, in characters, at which a request takes the next lane.
 Row = dict[str, Any]
 
 
-class _Request(NamedTuple):
-    examples: list[Example]
-    k: int
-
-
 class Service:
-    """A model's folder, loaded. Any number of threads may call `answer`."""
+    """A model's folder, loaded. Any number of threads may call `answer`.
+
+    Requests of like size share a lane and take turns in it, which bounds the memory. The lanes run
+    side by side, so a small request never waits for a large one.
+    """
 
     def __init__(self, folder: str) -> None:
-        self._reader = reader = Reader.load(folder)
-        if reader.backend.name == "torch":
-            from advqa.reader.hardware import use_bf16
-
-            # bf16 rounds a padded window differently, by enough to turn a near tie.
-            if use_bf16(reader.settings.precision, reader.model.device, reader.model.config):
-                reader.settings = replace(reader.settings, batch_tokens=1)
-        self._batcher = Batcher(self._answer_together, BATCH_CHARACTERS)
+        self._reader = Reader.load(folder)
+        self._lanes = [threading.Lock() for _ in range(len(LANES) + 1)]
 
     def answer(self, rows: list[Row], k: int = 1) -> list[Row]:
         try:
@@ -50,17 +41,11 @@ class Service:
             _check_size(sum(len(e.passages) for e in examples), MAX_PASSAGES, "passages")
             size = sum(len(example.question) + len(example.context) for example in examples)
             _check_size(size, MAX_CHARACTERS, "characters")
-            return self._batcher.submit(_Request(examples, k), size)
+            windows = sum(len(example.passage_texts) for example in examples)
+            with self._lanes[bisect(LANES, max(size, windows * MAX_CHARACTERS // MAX_PASSAGES))]:
+                return [_row(*found) for found in self._reader.predict_with_answers(examples, k)]
         except InputError as error:
             raise MlflowException.invalid_parameter_value(str(error)) from None
-
-    def _answer_together(self, requests: list[_Request]) -> list[list[Row]]:
-        examples = [example for request in requests for example in request.examples]
-        found = iter(self._reader.predict_with_answers(examples, max(k for _, k in requests)))
-        return [
-            [_row(prediction, best[:k]) for prediction, best in islice(found, len(own))]
-            for own, k in requests
-        ]
 
 
 def _check_size(size: int, limit: int, unit: str) -> None:
