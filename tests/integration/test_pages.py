@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import logging
 import os
 import re
 import shutil
@@ -10,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from processes import LOOPBACK, free_port, serving
+from processes import LOOPBACK, free_port, run, serving
 from services import first_year
 from toy import toy_examples, write_project
 
@@ -54,8 +53,9 @@ def browser():
 @pytest.fixture(scope="module")
 def port(tmp_path_factory):
     folder, port = tmp_path_factory.mktemp("server"), free_port()
-    with serving("advqa", "ui", "--port", port, port=port, cwd=folder):
-        assert f"Runs: http://{LOOPBACK}:{port}/#/" in (folder / f"server-{port}.log").read_text()
+    server = ["mlflow", "server", "--backend-store-uri", "sqlite:///server.db", "--workers", 1]
+    quiet = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    with serving(*server, "--host", LOOPBACK, "--port", port, port=port, cwd=folder, **quiet):
         yield port
 
 
@@ -107,10 +107,10 @@ def text(page, selector):
 def test_the_first_screen_has_the_recommendation_and_every_test_set(config, opened):
     page, metrics = opened("run"), json.loads(Path("run/metrics.json").read_text())
     assert text(page, "h1") == "Ship the hardened model"
-    assert all("On test-mills" in text(page, part) for part in (".lead", "#confidence"))
+    assert all("n test-mills" in text(page, part) for part in (".lead", "#confidence"))
     assert page.locator(".threats").count() == 2
     assert page.locator(".threats").last.bounding_box()["y"] < 700
-    assert text(page, ".threats").count("A misleading sentence †") == 2
+    assert text(page, ".threats").count("add-sent · also trained on") == 2
     assert all(line in text(page, "aside") for line in [metrics["verdict"], *metrics["notes"]])
     assert all(page.locator(f"#repaired .{mark}").count() for mark in ("edit", "gold", "wrong"))
     assert "Chose the searched policy" in text(page, "#search")
@@ -134,7 +134,7 @@ def test_a_worse_model_is_refused_with_a_list_of_what_it_broke(config, opened, t
     run_stage(config, run, "report")
     page = opened(run)
     assert text(page, "h1") == "Do not ship the hardened model"
-    assert "promote would refuse it" in text(page, ".verdict")
+    assert "promote would refuse it" in text(page, "aside")
     assert HOSTILE in text(page, "aside")
     clean = page.locator("#broken .group").first
     counted = re.search(r"clean questions · (\d+) of", clean.inner_text())
@@ -142,17 +142,58 @@ def test_a_worse_model_is_refused_with_a_list_of_what_it_broke(config, opened, t
     assert page.locator("#search svg").count() == 0
 
 
-def test_a_second_version_is_judged_against_the_champion_as_promote_does(config, opened, caplog):
+def test_a_second_version_is_judged_against_the_champion_as_promote_does(config, opened):
     assert promote(config, "1").promoted
     again = shutil.ignore_patterns("harden.json", "report.html")
     shutil.copytree("run", "second", ignore=again)
-    with caplog.at_level(logging.INFO, "advqa"):
-        harden(config, "second")
-    assert f"{os.environ['MLFLOW_TRACKING_URI']}/#/models/advqa-reader/versions/2?" in caplog.text
+    harden(config, "second")
     page, decision = opened("second"), promote(config, "2")
     assert (text(page, "h1"), decision.promoted) == ("Do not ship the hardened model", False)
-    assert "Against the champion (version 1)" in text(page, ".verdict")
+    assert text(page, ".lead").startswith("Against the champion (version 1)")
+    assert text(page, ".overview h2").startswith("F1 against the champion (version 1)")
+    assert page.locator(".threats").first.locator(".pill.good").count() == 0
+    assert "models:/advqa-reader/2" in text(page, ".masthead")
+    stored = json.loads(Path("second/metrics.json").read_text())["decision"]
+    assert (stored["ship"], stored["differences"]) == (False, decision["differences"])
     assert text(page, ".verdict li").strip(".").lower() in decision.reason.lower()
+
+
+def test_a_command_prints_links_to_the_remote_server_without_its_password(config, port, browser):
+    uri, model = f"http://ann:s3cret@{LOOPBACK}:{port}", ["--model", "run/model", "--name", "other"]
+    done = run("advqa", "register", *model, cwd=".", MLFLOW_TRACKING_URI=uri)
+    printed, page = done.stdout + done.stderr, browser.new_page()
+    links = dict(re.findall(rf"(\w+) in MLflow: (http://{LOOPBACK}:{port}/#/\S+)", printed))
+    assert "s3cret" not in printed
+    assert not Path("mlflow.db").exists()
+    for link, expected in ((links["Run"], "advqa.base_model"), (links["Model"], "Ship the hard")):
+        page.goto(link)
+        page.get_by_text(expected).first.wait_for(timeout=120_000)
+    page.close()
+
+
+def test_a_link_in_the_report_jumps_inside_mlflow_too(config, port, browser):
+    run_id = json.loads(Path("run/registration.json").read_text())["run_id"]
+    page = browser.new_page()
+    page.set_default_timeout(120_000)
+    page.goto(f"http://{LOOPBACK}:{port}/#/experiments/1/runs/{run_id}/artifacts/report.html")
+    for label, section in (("Policy", "#search h2"), ("Scores", "#scores h2")):
+        report = page.frame_locator("iframe")
+        report.locator("nav").get_by_text(label).click()
+        place = "e => e.getBoundingClientRect().top / innerHeight"
+        assert 0 <= report.locator(section).evaluate(place) < 0.6
+    page.close()
+
+
+@pytest.mark.parametrize("passages", range(1, 6))
+def test_an_audit_of_a_few_passages_claims_nothing(opened, tmp_path, passages):
+    untracked, rows = load_config(None, {"tracking.enabled": False}), toy_examples()[:passages]
+    attacks = ["typo", "add-sent", "add-passages"]
+    result = audit(untracked, rows, tmp_path / "a", system=first_year, adversaries=attacks)
+    page = opened(tmp_path / "a")
+    assert (result.clean_right, result["threats"][-1]["questions"]) == (100, passages)
+    assert "too few questions" in text(page, "h1").lower()
+    assert page.locator(".pill.good, .pill.bad").count() == 0
+    assert not re.search(r"\b(nan|inf|None)\b", text(page, "body"))
 
 
 def test_the_links_open_on_the_runs_and_on_the_card(config, port, browser):
@@ -181,5 +222,6 @@ def test_a_failed_gate_and_a_sweep_are_shown_and_users_text_stays_text(opened, t
     assert all(label in text(page, "#scores") for label in metrics["sweep"])
     assert f"{effect['fooled']} of {effect['right_before']} right answers" in text(page, ".group")
     assert f"This page has 12 of {effect['fooled']}" in text(page, ".group")
+    assert "attacks.jsonl and predictions.json" in text(page, ".group")
     assert page.locator("article").count() == 12
     assert HOSTILE in text(page, "article")

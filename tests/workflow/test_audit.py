@@ -58,6 +58,9 @@ def test_each_family_is_reported_by_itself_everywhere(advqa):
     client = connect("advqa-reader")
     [run] = client.search_runs([client.get_experiment_by_name("advqa").experiment_id])
     assert [run.data.metrics[f"test/family/{name}/f1"] for name in families] == [0, 100]
+    assert [run.data.params[key] for key in ("questions", "variants", "seed")] == ["40", "120", "0"]
+    assert not [key for key in run.data.params if key.startswith(("train.", "search."))]
+    assert "fall from 100% to 0%" in run.data.tags["mlflow.note.content"]
 
 
 def test_the_default_is_every_built_in_that_applies(advqa, language_model):

@@ -11,8 +11,8 @@ from advqa.reader import Reader
 from advqa.workflow import load_config
 from advqa.workflow.jobs.calibrating import calibrate
 from advqa.workflow.registry.card import write_card
+from advqa.workflow.reports.charts import risk_charts, save_charts
 from advqa.workflow.reports.confidence import confidence_tables
-from advqa.workflow.reports.plots import confidence_plots
 from advqa.workflow.tracking.store import connect
 
 QUIET = ("--no-track", "--set", "reader.abstain=never", "--set", "reader.precision=fp32")
@@ -111,11 +111,8 @@ def test_reports_show_each_set_that_has_a_confidence(labelled, tmp_path):
         ("_$x^", "120 of 125", ""),
     ]
     assert declining.rows == [["_$x^", "0.500", "0.0%", "", "90.0%"]]
-    assert confidence_plots(sets, tmp_path)[0].read_bytes().startswith(b"\x89PNG")
-    assert (confidence_tables({"none": None}), confidence_plots({"none": None}, tmp_path)) == (
-        [],
-        [],
-    )
+    assert save_charts(risk_charts(sets), tmp_path)[0].read_bytes().startswith(b"\x89PNG")
+    assert (confidence_tables({"none": None}), risk_charts({"none": None})) == ([], {})
 
 
 def test_the_copys_card_says_that_it_is_calibrated_and_declines(

@@ -1,17 +1,21 @@
 """What one finished run of harden holds and shows, and what can be done with it."""
 
 import json
+import re
 import shutil
 from dataclasses import replace
+from datetime import date
+from pathlib import Path
 
 import pytest
 from toy import write_project
 from transformers import AutoModelForQuestionAnswering
 
 from advqa.core import Policy
+from advqa.hardening.splits import SAMPLE_NOTE
 from advqa.workflow import harden, load_config
 from advqa.workflow.cli import endings, main
-from advqa.workflow.reports.pages.harden import harden_report
+from advqa.workflow.reports.verdicts import harden_verdict
 from advqa.workflow.tracking.store import connect
 
 HARDEN = ["harden", "--config", "params.yaml"]
@@ -59,8 +63,39 @@ def test_the_run_has_a_child_for_each_trial_its_data_and_a_registered_model(in_f
     assert all({"rate.add-sent", "rate.add-k-sent"} <= c.data.params.keys() for c in children)
     assert {"test/robust_f1", "dev/robust_f1", "train/loss"} <= run.data.metrics.keys()
     assert {given.dataset.name for given in run.inputs.dataset_inputs} == {"train", "dev", "test"}
-    assert "**Ship the hardened model.**" in version.description
-    assert "used for training: 60 questions" in version.description
+    parts = ["## Ship the hardened model", "used for training: 60", "## Limits", "hardened - base"]
+    assert sorted(parts, key=version.description.index) == parts
+    assert version.description.startswith(parts[0])
+    scores = {
+        f"test_{k}": f"{run.data.metrics[f'test/{k}']:.1f}" for k in ("clean_f1", "robust_f1")
+    }
+    assert scores.items() <= version.tags.items()
+    about = f"models:/advqa-reader/1 · MLflow run {version.run_id} · {date.today().year}"
+    for folder in ("run", run.info.artifact_uri):
+        assert about in Path(folder, "report.html").read_text()
+
+
+def test_the_runs_model_takes_its_results_wherever_it_is_copied(advqa, in_finished, tmp_path):
+    advqa("register", "--model", "run/model", "--name", "folder")
+    card = connect().get_model_version("folder", "1").description
+    assert card.startswith("## Ship the hardened model")
+    onnx = ["--format", "onnx", "--limit", 5, "--out", tmp_path / "onnx"]
+    advqa("export", "--model", "run/model", *onnx)
+    card = (tmp_path / "onnx/README.md").read_text()
+    assert card.startswith("## ONNX export")
+    assert card.count("hardened - base") == 1
+
+
+def test_the_first_screens_figures_are_in_the_metrics(finished):
+    metrics = json.loads((finished / "run/metrics.json").read_text())
+    screen = (finished / "run/report.html").read_text().partition("</header>")[0]
+    test = metrics["tests"]["test"]
+    assert (metrics["decision"]["ship"], metrics["decision"]["against"]) == (True, "its base model")
+    scores = [test["models"][model]["robust_f1"] for model in ("base", "searched")]
+    assert "from {:.1f} to {:.1f} under attack".format(*scores) in screen
+    assert re.findall(r"([+−][\d.]+) pt", screen) == [
+        f"{threat['change']['value']:+.1f}".replace("-", "−") for threat in test["threats"]
+    ]
 
 
 def test_the_same_command_again_repeats_nothing(advqa, in_finished):
@@ -147,17 +182,18 @@ def test_the_verdict_and_the_recommendation_have_one_tolerance(result):
     for tolerance, shipped in ((1, False), (10, True)):
         judged = replace(result, audits=audits, tolerance=tolerance)
         assert judged.decision.passed == shipped == ("but lost over" not in judged.verdict)
+    lead = harden_verdict(judged).lead
+    assert re.search(r"may lose 10 F1, and 40 cannot rule out a loss of 1\d\.\d", lead[1])
 
 
-def test_the_reports_headline_says_where_a_model_labelled_the_test(result, tmp_path):
-    attacks = result.audits["test"]["base"].attacks
-    attacks = replace(attacks, examples=[replace(e, model_labelled=True) for e in attacks.examples])
-    test = {
-        model: replace(audit, attacks=attacks) for model, audit in result.audits["test"].items()
+def test_the_lead_says_where_the_test_is_model_labelled_or_only_a_sample(result):
+    sets = result.splits.sets | {
+        "test": [replace(e, model_labelled=True) for e in result.splits.sets["test"]]
     }
-    harden_report(tmp_path / "r.html", "m", replace(result, audits={**result.audits, "test": test}))
-    lead = (tmp_path / "r.html").read_text().partition('class="lead"')[2].partition("</p>")[0]
-    assert "On test (model-labelled):" in lead
+    splits = replace(result.splits, sets=sets, notes=[SAMPLE_NOTE])
+    verdict = harden_verdict(replace(result, splits=splits))
+    assert "on test (model-labelled)" in verdict.lead[0]
+    assert (SAMPLE_NOTE in verdict.lead, SAMPLE_NOTE in verdict.notes) == (True, False)
 
 
 @pytest.mark.parametrize("name", ["bank/test.jsonl", "baseline/test.json", "search/result.json"])

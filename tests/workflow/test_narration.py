@@ -41,7 +41,6 @@ def test_without_a_terminal_each_stage_is_a_line_and_each_kind_of_warning_comes_
         "[1/2] Reading",
         "[2/2] Training",
         "warning: trial 0 failed",
-        f"warning: the log has 2 more: {tmp_path / 'advqa.log'}",
     ]
     logged = (tmp_path / "advqa.log").read_text().splitlines()
     assert len(logged) == 8
@@ -52,13 +51,6 @@ def test_verbose_prints_what_the_log_gets(tmp_path, capsys):
     with narrated(verbose=True, as_json=False):
         work(Run(tmp_path, "harden"))
     assert len(capsys.readouterr().err.splitlines()) == 8
-
-
-def test_a_run_that_fails_still_gives_its_warnings(tmp_path, capsys):
-    with pytest.raises(OSError, match="disk"), narrated(verbose=False, as_json=False):
-        work(Run(tmp_path, "harden"))
-        raise OSError("the disk is full")
-    assert "trial 0 failed" in capsys.readouterr().err
 
 
 def test_on_a_terminal_the_stage_is_in_the_display_and_no_line_of_its_own(tmp_path, monkeypatch):

@@ -53,9 +53,11 @@ def test_rollback_undoes_promotions_one_by_one(advqa, client):
         client.create_model_version("history", "unused")
     for version in "134":
         crown(client, "history", version, "better")
-    for expected in ("3", "1", None):
+    for undone, expected in (("4", "3"), ("3", "1"), ("1", None)):
         assert advqa("rollback", "--name", "history", "--json").json["champion"] == expected
         assert champion_of(client, "history") == expected
+        told = client.get_model_version("history", undone).tags["advqa.promotion"]
+        assert told.startswith("rolled back on 2")
     assert "no champion" in advqa("rollback", "--name", "history", status=2).err
     client.set_registered_model_alias("history", "champion", "2")
     assert "not promoted by advqa" in advqa("rollback", "--name", "history", status=2).err

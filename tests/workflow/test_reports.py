@@ -3,22 +3,21 @@
 from dataclasses import replace
 
 import pytest
-from matplotlib.colors import to_rgba
-from matplotlib.image import imread
 
 from advqa.adversaries.attack_sets import with_families
 from advqa.core import Answer, Edit, Example, Policy, apply_edits
 from advqa.core.attack_set import CLEAN, WORST, AttackSet
 from advqa.core.edits import as_variant
 from advqa.evaluation import Audit, score_robustness
-from advqa.evaluation.audits.cases import fooled_groups, lost_groups
+from advqa.evaluation.audits.cases import Case, fooled_groups, lost_groups
+from advqa.evaluation.audits.threats import audit_threats, compared_threats
 from advqa.reader import Prediction, ReaderSettings
 from advqa.search import Outcome, SearchResult, Trial
-from advqa.workflow.registry.card import as_text, write_card
-from advqa.workflow.reports.plots import ORANGE, clean_and_robust, score_bars
+from advqa.workflow.registry.card import write_card
+from advqa.workflow.reports.charts import search_charts, threat_charts
+from advqa.workflow.reports.markdown import as_text
 from advqa.workflow.reports.tables import answerability_table
-from advqa.workflow.reports.threats import audit_threats, hardening_threats
-from advqa.workflow.reports.trials import best_so_far, first_round, roles, trials_table
+from advqa.workflow.reports.trials import roles, trials_table
 
 REACH = {"typo": 10, "keywords": 10, "add-sent": 5}
 
@@ -54,7 +53,7 @@ def test_a_threat_counts_each_question_that_it_reached_once_at_its_worst():
 
 
 def test_hardening_is_shown_on_clean_questions_and_under_each_threat():
-    threats = hardening_threats({"base": BASE, "searched": HARDENED})
+    threats = compared_threats(BASE, HARDENED)
     attacked = [("add-sent", 5, 20, 80), ("typing", 10, 70, 80), (WORST, 10, 60, 70)]
     assert shares(threats) == [(CLEAN, 10, 90, 80), *attacked]
     assert threats[1].clean == (100, 100)
@@ -78,14 +77,24 @@ def test_the_right_words_from_inserted_text_are_told_apart():
     ("winner", "expected"),
     [(0, [["chosen", "default"], [], []]), (1, [["default"], ["chosen"], []])],
 )
-def test_the_best_trial_so_far_keeps_the_constraint(winner, expected):
+def test_the_chosen_trial_is_marked_though_another_has_a_higher_reward(winner, expected):
     outcomes = [Outcome(50, 0.5), Outcome(60, 0.1), Outcome(70, -0.1)]
     trials = [
         Trial(n, "explore", Policy.from_rates({"typo": (n + 1) / 10}), {}, 1, 0, outcome, None, 1)
         for n, outcome in enumerate(outcomes)
     ]
     search = SearchResult(trials[winner].policy, {}, tuple(trials), (), not winner, "")
-    assert best_so_far(first_round(search)) == [(0, 50), (1, 60), (2, 60)]
+    drawn = {
+        line.get_label(): line.get_xydata().tolist()
+        for figure in search_charts(search).values()
+        for line in figure.axes[0].lines
+    }
+    assert drawn == {
+        "keeps the constraint": [[0, 50], [1, 60]],
+        "breaks the constraint": [[2, 70]],
+        "chosen": [[winner, 50 + 10 * winner]],
+        "typo": [[0.1, 50], [0.2, 60], [0.3, 70]],
+    }
     assert list(roles(search).values()) == expected
 
 
@@ -98,15 +107,24 @@ def test_a_card_gives_coverage_as_a_share_and_users_text_as_text(tmp_path):
 def test_a_set_without_answerable_questions_has_blanks_for_their_scores():
     rows = [Example(f"q{n}", "Is it?", f"Maybe, {n}.") for n in range(4)]
     scores = score_robustness(rows, [Prediction(row.id, "") for row in rows])
-    assert answerability_table("test", {"hardened": scores}).rows == [["hardened", "", "100.0", ""]]
+    assert answerability_table("test", {"hardened": scores}).rows == [
+        ["hardened, clean", "", "100.0", ""]
+    ]
 
 
-@pytest.mark.parametrize("attacked", [True, False])
-def test_the_plot_has_bars_under_attack_only_if_there_was_one(attacked, tmp_path):
-    rows = [row for row in BASE.examples if attacked or not row.parent_id]
-    scores = score_robustness(rows, BASE.predictions.values())
-    path = score_bars({"base": clean_and_robust(scores)}, tmp_path)
-    assert (abs(imread(path) - to_rgba(ORANGE)).max(-1) < 0.01).any() == attacked
+def test_the_plot_has_the_bars_of_the_reports_first_chart():
+    [figure] = threat_charts(audit_threats(BASE), "right", "clean", "attacked").values()
+    assert [bar.get_width() for bar in figure.axes[0].patches] == [100, 90, 90, 20, 70, 60]
+
+
+def test_a_case_shows_the_accepted_answer_that_matched_and_whole_words():
+    context = "Margaret " * 99 + "met Ann Voss, who is called Nan."
+    golds = tuple(Answer(text, context.index(text)) for text in ("Ann Voss", "Nan"))
+    example = Example("q", "Whom?", context, golds)
+    case = Case(example, example, Prediction("q", "called Nan"), Prediction("q", "met"))
+    assert case.gold == "Nan"
+    assert [text for text, marks in case.pieces() if marks] == ["Nan"]
+    assert set(case.pieces()[0][0].split()) - set(context.split()) == {"[…]"}
 
 
 def test_a_trials_hyperparameters_are_given_as_they_were_tried():

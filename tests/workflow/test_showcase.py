@@ -7,7 +7,7 @@ from advqa.core import Answer, Edit, Example, apply_edits
 from advqa.core.edits import as_variant
 from advqa.evaluation.audits.cases import Case
 from advqa.reader import Prediction
-from advqa.workflow.reports.showcase import LONGEST_SENTENCE, fair_cases, story
+from advqa.workflow.reports.showcase import fair_cases, story
 
 QUESTION = "Who built the mill?"
 
@@ -52,4 +52,4 @@ def test_a_story_has_the_answers_sentence_and_what_the_attack_did():
         ("Added", "Tom built the barn."),
     ]
     passage = dict(story(case("far " * 200, "red", question="mill")))["Passage"]
-    assert passage.startswith("Clara Voss") and len(passage) == LONGEST_SENTENCE + len("…")
+    assert passage.startswith("Clara Voss") and "far […] far" in passage and len(passage) < 150

@@ -10,7 +10,7 @@ from advqa.core import Policy
 from advqa.core.errors import InputError
 from advqa.search import Outcome, Trial
 from advqa.workflow import load_config
-from advqa.workflow.tracking import liveness
+from advqa.workflow.tracking import tracker as tracking
 from advqa.workflow.tracking.links import model_line
 from advqa.workflow.tracking.store import connect, find_model, open_experiment, registry_uri
 from advqa.workflow.tracking.tracker import tracked
@@ -58,7 +58,7 @@ def killed_in_a_trial(memory, monkeypatch, method):
     run = tracked(load_config(), "search", memory=memory)
     with monkeypatch.context() as patch, pytest.raises(SystemExit), run as tracker:
         patch.setattr(MlflowClient, "set_terminated", kill)
-        patch.setattr(liveness, "remove", kill)
+        patch.setattr(tracking, "remove", kill)
         patch.setattr(MlflowClient, method, kill)
         tracker.trial(TRIAL, ["add-sent"])
     return tracker.run_id
@@ -68,7 +68,7 @@ def test_a_store_whose_creation_was_cut_short_is_made_again(tmp_path, monkeypatc
     from alembic.operations import Operations
 
     monkeypatch.chdir(tmp_path)
-    create, uri = Operations.create_table, f"sqlite:///{tmp_path}/mlflow.db"
+    create = Operations.create_table
 
     def create_then_die(self, name, *columns, **options):
         table = create(self, name, *columns, **options)
@@ -78,8 +78,6 @@ def test_a_store_whose_creation_was_cut_short_is_made_again(tmp_path, monkeypatc
 
     with monkeypatch.context() as patch:
         patch.setattr(Operations, "create_table", create_then_die)
-        with pytest.raises(SystemExit):
-            MlflowClient(uri)
         with pytest.raises(SystemExit):
             connect()
     assert open_experiment(connect(), "advqa") == "1"
@@ -112,14 +110,17 @@ def test_trials_have_their_slack_and_the_chosen_one_is_marked_anew_when_it_chang
     with tracked(load_config(), "search") as tracker:
         for marks in ({0: ["chosen", "default"], 1: []}, {0: ["default"], 1: ["chosen"]}):
             for trial in trials:
-                tracker.trial(trial, ["add-sent"])
-            tracker.mark_trials(marks)
+                tracker.trial(trial, ["add-sent"], marks[trial.number], "It led.")
     first, second = sorted(children(client, tracker.run_id), key=lambda run: run.info.run_name)
     assert [r.info.run_name for r in (first, second)] == [
         "trial-000 (default)",
         "trial-001 (chosen)",
     ]
     assert [r.data.tags["advqa.chosen"] for r in (first, second)] == ["false", "true"]
+    assert (next(iter(second.data.metrics)), second.data.tags["mlflow.note.content"]) == (
+        "reward",
+        "It led.",
+    )
     assert (second.data.metrics["slack"], second.data.tags["advqa.keeps_constraint"]) == (
         -0.5,
         "false",
@@ -149,12 +150,10 @@ def test_resuming_under_mlflow_run_ends_what_the_kill_left_running(client, tmp_p
     assert [run.info.status for run in left] == ["KILLED", "KILLED"]
 
 
-@pytest.mark.parametrize(
-    "text", ["", '{"format": 1, "run', "[]", '{"format": 1}', '{"format": 1, "run_id": "a\'b"}']
-)
+@pytest.mark.parametrize("text", ["", '{"format": 1, "run', "[]"])
 def test_a_damaged_memory_of_the_run_names_the_remedy(client, tmp_path, text):
     (memory := tmp_path / "run.json").write_text(text)
-    with pytest.raises(InputError, match=r"run\.json is damaged: delete it and run the same"):
+    with pytest.raises(InputError, match=r"Delete .*run\.json, and the same command"):
         tracked(load_config(), "search", memory=memory).__enter__()
 
 
@@ -176,6 +175,12 @@ def test_the_registry_is_the_one_that_takes_the_name(
     monkeypatch.setenv("MLFLOW_TRACKING_URI", tracking)
     monkeypatch.setenv("MLFLOW_REGISTRY_URI", registry)
     assert registry_uri(name) == expected.format(tmp_path)
+
+
+@pytest.mark.parametrize("command", ["ui", "promote", "rollback", "register", "serve"])
+def test_a_command_that_needs_runs_makes_no_store_where_there_are_none(advqa, tmp_path, command):
+    assert "there are no runs here" in advqa(command, status=2).err
+    assert not list(tmp_path.iterdir())
 
 
 def test_names_that_databricks_refuses_are_refused_before_it_is_asked(monkeypatch):

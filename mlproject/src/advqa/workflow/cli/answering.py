@@ -162,11 +162,13 @@ def evaluate(
 ) -> None:
     """Predict and score on one or more data sets, with intervals."""
     from advqa.workflow.jobs import evaluating
-    from advqa.workflow.reports.confidence import confidence_tables, evaluated_confidence
+    from advqa.workflow.reports.confidence import confidence_tables, named_sets
     from advqa.workflow.reports.tables import evaluation_tables
 
     result = evaluating.evaluate(
         config, data, out, scorer=scorer, limit=limit, dev=dev, zero_shot=zero_shot
     )
-    confidence = confidence_tables(evaluated_confidence(result))
+    confidence = confidence_tables(
+        named_sets({name: its.confidence for name, its in result.sets.items()})
+    )
     emit(as_json, result, *confidence, *evaluation_tables(result))

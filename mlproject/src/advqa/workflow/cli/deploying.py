@@ -13,14 +13,7 @@ from advqa.core.errors import require
 from advqa.workflow.cli import options as o
 from advqa.workflow.cli.output import emit
 from advqa.workflow.tracking.links import LOOPBACK, SERVERS, UI_PORT, model_line, newest_pages
-from advqa.workflow.tracking.store import (
-    become,
-    connect,
-    reaching_mlflow,
-    registry_uri,
-    scheme,
-    tracking_uri,
-)
+from advqa.workflow.tracking.store import become, existing_store, registry_uri, scheme, tracking_uri
 
 if TYPE_CHECKING:
     from advqa.workflow.config.schema import Config
@@ -73,8 +66,7 @@ def register_(
 
         run, version = register_model(config, model)
     else:
-        with reaching_mlflow():
-            client = connect(tracking.name)
+        with existing_store(tracking.name) as client:
             run = run or best_run(client, tracking.experiment, metric)
             version = register_run(client, run, tracking.name)
     result = {"name": tracking.name, "version": version, "run_id": run}
@@ -186,8 +178,8 @@ def ui(host: Host = LOOPBACK, port: Port = UI_PORT) -> None:
     if apart := scheme(registry) in SERVERS:
         log.warning("MLFLOW_REGISTRY_URI names a server: open it in a browser for the models")
         registry = uri
-    with reaching_mlflow():
-        pages = newest_pages(connect(), host, port, models=not apart)
+    with existing_store() as client:
+        pages = newest_pages(client, host, port, models=not apart)
     emit(False, None, *pages)
     # Its job runners serve other parts of MLflow, and would add several processes.
     os.environ.setdefault("MLFLOW_SERVER_ENABLE_JOB_EXECUTION", "false")

@@ -17,18 +17,19 @@ from advqa.core.progress import console, status
 from advqa.workflow.cli.output import one_line
 
 LOG = "advqa.log"
-MOST_WARNINGS = 5
 
 
 class Printer(logging.Handler):
     """Prints every message as it comes."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        _say(_text(record), record.levelno)
+        _say(record.getMessage(), record.levelno)
 
 
 class Narrator(logging.Handler):
-    """Prints what precedes the first stage, then only the stages. The run's log gets it all.
+    """Prints what precedes the first stage, then the stages and each kind of warning once.
+
+    The run's log gets it all.
 
     Attributes:
         said: The messages that the user has seen.
@@ -40,10 +41,10 @@ class Narrator(logging.Handler):
         self.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
         self.said: set[str] = set()
         self.links: list[str] = []
-        self._show, self._verbose, self._stage = show, verbose, ""
+        self._show, self._verbose = show, verbose
         self._log: Path | None = None
         self._unwritten: list[str] = []
-        self._held: dict[str, list[logging.LogRecord]] = {}
+        self._warned: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
         message, folder = record.getMessage(), getattr(record, "stage_of", None)
@@ -54,25 +55,22 @@ class Narrator(logging.Handler):
         if hasattr(record, "link"):
             self.links.append(message)
         elif folder:
-            self._stage = message
             self._show(message)
             if self._verbose or not console.is_interactive:
                 _say(message)
-        elif self._verbose or not (self._log or message in self.said):
+        elif self._verbose or (message not in self.said and self._is_news(record)):
             self.said.add(message)
-            _say(_text(record), record.levelno)
-        elif record.levelno >= logging.WARNING and message not in self.said:
-            self._held.setdefault(re.sub(r"\d+", "", message), []).append(record)
-            self._show(f"{self._stage} ({_text(record)})")
+            _say(message, record.levelno)
 
-    def sum_up(self) -> None:
-        """Print the first of each kind of warning that came during the stages."""
-        kinds = list(self._held.values())
-        for first, *_ in kinds[:MOST_WARNINGS]:
-            self.said.add(first.getMessage())
-            _say(_text(first), first.levelno)
-        if rest := sum(r.getMessage() not in self.said for kind in kinds for r in kind):
-            _say(f"warning: the log has {rest:,} more: {self._log}", logging.WARNING)
+    def _is_news(self, record: logging.LogRecord) -> bool:
+        """Warnings are of one kind if they differ only in their numbers."""
+        kind = re.sub(r"\d+", "", record.getMessage())
+        if not self._log:
+            return True
+        if record.levelno < logging.WARNING or kind in self._warned:
+            return False
+        self._warned.add(kind)
+        return True
 
     def _write(self, record: logging.LogRecord) -> None:
         """Nothing is written before a stage begins, so that a refused run leaves no file."""
@@ -89,7 +87,7 @@ def narrated(verbose: bool, as_json: bool) -> Iterator[Narrator]:
     # transformers would draw a bar of its own for each model that it loads or saves.
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     logger = logging.getLogger("advqa")
-    before, narrator = logger.handlers, None
+    before = logger.handlers
     try:
         with status("Reading the data, and fetching or loading the model") as show:
             narrator = Narrator(show, verbose)
@@ -97,17 +95,10 @@ def narrated(verbose: bool, as_json: bool) -> Iterator[Narrator]:
             yield narrator
     finally:
         logger.handlers = before
-        if narrator:
-            narrator.sum_up()
     for line in narrator.links if as_json else ():
         _say(line)
 
 
-def _text(record: logging.LogRecord) -> str:
-    text = one_line(record.getMessage())
-    return f"warning: {text}" if record.levelno >= logging.WARNING else text
-
-
 def _say(text: str, level: int = logging.INFO) -> None:
-    style = "yellow" if level >= logging.WARNING else "dim"
-    console.print(Text(one_line(text), style), soft_wrap=True)
+    prefix, style = ("warning: ", "yellow") if level >= logging.WARNING else ("", "dim")
+    console.print(Text(prefix + one_line(text), style), soft_wrap=True)

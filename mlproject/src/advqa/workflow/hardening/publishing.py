@@ -4,8 +4,6 @@ Nothing here needs the training to have been tracked, so it also completes a rec
 server cut short.
 """
 
-import shutil
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -20,8 +18,10 @@ from advqa.workflow.config.schema import Config
 from advqa.workflow.registry.card import write_card
 from advqa.workflow.registry.evidence import Evidence, store_seen
 from advqa.workflow.registry.versions import store_model
-from advqa.workflow.reports.card import decision_text, results_text
+from advqa.workflow.reports.markdown import markdown
+from advqa.workflow.reports.pages import REPORT, subject, write_hardening
 from advqa.workflow.reports.trials import roles
+from advqa.workflow.reports.verdicts import harden_verdict
 from advqa.workflow.tracking.tracker import Tracker, flat_scores
 
 
@@ -30,9 +30,8 @@ def publish_search(folder: HardeningFolder, splits: Splits, tracker: Tracker) ->
         versions, role = ",".join(filter(None, origins.values())), name.split("-")[0]
         tracker.dataset(name, role, splits.sets[name], ", ".join(origins), versions)
     search, adversaries = folder.search(), folder.read(SEARCH)["adversaries"]
-    for trial in search.trials:
-        tracker.trial(trial, adversaries)
-    tracker.mark_trials(roles(search))
+    for trial, own in zip(search.trials, roles(search).values(), strict=True):
+        tracker.trial(trial, adversaries, own, search.verdict)
     tracker.tag("advqa.search", search.verdict)
     tracker.file(folder.path / "policy.json")
     tracker.file(folder.path / "search" / "journal.jsonl")
@@ -46,38 +45,49 @@ def publish(
     """Returns the model's version, if it is registered."""
     splits, first = result.splits, result.audits[result.tests[0]]
     publish_search(folder, splits, tracker)
-    if not tracker.has_metric("train/loss"):
+    if tracker.attempt(lambda c: "train/loss" not in c.get_run(tracker.run_id).data.metrics):
         for name, record in folder.trainings().items():
             for row in record["history"]:
                 curves(tracker, name, int(row.pop("step")), row)
     tracker.metrics(headline(result))
-    tracker.tag("mlflow.note.content", decision_text(result))
+    tracker.tag("mlflow.note.content", markdown(harden_verdict(result), ""))
     tracker.tag("advqa.dev_data", result.audits[DEV][HARDENED].robustness.robust.signature["data"])
     tracker.file(folder.path / METRICS)
     scores = result.scorecards(HARDENED), result.scorecards(BASE)
     Evidence(*scores, result.base_threshold, result.label_caveats, result.tolerance).store(tracker)
     store_seen(tracker, splits.sets[TRAIN] + splits.sets[DEV] + splits.clean_dev + splits.target)
-    if tracker.may_quote():
-        tracker.file(folder.path / "report.html")
+    if quoting := tracker.may_quote():
         cases = before_and_after(first[BASE], first[HARDENED])
         tracker.table([case.row() for case in cases], "fooled.json")
-    # The uploaded card has the scores, which were unknown when the model was saved.
-    with tempfile.TemporaryDirectory() as scratch:
-        copy = Path(shutil.copytree(result.model, Path(scratch, "model")))
-        write_model_card(copy, config, splits, result.search.policy, results_text(result))
-        return store_model(tracker, copy, config.tracking)
+    version = store_model(tracker, result.model, config.tracking)
+    if tracker.run_id in (report := folder.path / REPORT).read_text("utf-8"):
+        # It names the version too. Under DVC it has no run, and is another stage's to write.
+        write_report(folder, result, config, tracker.run_id, version)
+    if quoting:
+        tracker.file(report)
+    return version
 
 
-def write_model_card(
-    model: Path, config: Config, splits: Splits, policy: Policy, results: str = ""
+def write_report(
+    folder: HardeningFolder,
+    result: HardenResult,
+    config: Config,
+    run_id: str,
+    version: str | None = None,
 ) -> None:
+    what = ", taught by ".join(filter(None, [config.model, config.teacher]))
+    registered = f"models:/{config.tracking.name}/{version}" if version else ""
+    write_hardening(folder.path, result, subject(what, run_id, registered))
+
+
+def write_model_card(model: Path, config: Config, splits: Splits, policy: Policy) -> None:
     settings, train = ReaderSettings(**read_saved(model / FILE_NAME)), splits.sets[TRAIN]
     unused = 0 if settings.abstain == "allow" else sum(e.label == "unanswerable" for e in train)
     why = f", as the model cannot abstain on the {unused:,} without an answer" if unused else ""
     data = [*splits.lines(), f"used for training: {len(train) - unused:,} questions{why}"]
     if config.teacher:
         data.append(f"teacher: {config.teacher}")
-    write_card(model, config.model, data, policy, settings, {}, results)
+    write_card(model, config.model, data, policy, settings, {})
 
 
 def headline(result: HardenResult) -> dict[str, float]:

@@ -27,7 +27,7 @@ from advqa.workflow.config.schema import Config
 from advqa.workflow.hardening.publishing import publish_search
 from advqa.workflow.hardening.stages import STAGES, Stages
 from advqa.workflow.models import described, load_reader, load_teacher
-from advqa.workflow.reports.plots import search_plots
+from advqa.workflow.reports.charts import save_charts, search_charts
 from advqa.workflow.run import Run
 from advqa.workflow.seeds import first_seed, name_run, run_seeds
 from advqa.workflow.tracking.tracker import tracked
@@ -84,7 +84,7 @@ def search_policy(config: Config, out: str | Path) -> SearchResult:
     with run.running("search", stages.config, inputs) as stages.tracker:
         stages.data()
         stages.pipeline.run_search()
-        search_plots(stages.pipeline.search, run.path / "plots")
+        save_charts(search_charts(stages.pipeline.search), run.path / "plots")
         publish_search(stages.folder, stages.pipeline.splits, stages.tracker)
     return stages.pipeline.search
 

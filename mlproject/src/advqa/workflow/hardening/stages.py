@@ -12,11 +12,15 @@ from advqa.hardening.pipeline import Pipeline
 from advqa.hardening.splits import DEV
 from advqa.search import Trial
 from advqa.workflow.config.schema import Config
-from advqa.workflow.hardening.publishing import curves, headline, publish, write_model_card
+from advqa.workflow.hardening.publishing import (
+    curves,
+    headline,
+    publish,
+    write_model_card,
+    write_report,
+)
 from advqa.workflow.registry.card import CARD
 from advqa.workflow.registry.evidence import read_champions
-from advqa.workflow.reports.pages.harden import harden_report
-from advqa.workflow.reports.plots import harden_plots
 from advqa.workflow.tracking.tracker import Tracker
 
 log = logging.getLogger(__name__)
@@ -64,9 +68,7 @@ class Stages:
         write_json(self.folder.path / METRICS, dict(self.result))
 
     def report(self) -> None:
-        harden_plots(self.result, self.folder.path / "plots")
-        model = ", taught by ".join(filter(None, [self.config.model, self.config.teacher]))
-        harden_report(self.folder.path / "report.html", model, self.result)
+        write_report(self.folder, self.result, self.config, self.tracker.run_id)
 
     def register(self) -> None:
         for earlier in (STAGES["evaluate"], STAGES["report"]):
@@ -102,6 +104,6 @@ STAGES = {
     "evaluate": Stage(
         "Scoring the result", Stages.evaluate, ("evaluation", "scores.json", METRICS)
     ),
-    "report": Stage("Writing the report", Stages.report, ("plots", "report.html")),
+    "report": Stage("Writing the report", Stages.report, ("plots", "report.html", "summary.md")),
     "register": Stage("Recording the run", Stages.register, ("registration.json",)),
 }

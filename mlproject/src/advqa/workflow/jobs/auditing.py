@@ -35,6 +35,7 @@ from advqa.reader import Reader
 from advqa.workflow.config.schema import Config
 from advqa.workflow.jobs.audit_folder import publish, withdraw_pass
 from advqa.workflow.models import described, load_reader
+from advqa.workflow.registry.versions import pinned
 from advqa.workflow.run import Run
 from advqa.workflow.tracking.tracker import tracked
 
@@ -84,7 +85,7 @@ def audit(
     require(gate or not junit, "--junit writes a gate's checks: add --baseline or --fail-under")
     judging = checked_judge(judge) if judge else None
     asked = None if system is None else System(system, out, **calling)
-    config = replace(config, model=asked.name) if asked else config
+    config = replace(config, model=asked.name if asked else pinned(config.model))
     baseline = _baseline(Path(gate.baseline), out) if gate and gate.baseline else None
     if data is None and gate:
         require(gate.baseline, "--fail-under needs --data or --replay, or a --baseline")

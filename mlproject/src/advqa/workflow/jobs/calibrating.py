@@ -14,7 +14,7 @@ from advqa.evaluation.labels import label_summary
 from advqa.reader import Reader
 from advqa.workflow.config.schema import Config
 from advqa.workflow.models import described, load_reader, model_location
-from advqa.workflow.registry.card import CARD, copy_calibrated_card
+from advqa.workflow.registry.card import add_calibration, copy_card
 from advqa.workflow.run import Run
 from advqa.workflow.tracking.tracker import tracked
 
@@ -67,12 +67,10 @@ def calibrate(
             log.warning("%s Calibrate on people's labels if you can.", labels["caveat"])
         result = replace(result, about=about | labels)
         reader.save(folder.path)
-        # Only now may the rest of an earlier model go, which may have been no export.
-        torch_files = () if reader.backend.name == "torch" else ("config.json", "model.safetensors")
-        remove(*map(folder.path.joinpath, (CARD, *torch_files)))
-        if (card := Path(model_location(config.model), CARD)).is_file():
-            threshold = reader.calibration.threshold if reader.calibration else 0.0
-            copy_calibrated_card(card, folder.path, threshold)
+        if reader.backend.name != "torch":  # What an earlier model there may have left.
+            remove(folder.path / "config.json", folder.path / "model.safetensors")
+        copy_card(model_location(config.model), folder.path)
+        add_calibration(folder.path, reader.calibration.threshold if reader.calibration else 0.0)
         write_json(folder.path / REPORT, {"format": FORMAT, **result})
         tracker.sources("dev", sources)
         figures = {key: result.calibrated[key] for key in ("calibration_error", "auroc")}

@@ -22,8 +22,8 @@ from advqa.evaluation.translation.translate_test import predictor, translation_f
 from advqa.reader import Reader
 from advqa.workflow.config.schema import Config
 from advqa.workflow.models import described, load_reader
-from advqa.workflow.reports.confidence import evaluated_confidence
-from advqa.workflow.reports.plots import confidence_plots
+from advqa.workflow.reports.charts import risk_charts, save_charts
+from advqa.workflow.reports.confidence import named_sets
 from advqa.workflow.run import Run
 from advqa.workflow.tracking.tracker import tracked
 
@@ -98,7 +98,8 @@ def evaluate(
         attacked = scorers[first] in ("addsent", "positional")
         tracker.metrics({f"test/{'robust' if attacked else 'clean'}_f1": sets[first].scores.f1})
         if run:
-            plots = confidence_plots(evaluated_confidence(result), run.path / "plots")
+            confidence = named_sets({name: its.confidence for name, its in sets.items()})
+            plots = save_charts(risk_charts(confidence), run.path / "plots")
             saved = result.save(run.path)
             for path in [saved, *plots] if tracker.may_quote() else plots:
                 tracker.file(path)

@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,12 +21,8 @@ from advqa.workflow.registry.card import add_export, copy_card
 from advqa.workflow.registry.champion import ALIAS, champion_of
 from advqa.workflow.registry.packaging import export, is_exported, make_readable
 from advqa.workflow.registry.versions import download_model, store_model
-from advqa.workflow.tracking.store import connect, reaching_mlflow
+from advqa.workflow.tracking.store import existing_store
 from advqa.workflow.tracking.tracker import tracked
-
-
-class _Refused(Exception):
-    """Leaves `atomic`, which then removes what was written."""
 
 
 def export_model(config: Config, model: str | None, out: Path) -> None:
@@ -34,8 +30,7 @@ def export_model(config: Config, model: str | None, out: Path) -> None:
     _check_new(out)
     model = model or _champion(config)
     if in_mlflow(model) and not config.reader:
-        with atomic(out.absolute()) as temporary:
-            make_readable(shutil.copytree(download_model(model), temporary))
+        _copy(download_model(model), out)
         return
     with _saved(config, model) as folder:
         export(folder, out.absolute())
@@ -60,17 +55,16 @@ def export_checked_onnx(
     examples = read_one(given, limit=limit, seed=config.seed, **config.data.reading).examples
     require(not is_onnx(model_location(model)), f"{model} is an ONNX export already")
     source = _load(config, model)
-    with suppress(_Refused), atomic(out.absolute()) as folder:
-        export_onnx(source, folder, int8=int8)
+    with tempfile.TemporaryDirectory() as scratch:
+        export_onnx(source, folder := Path(scratch, "export"), int8=int8)
         # Read back from disk, so that what is judged is what the user gets.
         exported = Reader.load(folder).predict(examples)
         fidelity = compare_answers(examples, source.predict(examples), exported, limits)
-        if fidelity.faults:
-            raise _Refused
-        copy_card(model_location(model), folder)
-        checked_on = Path(data).absolute().name if data else "the bundled sample"
-        add_export(folder, int8, checked_on, fidelity.lines())
-        make_readable(folder)
+        if not fidelity.faults:
+            copy_card(model_location(model), folder)
+            checked_on = Path(data).absolute().name if data else "the bundled sample"
+            add_export(folder, int8, checked_on, fidelity.lines())
+            _copy(folder, out)
     return fidelity
 
 
@@ -114,6 +108,11 @@ def _load(config: Config, model: str) -> Reader:
     return reader
 
 
+def _copy(folder: Path, out: Path) -> None:
+    with atomic(out.absolute()) as temporary:
+        make_readable(shutil.copytree(folder, temporary))
+
+
 def _check_new(out: Path) -> None:
     require(not out.is_file(), f"{out} is a file: --out names a folder")
     require(not out.exists() or not any(out.iterdir()), f"{out} is not empty: name a new folder")
@@ -121,7 +120,7 @@ def _check_new(out: Path) -> None:
 
 def _champion(config: Config) -> str:
     name = config.tracking.name
-    with reaching_mlflow():
-        crowned = champion_of(connect(name), name)
+    with existing_store(name) as client:
+        crowned = champion_of(client, name)
     require(crowned, f"{name} has no champion: run `advqa promote`, or name a model with --model")
     return f"models:/{name}@{ALIAS}"

@@ -22,7 +22,7 @@ from advqa.workflow.models import load_reader
 from advqa.workflow.registry.champion import champions, crown
 from advqa.workflow.registry.evidence import Contender, Version, predecessors, seen_by
 from advqa.workflow.registry.versions import latest_version
-from advqa.workflow.tracking.store import connect, reaching_mlflow
+from advqa.workflow.tracking.store import existing_store
 
 log = logging.getLogger(__name__)
 
@@ -52,8 +52,13 @@ class Promotion(Result):
             )
         faults = " and ".join(decision.reasons)
         outcome = f"is not promoted, as {faults}" if faults else "is the champion"
-        reason = f"{title} {outcome}; against {decision.rival}: {decision.comparison}"
-        return " ".join([f"{reason}.", *self.caveats]) if self.caveats else reason
+        return f"{title} {outcome}; {self.grounds}"
+
+    @property
+    def grounds(self) -> str:
+        assert self.decision is not None
+        against = f"against {self.decision.rival}: {self.decision.comparison}."
+        return " ".join([against, *self.caveats])
 
     def summary(self) -> dict[str, Any]:
         comparison = self.decision and self.decision.comparison
@@ -75,8 +80,7 @@ def promote(
     The `tolerance` is by default that of the version's run.
     """
     name = config.tracking.name
-    with reaching_mlflow():
-        client = connect(name)
+    with existing_store(name) as client:
         version = str(version or latest_version(client, name))
         numbers = champions(client, name)
         if numbers[:1] == [version]:
@@ -99,8 +103,8 @@ def promote(
     tolerance = candidate.evidence.tolerance if tolerance is None else tolerance
     result = Promotion(version, promotion(scores.pop(version), scores, tolerance), caveats)
     if result.promoted:
-        with reaching_mlflow():
-            crown(client, name, version, result.reason)
+        with existing_store(name) as client:
+            crown(client, name, version, result.grounds)
     return result
 
 

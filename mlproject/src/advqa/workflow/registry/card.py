@@ -1,8 +1,6 @@
 """The model card that is saved with a model and shown in the registry."""
 
-import html
 import re
-import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -10,7 +8,7 @@ from advqa.core import Policy
 from advqa.core.storage import write_text
 from advqa.reader import ReaderSettings, confidence
 
-CARD = "README.md"
+CARD, SUMMARY = "README.md", "summary.md"
 TITLE = "# Extractive question answering\n"
 SPAN = "- The answer is always a span of a passage"
 LIMITS = """\
@@ -27,9 +25,8 @@ def write_card(
     policy: Policy,
     settings: ReaderSettings,
     scores: Mapping[str, float],
-    results: str = "",
 ) -> None:
-    """`data` has one line for each data set. `results` is Markdown, and comes first."""
+    """`data` has one line for each data set."""
     sections = {
         "Data": [_code(line) for line in data],
         "Policy (adversarial examples per original)": [
@@ -42,8 +39,6 @@ def write_card(
         "Reader settings": [f"`{name}`: {value}" for name, value in settings.saved().items()],
     }
     text = f"{TITLE}\nTrained with advqa from {_code(base)}.\n"
-    if results:
-        text += f"\n{results}"
     for title, lines in sections.items():
         if lines:
             text += f"\n## {title}\n\n" + "".join(f"- {line}\n" for line in lines)
@@ -51,32 +46,34 @@ def write_card(
     write_text(folder / CARD, f"{text}\n## Limits\n\n{span}\n{LIMITS}")
 
 
-def copy_calibrated_card(card: Path, folder: Path, threshold: float) -> None:
-    """The card, with its line on confidence brought up to date. Other text stays as it is."""
-    line = _confidence_line(True, threshold).encode()
-    (folder / CARD).write_bytes(re.sub(f"(?m)^{SPAN}.*".encode(), line, card.read_bytes()))
+def copy_card(model: str | Path, folder: Path) -> None:
+    """The card in the model's folder, or else a bare one.
+
+    A run of harden knows its results only after it has saved the model. Its verdict then opens the
+    copy, and its tables close it, so that a card that is cut short keeps the data and the limits.
+    """
+    source = Path(model).resolve()
+    name = source.name if source.exists() else str(model)
+    card = f"{TITLE}\nMade from {_code(name)}.\n".encode()
+    if (source / CARD).is_file():
+        card = (source / CARD).read_bytes()
+    summary, policy = source.parent / SUMMARY, source.parent / "policy.json"
+    if source.name == "model" and summary.is_file() and policy.is_file():
+        verdict, heading, tables = summary.read_bytes().partition(b"\n### ")
+        card = b"".join([verdict, b"\n", card, b"\n## Results\n", heading, tables])
+    (folder / CARD).write_bytes(card)
 
 
-def copy_card(model: str, folder: Path) -> None:
-    """The card in the model's folder, or else a bare one."""
-    if (card := Path(model, CARD)).is_file():
-        shutil.copyfile(card, folder / CARD)
-    else:
-        name = Path(model).absolute().name if Path(model).exists() else model
-        write_text(folder / CARD, f"{TITLE}\nMade from {_code(name)}.\n")
+def add_calibration(folder: Path, threshold: float) -> None:
+    """Bring the card's line on confidence up to date."""
+    card, line = folder / CARD, _confidence_line(True, threshold).encode()
+    card.write_bytes(re.sub(f"(?m)^{SPAN}.*".encode(), line, card.read_bytes()))
 
 
 def add_export(folder: Path, int8: bool, data: str, figures: Sequence[str]) -> None:
     intro = f"The rest of this card is about the source model. Compared with it on {_code(data)}:"
-    with (folder / CARD).open("a", encoding="utf-8") as card:
-        card.write(f"\n## ONNX export{', int8' if int8 else ''}\n\n{intro}\n\n")
-        card.writelines(f"- {line}\n" for line in figures)
-
-
-def as_text(text: str) -> str:
-    """One line in which Markdown finds no markup."""
-    plain = html.escape(" ".join(text.split()), quote=False)
-    return re.sub(r"[\\`*_|~]|(?<=\])[(:]", r"\\\g<0>", plain)
+    lines = [f"## ONNX export{', int8' if int8 else ''}\n\n{intro}\n", *(f"- {x}" for x in figures)]
+    (folder / CARD).write_bytes("\n".join([*lines, "\n"]).encode() + (folder / CARD).read_bytes())
 
 
 def _confidence_line(calibrated: bool, threshold: float = 0.0) -> str:

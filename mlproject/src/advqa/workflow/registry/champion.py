@@ -1,13 +1,14 @@
 """The `champion` alias: who holds it, moving it, and moving it back."""
 
+from datetime import date
 from typing import TYPE_CHECKING
 
 from advqa.core.errors import require
 from advqa.workflow.tracking.store import (
     UNITY_CATALOG,
-    connect,
+    existing_store,
     find_model,
-    reaching_mlflow,
+    if_found,
     registry_uri,
     scheme,
 )
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from mlflow import MlflowClient
 
 ALIAS = "champion"
-PREVIOUS = "advqa.previous_champion"
+PREVIOUS, HISTORY = "advqa.previous_champion", "advqa.promotion"
 
 
 def champion_of(client: "MlflowClient", name: str) -> str | None:
@@ -27,42 +28,38 @@ def champion_of(client: "MlflowClient", name: str) -> str | None:
 
 def champions(client: "MlflowClient", name: str) -> list[str]:
     """The champion, then each one before it that is still registered."""
-    from mlflow.exceptions import MlflowException
-
     line: list[str] = []
     version = champion_of(client, name)
     while version and version not in (*line, "none"):
-        try:
-            tags = client.get_model_version(name, version).tags
-        except MlflowException as error:
-            if error.error_code not in ("RESOURCE_DOES_NOT_EXIST", "NOT_FOUND"):
-                raise
+        if not (found := if_found(client.get_model_version, name, version)):
             break
         line.append(version)
-        version = tags.get(_key(PREVIOUS, name))
+        version = found.tags.get(_key(PREVIOUS, name))
     return line
 
 
-def crown(client: "MlflowClient", name: str, version: str, reason: str) -> None:
-    previous = champion_of(client, name) or "none"
+def crown(client: "MlflowClient", name: str, version: str, grounds: str) -> None:
+    """The tag tells the past, so it stays true when the alias moves on."""
+    previous, history = champion_of(client, name) or "none", f"promoted on {date.today()} {grounds}"
     client.set_model_version_tag(name, version, _key(PREVIOUS, name), previous)
-    client.set_model_version_tag(name, version, _key("advqa.promotion", name), reason)
+    client.set_model_version_tag(name, version, _key(HISTORY, name), history)
     client.set_registered_model_alias(name, ALIAS, version)
 
 
 def rollback(name: str) -> str | None:
     """Undo the last promotion. Returns the champion now, or None if there was none before."""
-    with reaching_mlflow():
-        client = connect(name)
-        champion = champion_of(client, name)
+    with existing_store(name) as client:
+        champion = champion_of(client, name) or ""
         require(champion, f"{name!r} has no champion to roll back")
-        previous = client.get_model_version(name, str(champion)).tags.get(_key(PREVIOUS, name))
+        previous = client.get_model_version(name, champion).tags.get(_key(PREVIOUS, name))
         require(previous, f"version {champion} of {name!r} was not promoted by advqa")
         if previous == "none":
             client.delete_registered_model_alias(name, ALIAS)
-            return None
-        client.set_registered_model_alias(name, ALIAS, str(previous))
-        return str(previous)
+        else:
+            client.set_registered_model_alias(name, ALIAS, str(previous))
+        undone = f"rolled back on {date.today()}"
+        client.set_model_version_tag(name, champion, _key(HISTORY, name), undone)
+    return None if previous == "none" else str(previous)
 
 
 def _key(tag: str, name: str) -> str:

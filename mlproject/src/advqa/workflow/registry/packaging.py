@@ -14,7 +14,7 @@ import yaml
 from advqa.core.errors import require
 from advqa.core.storage import atomic, check_format
 from advqa.reader.loading import is_onnx
-from advqa.workflow.registry.card import CARD
+from advqa.workflow.registry.card import CARD, copy_card
 from advqa.workflow.tracking.store import set_mlflow_defaults
 
 if TYPE_CHECKING:
@@ -46,6 +46,7 @@ def export(model_folder: Path, out: Path) -> None:
         entry_point = (code / SERVING.name / "pyfunc.py").rename(Path(scratch, "pyfunc.py"))
         unwanted = shutil.ignore_patterns(".*", "evaluation.json")  # The run has the evidence.
         shutil.copytree(model_folder, weights, ignore=unwanted)
+        copy_card(model_folder, weights)
         mlflow.pyfunc.save_model(
             str(temporary),
             python_model=str(entry_point),
@@ -128,7 +129,8 @@ def upload(client: "MlflowClient", run_id: str, model_folder: Path) -> None:
     if client.get_run(run_id).data.tags.get("advqa.model"):
         return
     with tempfile.TemporaryDirectory() as scratch:
-        export(model_folder, Path(scratch, ARTIFACT))
-        client.log_artifacts(run_id, str(Path(scratch, ARTIFACT)), ARTIFACT)
-    client.log_text(run_id, (model_folder / CARD).read_text("utf-8", "replace"), "model-card.md")
+        export(model_folder, packed := Path(scratch, ARTIFACT))
+        client.log_artifacts(run_id, str(packed), ARTIFACT)
+        card = (packed / WEIGHTS / CARD).read_text("utf-8", "replace")
+    client.log_text(run_id, card, "model-card.md")
     client.set_tag(run_id, "advqa.model", ARTIFACT)

@@ -15,9 +15,8 @@ from advqa.workflow.tracking.store import (
     DATABRICKS,
     UNITY_CATALOG,
     check_model_name,
-    connect,
+    existing_store,
     find_model,
-    reaching_mlflow,
     registry_uri,
     scheme,
     tracking_uri,
@@ -30,17 +29,19 @@ if TYPE_CHECKING:
     from advqa.workflow.tracking.tracker import Tracker
 
 log = logging.getLogger(__name__)
+# The list of versions shows the first two of these that a run has.
+LISTED = ("test/robust_f1", "test/clean_f1", "dev/robust_f1", "dev/clean_f1")
 
 
 def store_model(tracker: "Tracker", folder: Path, settings: "TrackingSettings") -> str | None:
     """Upload a model folder to the run. Returns its version, if it is to be registered."""
-    versions: list[str] = []
     tracker.attempt(lambda client: upload(client, tracker.run_id, folder))
-    if settings.register:
-        tracker.attempt(lambda c: versions.append(register_run(c, tracker.run_id, settings.name)))
-    if versions and (where := model_line(settings.name, versions[0])):
+    if not settings.register:
+        return None
+    version = tracker.attempt(lambda client: register_run(client, tracker.run_id, settings.name))
+    if version and (where := model_line(settings.name, version)):
         log.info("%s", where, extra={"link": True})
-    return next(iter(versions), None)
+    return version
 
 
 def register_run(client: "MlflowClient", run_id: str, name: str) -> str:
@@ -56,7 +57,9 @@ def register_run(client: "MlflowClient", run_id: str, name: str) -> str:
     with tempfile.TemporaryDirectory() as scratch:
         card = Path(client.download_artifacts(run_id, "model-card.md", scratch)).read_text("utf-8")
     source = _source(run, str(artifact), name)
-    return str(client.create_model_version(name, source, run_id, description=_short(card)).version)
+    listed = {key: run.data.metrics[key] for key in LISTED if key in run.data.metrics}
+    tags = {key.replace("/", "_"): f"{value:.1f}" for key, value in list(listed.items())[:2]}
+    return str(client.create_model_version(name, source, run_id, tags, None, _short(card)).version)
 
 
 def _short(card: str) -> str:
@@ -104,25 +107,32 @@ def best_run(client: "MlflowClient", experiment: str, metric: str) -> str:
     return str(max(comparable, key=lambda run: run.data.metrics[metric]).info.run_id)
 
 
-def download_model(uri: str) -> Path:
-    """The pyfunc folder of `models:/NAME/VERSION`, `models:/NAME@ALIAS` or `runs:/ID/model`."""
+def pinned(uri: str) -> str:
+    """`models:/NAME/VERSION` for an alias or `latest`. Any other name stays as it is."""
+    if not uri.startswith("models:/"):
+        return uri
     name, at, alias = uri.removeprefix("models:/").partition("@")
     name, _, number = name.partition("/")
-    with reaching_mlflow():
-        client, registry = connect(name), registry_uri(name)
+    require(at or number, f"write {uri} as models:/NAME@ALIAS or models:/NAME/VERSION")
+    check_model_name(name)
+    with existing_store(name) as client:
+        if at:
+            number = client.get_model_version_by_alias(name, alias).version
+        return f"models:/{name}/{latest_version(client, name) if number == 'latest' else number}"
+
+
+def download_model(uri: str) -> Path:
+    """The pyfunc folder of `models:/NAME/VERSION`, `models:/NAME@ALIAS` or `runs:/ID/model`."""
+    source = location = pinned(uri)
+    name, _, number = source.removeprefix("models:/").partition("/")
+    with existing_store(name) as client:
         from mlflow.artifacts import download_artifacts
 
-        source = location = uri
+        registry = registry_uri(name)
         if uri.startswith("models:/"):
-            require(at or number, f"write {uri} as models:/NAME@ALIAS or models:/NAME/VERSION")
-            check_model_name(name)
-            if at:
-                number = client.get_model_version_by_alias(name, alias).version
-            elif number == "latest":
-                number = latest_version(client, name)
-            source = location = client.get_model_version_download_uri(name, number)
-            if scheme(registry) in (DATABRICKS, UNITY_CATALOG, "uc"):
-                source = f"models:/{name}/{number}"  # The registry alone can open that location.
+            location = client.get_model_version_download_uri(name, number)
+            if scheme(registry) not in (DATABRICKS, UNITY_CATALOG, "uc"):
+                source = location  # Those registries alone can open their locations.
         folder = cache_dir("models") / digest(tracking_uri(), location)
         if not folder.exists():
             with atomic(folder) as temporary, tempfile.TemporaryDirectory(dir=folder.parent) as to:

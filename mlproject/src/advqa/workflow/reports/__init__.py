@@ -1,1 +1,1 @@
-"""What people look at: plots, the HTML reports and the terminal's tables."""
+"""What people look at: verdicts, tables and charts, and the files that show them."""

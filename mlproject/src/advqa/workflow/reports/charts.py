@@ -1,120 +1,113 @@
-"""Line and dot charts as values, which the reports draw as SVG and `plots` as PNG."""
+"""Charts, as PNG files for MLflow and DVC, and as SVG for the reports."""
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import compress, pairwise
+from collections.abc import Mapping, Sequence
+from io import StringIO
+from pathlib import Path
 
-from matplotlib.ticker import MaxNLocator
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
+from advqa.adversaries.titles import threat_title
 from advqa.evaluation.audits.audit import Confidences
+from advqa.evaluation.audits.threats import Threat
 from advqa.search import SearchResult
-from advqa.workflow.reports.trials import BEST, best_so_far, first_round, kinds
+from advqa.workflow.reports.trials import roles
 
-LOOKS = ("after", "broken", "ring")  # Of each of the `kinds` of trial.
-
-
-@dataclass(frozen=True)
-class Series:
-    """`style` has the classes of style.css: `line` or `dot`, and a look."""
-
-    label: str
-    style: str
-    points: Sequence[tuple[float, float]]
+BLUE, ORANGE, GREY = "#3b7be0", "#d9660f", "#8a93a3"
+Charts = dict[str, Figure]
+# Names are the user's text, and not TeX. In SVG they stay text, which the page's style reaches.
+_styled = rc_context({"text.parse_math": False, "svg.fonttype": "none", "font.size": 9})
 
 
-@dataclass(frozen=True)
-class Axis:
-    label: str
-    ticks: Sequence[float]
-    unit: str
-
-    @classmethod
-    def around(cls, label: str, values: Sequence[float], unit: str, whole: bool = False) -> "Axis":
-        low, high = min(values), max(values)
-        locator = MaxNLocator(5, steps=[1, 2, 5, 10], integer=whole)
-        ticks = locator.tick_values(low, high if high - low > 1e-6 else low + 1)
-        return cls(label, [round(float(tick), 9) + 0.0 for tick in ticks], unit)
-
-    def place(self, value: float) -> float:
-        """As a percentage, so that a chart stretches and its labels do not."""
-        return round(100 * (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0]), 2)
-
-
-@dataclass(frozen=True)
-class Chart:
-    title: str
-    x: Axis
-    y: Axis
-    series: Sequence[Series]
-
-    @classmethod
-    def of(cls, title: str, x: str, y: str, series: Sequence[Series], unit: str = "") -> "Chart":
-        xs, ys = zip(*(point for one in series for point in one.points), strict=True)
-        across = Axis.around(x, xs, unit, whole=all(isinstance(value, int) for value in xs))
-        return cls(title, across, Axis.around(y, ys, unit), [one for one in series if one.points])
+@_styled
+def threat_charts(threats: Sequence[Threat], unit: str, before: str, after: str) -> Charts:
+    if not threats:
+        return {}
+    figure, axes = _axes("", f"{unit}, %", "", (8, 1.2 + 0.5 * len(threats)))
+    sides = [
+        (before, -0.19, GREY, [threat.before for threat in threats]),
+        (after, 0.19, BLUE, [threat.after for threat in threats]),
+    ]
+    for label, shift, colour, shares in sides:
+        places = [row + shift for row in range(len(threats))]
+        axes.bar_label(axes.barh(places, shares, 0.36, color=colour, label=label), fmt=" %.1f")
+    axes.set_yticks(range(len(threats)), [threat_title(threat.family) for threat in threats])
+    axes.set(xlim=(0, 108), ylim=(len(threats) - 0.5, -0.5))
+    return _with_legends({"scores": figure})
 
 
-def risk_charts(sets: Confidences) -> dict[str, Chart]:
+@_styled
+def risk_charts(sets: Confidences) -> Charts:
     """One, or none where no set has a confidence."""
-    series, cuts = [], []
+    title = "Mistakes, if only the surest answers are given"
+    figure, axes = _axes(title, "questions answered, %", "wrong answers, %")
     for name, summary in sets.items():
         if summary and summary.curve:
-            points = [(100 * point["coverage"], 100 * point["risk"]) for point in summary.curve]
-            shape = "line" if points[1:] else "dot"
-            look = "before" if name.startswith("base") or name == "clean" else "after"
-            dashed = " dashed" if "attack" in name else ""
-            series.append(Series(name, f"{shape} {look}{dashed}", points))
-            if (cut := summary.get("declining")) and cut["precision"] is not None:
-                cuts.append((100 * cut["answered"], 100 - 100 * cut["precision"]))
-    if not series:
+            x, y = ([100 * point[key] for point in summary.curve] for key in ("coverage", "risk"))
+            colour = GREY if name.startswith("base") or name == "clean" else BLUE
+            axes.plot(x, y, ".--" if "attack" in name else ".-", color=colour, ms=2, label=name)
+            if (cut := summary.declining) and cut.precision is not None:
+                _ring(axes, [(100 * cut.answered, 100 - 100 * cut.precision)], "it declines here")
+    return _with_legends({"risk-coverage": figure}) if axes.lines else {}
+
+
+@_styled
+def search_charts(search: SearchResult) -> Charts:
+    """Of the first round: later ones have other budgets, so their rewards do not compare."""
+    scored = [(t, t.outcome) for t in search.trials if t.round == "explore" and t.outcome]
+    if not scored:
         return {}
-    title = "Mistakes, if only the most confident answers are given"
-    series.append(Series("where it declines", "dot ring", cuts))
-    return {"risk-coverage": Chart.of(title, "questions answered", "wrong answers", series, "%")}
+    progress, axes = _axes("The first round, trial by trial", "trial", "reward")
+    for kept, style, colour in ((True, "o", BLUE), (False, "x", ORANGE)):
+        if points := [(t.number, its.reward) for t, its in scored if its.feasible == kept]:
+            label = f"{'keeps' if kept else 'breaks'} the constraint"
+            axes.plot(*zip(*points, strict=True), style, color=colour, label=label)
+    marks = roles(search)
+    _ring(axes, [(t.number, its.reward) for t, its in scored if "chosen" in marks[t.number]])
+    axes.locator_params("x", integer=True)
+    effects, axes = _axes("Reward by each adversary’s rate", "rate", "reward")
+    for name in sorted({name for trial, _ in scored for name in trial.policy.rates}):
+        rates = [trial.policy.rates.get(name, 0.0) for trial, _ in scored]
+        axes.plot(rates, [outcome.reward for _, outcome in scored], "o", ms=4, label=name)
+    return _with_legends({"progress": progress, "effects": effects})
 
 
-def search_charts(search: SearchResult) -> dict[str, Chart]:
-    """Of the first round."""
-    if not (scored := first_round(search)):
-        return {}
+@_styled
+def save_charts(charts: Mapping[str, Figure], folder: Path) -> list[Path]:
+    for name, figure in charts.items():
+        folder.mkdir(parents=True, exist_ok=True)
+        figure.savefig(folder / f"{name}.png", dpi=200, bbox_inches="tight")
+    return [folder / f"{name}.png" for name in charts]
 
-    def dots(across: Sequence[float]) -> list[Series]:
-        places = [(x, outcome.reward) for x, (_, outcome) in zip(across, scored, strict=True)]
-        return [
-            Series(label, f"dot {look}", list(compress(places, among)))
-            for look, (label, among) in zip(LOOKS, kinds(search).items(), strict=True)
-        ]
 
-    best = best_so_far(scored)
-    steps = best[:1] + [at for (_, old), (x, y) in pairwise(best) for at in ((x, old), (x, y))]
-    series = [Series(BEST, "line before", steps), *dots([trial.number for trial, _ in scored])]
-    charts = {"progress": Chart.of("The first round, trial by trial", "trial", "reward", series)}
-    if all(outcome.slack is not None for _, outcome in scored):
-        front = [(o.slack or 0.0, o.reward) for trial, o in scored if trial in search.front]
-        slacks = [outcome.slack or 0.0 for _, outcome in scored]
-        series = [Series("front", "line before", sorted(front)), *dots(slacks)]
-        charts["front"] = Chart.of("Reward against clean accuracy", "slack", "reward", series)
+@_styled
+def svg(figure: Figure) -> str:
+    """An element in which black is the colour of the page's text."""
+    figure.savefig(text := StringIO(), format="svg", transparent=True, bbox_inches="tight")
+    return "<svg" + text.getvalue().partition("<svg")[2].replace("#000000", "currentColor")
+
+
+def _axes(title: str, x: str, y: str, size: tuple[float, float] = (3.6, 3)) -> tuple[Figure, Axes]:
+    """By default narrow enough to be read on a phone."""
+    figure = Figure(size, layout="constrained")
+    axes = figure.subplots()
+    figure.suptitle(title, fontsize=9, fontweight="bold")
+    axes.set(xlabel=x, ylabel=y)
+    axes.spines[["top", "right"]].set_visible(False)
+    return figure, axes
+
+
+def _ring(axes: Axes, points: Sequence[tuple[float, float]], label: str = "chosen") -> None:
+    for point in points:
+        axes.plot(*point, "ko", ms=10, fillstyle="none", label=label)
+
+
+def _with_legends(charts: Charts) -> Charts:
+    for figure in charts.values():
+        handles, labels = figure.axes[0].get_legend_handles_labels()
+        if once := dict(zip(labels, handles, strict=True)):
+            figure.legend(
+                once.values(), once, loc="outside lower center", ncols=2, fontsize=8, frameon=False
+            )
     return charts
-
-
-def policy_charts(search: SearchResult) -> dict[str, Chart]:
-    """The reward by each adversary's rate, and how far each trial's policy is from the last."""
-    scored = first_round(search)
-    names = sorted({name for trial, _ in scored for name in trial.policy.rates})
-    if not (names and scored[1:]):
-        return {}
-    rates = [[trial.policy.rates.get(name, 0.0) for name in names] for trial, _ in scored]
-    rewards = [outcome.reward for _, outcome in scored]
-    effects = [
-        Series(name, "dot", list(zip(column, rewards, strict=True)))
-        for name, column in zip(names, zip(*rates, strict=True), strict=True)
-    ]
-    moves = zip(scored[1:], pairwise(rates), strict=True)
-    distance = Series(
-        "", "line after", [(trial.number, math.dist(*pair)) for (trial, _), pair in moves]
-    )
-    return {
-        "effects": Chart.of("", "the adversary's rate", "reward", effects),
-        "distance": Chart.of("", "trial", "distance from the previous policy", [distance]),
-    }

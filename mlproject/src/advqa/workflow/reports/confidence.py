@@ -5,21 +5,12 @@ from collections.abc import Mapping
 from advqa.evaluation.audits.audit import Confidences
 from advqa.evaluation.calibration import Declining
 from advqa.evaluation.confidence import Confidence
-from advqa.evaluation.evaluations import Evaluation
-from advqa.hardening import HardenResult
 from advqa.workflow.reports.table import Table, model_title
 
 
-def evaluated_confidence(result: Evaluation) -> Confidences:
-    return _named({name: its.confidence for name, its in result.sets.items()})
-
-
-def hardened_confidence(result: HardenResult) -> Confidences:
-    return _named({model_title(m): its for m, its in result.confidence[result.tests[0]].items()})
-
-
-def _named(sets: Mapping[str, Confidences]) -> Confidences:
-    return {f"{name}, {kind}": part for name, its in sets.items() for kind, part in its.items()}
+def named_sets(sets: Mapping[str, Confidences]) -> Confidences:
+    """By model or data set and by kind, under names such as `hardened, under attack`."""
+    return {f"{model_title(n)}, {kind}": c for n, its in sets.items() for kind, c in its.items()}
 
 
 def confidence_tables(sets: Confidences) -> list[Table]:

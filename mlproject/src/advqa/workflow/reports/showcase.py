@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable
 
 from advqa.adversaries.language.passages import sentences
 from advqa.core import Example, Span
-from advqa.evaluation.audits.cases import Case
+from advqa.evaluation.audits.cases import Case, shortened
 
 COUNT = 3
-LONGEST_SENTENCE = 240  # Characters. Past that, a sentence is cut around its answer.
+MARGIN = 60  # Characters kept at each end of a long stretch before or after the answer.
 _SMALL_WORDS = {"a", "an", "the", "of", "in", "on", "at", "to", "is", "was", "that"}
 
 
@@ -76,21 +76,17 @@ def _oddness(case: Case) -> tuple[bool, bool, bool, int, int]:
 def _decoy(case: Case) -> str:
     """The added sentence that the wrong answer is from, or else the first."""
     variant, wrong = case.variant, case.fooled
-    if not variant.inserted:
-        return ""
     if case.from_inserted_text and wrong.start is not None and wrong.end is not None:
         return _sentence(variant, variant.context_span(wrong.passage, wrong.start, wrong.end))
-    first = variant.inserted[0]
-    start = first.end - len(variant.context[first.start : first.end].lstrip())
-    return _sentence(variant, Span(start, start + 1))
+    added = (variant.context[span.start : span.end].strip() for span in variant.inserted)
+    return shortened(next(added, ""), MARGIN)
 
 
 def _sentence(example: Example, span: Span) -> str:
     whole = next((s for s in sentences(example.context, [span]) if s.contains(span)), span)
-    start = max(whole.start, min(span.start - LONGEST_SENTENCE // 2, whole.end - LONGEST_SENTENCE))
-    end = min(whole.end, start + LONGEST_SENTENCE)
-    before, after = "…" if start > whole.start else "", "…" if end < whole.end else ""
-    return before + example.context[start:end] + after
+    before, after = example.context[whole.start : span.start], example.context[span.end : whole.end]
+    inside = example.context[span.start : span.end]
+    return shortened(before, MARGIN) + inside + shortened(after, MARGIN)
 
 
 def _words(*texts: str) -> set[str]:

@@ -1,15 +1,17 @@
 """The rows of each result's tables."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TypeVar
+from typing import Literal
 
+from advqa.adversaries.titles import threat_title
 from advqa.core.attack_set import CLEAN, WORST, originals
 from advqa.core.predictions import CandidateSpan
 from advqa.evaluation import Audit, Robustness, Scores
 from advqa.evaluation.audits.pairing import AuditComparison
 from advqa.evaluation.audits.result import AuditResult
-from advqa.evaluation.comparison import Contrast
+from advqa.evaluation.audits.threats import Threat
+from advqa.evaluation.comparison import Comparison, Contrast
 from advqa.evaluation.evaluations import BREAKDOWNS, Evaluation
 from advqa.evaluation.robustness import AttackEffect
 from advqa.evaluation.standings import Standings
@@ -17,9 +19,25 @@ from advqa.hardening import HardenResult
 from advqa.hardening.splits import Splits
 from advqa.workflow.reports.table import Table, model_title
 
-T = TypeVar("T")
 LISTED = 200
 KINDS = {CLEAN: "clean", WORST: "robust"}
+
+
+def threat_tables(result: AuditResult | HardenResult) -> list[Table]:
+    """The share of right answers by threat: one table for each set that has labels."""
+
+    def row(threat: Threat) -> list[str]:
+        cells = [threat_title(threat.family), f"{threat.questions:,}", f"{threat.before:.1f}%"]
+        clean = ["{:.1f}% → {:.1f}%".format(*threat.clean) if threat.clean else ""]
+        return [*cells, f"{threat.after:.1f}%", str(threat.change), *clean][: len(header)]
+
+    if isinstance(result, HardenResult):
+        header = ["threat", "questions", "base", "hardened", "change", "same questions, clean"]
+        sets = {f"{name}: right answers": its for name, its in result.threats.items()}
+    else:
+        header = ["threat", "questions", "clean", "attacked", "change"]
+        sets = {"Right answers": result.threats} if result.audit.labelled else {}
+    return [Table(title, header, list(map(row, its))) for title, its in sets.items() if its]
 
 
 def harden_tables(result: HardenResult) -> list[Table]:
@@ -32,8 +50,7 @@ def harden_tables(result: HardenResult) -> list[Table]:
             [m, *(str(its.scorecard[p].interval()) for p in parts)] for m, its in models.items()
         ]
         rows += [
-            [model_title(pair), *(str(comparison.difference(part)) for part in parts)]
-            for pair, comparison in result.comparisons[name].items()
+            [model_title(n), *_changes(its, parts)] for n, its in result.comparisons[name].items()
         ]
         title = f"{name}: {base.clean.total:,} questions"
         title += f", {base.coverage:.0%} attacked" if base.coverage else ""
@@ -45,12 +62,7 @@ def harden_tables(result: HardenResult) -> list[Table]:
 
 def defences_table(result: HardenResult) -> Table:
     rows = [
-        [
-            name,
-            defence,
-            str(its.difference(CLEAN)),
-            str(its.difference(WORST)) if its.attacked else "",
-        ]
+        [name, defence, *_changes(its, list(KINDS))]
         for name, defences in result.bought.items()
         for defence, its in defences.items()
     ]
@@ -59,8 +71,25 @@ def defences_table(result: HardenResult) -> Table:
 
 
 def audit_tables(result: AuditResult) -> list[Table]:
-    """Each family's row is followed by those of its adversaries."""
-    tables = _score_tables(result) if result.audit.labelled else [_stability_table(result.audit)]
+    audit = result.audit
+    header = ["clean F1", "attacked F1", "change", "fooled", "coverage"]
+    header = header if audit.labelled else ["answer changed", "replaced", "coverage"]
+    rows = [
+        [name, *(cells or [*[""] * len(header[1:]), "0%"])] for name, cells in _by_family(audit)
+    ]
+    title = (
+        f"{audit.rightness.clean.total:,} questions{'' if audit.labelled else ' without labels'}"
+    )
+    tables = [Table(title, ["family, adversary", *header], rows)]
+    if audit.labelled and "HasAns_f1" in audit.robustness.clean.extra:
+        tables.append(answerability_table("all", {result.model: audit.robustness}))
+    if sweep := result.sweep:
+        rows = [
+            [n, *cells]
+            for n, its in sweep.items()
+            for cells in _effects(its, "adversaries").values()
+        ]
+        tables.append(Table("Number and position of distractors", ["attack", *header], rows))
     if result.calls and result.calls.failures:
         named = {name or CLEAN: reasons for name, reasons in result.calls.failures.items()}
         tables.append(replace(skipped_table(named), title="Calls that failed"))
@@ -156,19 +185,18 @@ def data_table(splits: Splits) -> Table:
 
 
 def answerability_table(name: str, models: Mapping[str, Robustness]) -> Table:
-    parts = _parts(next(iter(models.values())))
-    cells = [(part, kind, f"{kind}_f1", ".1f") for part in parts for kind in ("HasAns", "NoAns")]
-    cells += [(part, "answered", "answered", ".0%") for part in parts]
-
-    def cell(scores: Scores, key: str, style: str) -> str:
-        return format(scores.extra[key], style) if key in scores.extra else ""
-
+    kinds = {"HasAns_f1": "{:.1f}", "NoAns_f1": "{:.1f}", "answered": "{:.0%}"}
     rows = [
-        [model, *(cell(its.scorecard[part], key, style) for part, _, key, style in cells)]
-        for model, its in models.items()
+        [
+            f"{model}, {KINDS[part]}",
+            *(s.format(extra[k]) if k in extra else "" for k, s in kinds.items()),
+        ]
+        for model, scores in models.items()
+        for part in _parts(scores)
+        for extra in [scores.scorecard[part].extra]
     ]
-    header = ["model", *(f"{KINDS[part]} {title}" for part, title, *_ in cells)]
-    return Table(f"{name}: F1 with and without an answer", header, rows)
+    header = ["model", "F1 with an answer", "F1 without one", "answered"]
+    return Table(f"{name}: questions with and without an answer", header, rows)
 
 
 def answers_table(spans: Sequence[CandidateSpan]) -> Table:
@@ -189,83 +217,47 @@ def skipped_table(skipped: Mapping[str, Mapping[str, int]]) -> Table:
     return Table("Attacks that were not made", ["adversary", "reason", "count"], rows)
 
 
+def _changes(comparison: Comparison, parts: Sequence[str]) -> list[str]:
+    return [
+        str(comparison.difference(p)) if p == CLEAN or comparison.attacked else "" for p in parts
+    ]
+
+
 def _parts(scores: Robustness) -> list[str]:
     return [CLEAN, WORST] if scores.coverage else [CLEAN]
 
 
-def _by_family(
-    audit: Audit, families: Mapping[str, T], adversaries: Mapping[str, T]
-) -> Iterator[tuple[str, T | None]]:
-    """A family of one has one row. An adversary that reached nothing has None."""
-    members = audit.attacks.members()
-    for family, scores in families.items():
+def _by_family(audit: Audit) -> list[tuple[str, list[str] | None]]:
+    """Each family and then its adversaries, if it has several. What reached nothing has None."""
+    members, adversaries = audit.attacks.members(), _effects(audit, "adversaries")
+    rows: list[tuple[str, list[str] | None]] = []
+    for family, cells in _effects(audit, "families").items():
         if len(members[family]) == 1:
-            yield ": ".join(dict.fromkeys([family, *members[family]])), scores
+            rows.append((": ".join(dict.fromkeys([family, *members[family]])), cells))
         else:
-            yield family, scores
-            yield from ((f"  {name}", adversaries.get(name)) for name in members[family])
-    listed = {name for family in families for name in members[family]}
-    yield from ((name, None) for name in audit.attacks.skipped if name not in listed)
+            rows += [(family, cells), *((f"  {n}", adversaries.get(n)) for n in members[family])]
+    made = {name for family in audit.rightness.families for name in members[family]}
+    rows += [(name, None) for name in audit.attacks.skipped if name not in made]
+    if audit.coverage:
+        scores = audit.robustness.worst if audit.labelled else None
+        rows.append(("worst of all", _cells(audit.rightness.worst, scores)))
+    return rows
 
 
-def _stability_table(audit: Audit) -> Table:
-    whole = audit.rightness
-
-    def row(name: str, part: AttackEffect | None) -> list[str]:
-        if not (part and part.coverage):
-            return [name, "", "", "0%"]
-        same = part.attacked.interval("exact")
-        rate = f"{100 - same.value:.0f}% [{100 - same.high:.0f}%, {100 - same.low:.0f}%]"
-        return [name, rate, f"{part.replaced}/{part.attacked.total}", f"{part.coverage:.0%}"]
-
-    named = _by_family(audit, whole.families, whole.adversaries)
-    rows = [row(*pair) for pair in (*named, ("any attack", whole.worst))]
-    header = ["family, adversary", "answer changed", "replaced", "coverage"]
-    return Table(f"{whole.clean.total:,} questions without labels", header, rows)
+def _effects(audit: Audit, by: Literal["adversaries", "families"]) -> dict[str, list[str]]:
+    scores = getattr(audit.robustness, by) if audit.labelled else {}
+    return {n: _cells(its, scores.get(n)) for n, its in getattr(audit.rightness, by).items()}
 
 
-def _score_tables(result: AuditResult) -> list[Table]:
-    audit, scores = result.audit, result.audit.robustness
-    header = ["clean F1", "attacked F1", "change", "coverage", "fooled"]
-    families = _effects(scores.families, audit.rightness.families)
-    named = _by_family(audit, families, _effects(scores.adversaries, audit.rightness.adversaries))
-    rows = [[name, *(cells or ["", "", "", "0%", ""])] for name, cells in named]
-    if scores.coverage:
-        worst = (
-            f"{scores.clean.f1:.1f}",
-            str(scores.robust.interval()),
-            "",
-            f"{scores.coverage:.0%}",
-        )
-        rows.append(["worst of all", *worst, ""])
-    tables = [Table(f"{scores.clean.total:,} questions", ["family, adversary", *header], rows)]
-    if "HasAns_f1" in scores.clean.extra:
-        tables.append(answerability_table("all", {result.model: scores}))
-    if result.sweep:
-        rows = [
-            [label, *cells]
-            for label, its in result.sweep.items()
-            for cells in _effects(its.robustness.adversaries, its.rightness.adversaries).values()
-        ]
-        tables.append(Table("Number and position of distractors", ["attack", *header], rows))
-    return tables
+def _cells(right: AttackEffect, scores: AttackEffect | None) -> list[str]:
+    """Without labels there are no `scores`, and `right` counts the answers that stay the same."""
+    if scores:
+        cells = [f"{scores.clean.f1:.1f}", str(scores.attacked.interval()), str(scores.change)]
+        return [*cells, f"{len(right.fooled())}/{right.right_before}", f"{right.coverage:.0%}"]
+    same = right.attacked.interval("exact")
+    rate = f"{100 - same.value:.0f}% [{100 - same.high:.0f}%, {100 - same.low:.0f}%]"
+    return [rate, f"{right.replaced}/{right.attacked.total}", f"{right.coverage:.0%}"]
 
 
 def _contrast(contrast: Contrast, p: float) -> list[str]:
     return [*(f"{mean:.1f}" for mean in contrast.means), str(contrast.difference), f"{p:.3g}"]
-
-
-def _effects(
-    scores: Mapping[str, AttackEffect], rightness: Mapping[str, AttackEffect]
-) -> dict[str, list[str]]:
-    return {
-        name: [
-            f"{effect.clean.f1:.1f}",
-            str(effect.attacked.interval()),
-            str(effect.change),
-            f"{effect.coverage:.0%}",
-            f"{len(right.fooled())}/{right.right_before}",
-        ]
-        for name, effect in scores.items()
-        for right in [rightness[name]]
-    }

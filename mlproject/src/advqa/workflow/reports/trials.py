@@ -1,12 +1,7 @@
 """What the reports, the plots and MLflow say alike of a search's trials."""
 
-from math import inf
-
-from advqa.search import Candidate, Outcome, SearchResult, Trial
+from advqa.search import Candidate, SearchResult, Trial
 from advqa.workflow.reports.table import Table
-
-BEST = "best so far within the constraint"
-Scored = list[tuple[Trial, Outcome]]
 
 
 def roles(search: SearchResult) -> dict[int, list[str]]:
@@ -22,32 +17,6 @@ def roles(search: SearchResult) -> dict[int, list[str]]:
         return [role for role, candidate in known.items() if candidate.key == own.key]
 
     return {trial.number: of(trial) for trial in search.trials}
-
-
-def first_round(search: SearchResult) -> Scored:
-    """Later rounds have other budgets, and so rewards that do not compare with these."""
-    return [(t, t.outcome) for t in search.trials if t.round == "explore" and t.outcome]
-
-
-def kinds(search: SearchResult) -> dict[str, list[bool]]:
-    """For a chart's legend, which trials of the first round are of each kind."""
-    scored, marks = first_round(search), roles(search)
-    return {
-        "trial": [outcome.feasible for _, outcome in scored],
-        "breaks the constraint": [not outcome.feasible for _, outcome in scored],
-        "chosen": ["chosen" in marks[trial.number] for trial, _ in scored],
-    }
-
-
-def best_so_far(scored: Scored) -> list[tuple[float, float]]:
-    """After each trial, the best reward among those that keep the constraint, once one does."""
-    points: list[tuple[float, float]] = []
-    best = -inf
-    for trial, outcome in scored:
-        best = max(best, outcome.reward if outcome.feasible else -inf)
-        if best > -inf:
-            points.append((trial.number, best))
-    return points
 
 
 def trials_table(search: SearchResult) -> Table:

@@ -25,14 +25,15 @@ def newest_pages(client: "MlflowClient", host: str, port: int, *, models: bool) 
     host = LOOPBACK if host in ("0.0.0.0", "::") else host
     site = f"http://{f'[{host}]' if ':' in host else host}:{port}"
     experiments = [experiment.experiment_id for experiment in client.search_experiments()]
-    pages = {"Runs": ["experiments"]}
+    lines = [f"advqa has recorded no runs in this store yet: {_link(site, 'experiments')}"]
     for run in client.search_runs(experiments, "tags.advqa.command != 'trial'", max_results=1):
-        pages["Runs"] += [run.info.experiment_id, "runs"]
-        pages["Last run"] = [*pages["Runs"], run.info.run_id]
+        runs = site, "experiments", run.info.experiment_id, "runs"
+        lines = [f"Runs: {_link(*runs)}", f"Last run: {_link(*runs, run.info.run_id)}"]
     if models:
         for last in client.search_model_versions(None, 1, ["creation_timestamp DESC"]):
-            pages["Last model"] = ["models", last.name, "versions", str(last.version)]
-    return [f"{what}: {_link(site, *path)}" for what, path in pages.items()]
+            page = _link(site, "models", last.name, "versions", str(last.version))
+            lines.append(f"Last model: {page}")
+    return lines
 
 
 def _link(site: str, *path: str) -> str:

@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -13,14 +13,12 @@ from filelock import FileLock
 
 from advqa.core.errors import InputError, require
 from advqa.core.seeding import digest
-from advqa.core.storage import cache_dir
-from advqa.workflow.tracking.sqlite import PREFIX, ensure_store
+from advqa.core.storage import atomic, cache_dir
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
-DATABRICKS = "databricks"
-UNITY_CATALOG = "databricks-uc"
+SQLITE, DATABRICKS, UNITY_CATALOG = "sqlite:///", "databricks", "databricks-uc"
 
 
 def set_mlflow_defaults() -> None:
@@ -34,7 +32,7 @@ def set_mlflow_defaults() -> None:
 
 def tracking_uri() -> str:
     """Absolute, so that it holds in any folder."""
-    return _absolute(os.environ.get("MLFLOW_TRACKING_URI") or f"{PREFIX}mlflow.db")
+    return _absolute(os.environ.get("MLFLOW_TRACKING_URI") or f"{SQLITE}mlflow.db")
 
 
 def registry_uri(name: str = "") -> str:
@@ -70,13 +68,25 @@ def connect(name: str = "") -> "MlflowClient":
     uris = tracking_uri(), registry_uri(name)
     from mlflow import MlflowClient
 
-    for uri in dict.fromkeys(uris):
-        if uri.startswith(PREFIX):
-            with FileLock(cache_dir("locks") / digest(uri)):
-                ensure_store(Path(uri.removeprefix(PREFIX).partition("?")[0]))
-    # Processes that open any new database together race on its migrations.
+    # Processes that open a new database together race on its migrations.
     with FileLock(cache_dir("locks") / digest(uris[0])):
+        # MLflow cannot open a file in which the migrations stopped half way.
+        for path in filter(None, map(_missing_file, uris)):
+            with atomic(path) as new:
+                MlflowClient(f"{SQLITE}{new}", f"{SQLITE}{new}")
         return MlflowClient(*uris)
+
+
+@contextmanager
+def existing_store(name: str = "") -> Iterator["MlflowClient"]:
+    """`connect`, for a command that needs earlier runs: it makes no store where there is none."""
+    if missing := _missing_file(tracking_uri()):
+        raise InputError(
+            f"there are no runs here, as {missing} does not exist: change to the folder that you "
+            "ran advqa in, or set MLFLOW_TRACKING_URI"
+        )
+    with reaching_mlflow():
+        yield connect(name)
 
 
 def open_experiment(client: "MlflowClient", name: str) -> str:
@@ -106,11 +116,16 @@ def check_model_name(name: str) -> None:
 
 def find_model(client: "MlflowClient", name: str) -> Any:
     """The registered model, or None."""
+    check_model_name(name)
+    return if_found(client.get_registered_model, name)
+
+
+def if_found(get: Callable[..., Any], *keys: str) -> Any:
+    """What a client's `get` returns, or None where the store has no such thing."""
     from mlflow.exceptions import MlflowException
 
-    check_model_name(name)
     try:
-        return client.get_registered_model(name)
+        return get(*keys)
     except MlflowException as error:
         if error.error_code not in ("RESOURCE_DOES_NOT_EXIST", "NOT_FOUND"):
             raise
@@ -149,5 +164,10 @@ def become(module: str, *arguments: str) -> NoReturn:
     os.execv(sys.executable, [sys.executable, "-P", "-m", module, *arguments])
 
 
+def _missing_file(uri: str) -> Path | None:
+    path = Path(uri.removeprefix(SQLITE).partition("?")[0])
+    return path if uri.startswith(SQLITE) and not path.exists() else None
+
+
 def _absolute(uri: str) -> str:
-    return f"{PREFIX}{Path(uri.removeprefix(PREFIX)).absolute()}" if uri.startswith(PREFIX) else uri
+    return f"{SQLITE}{Path(uri.removeprefix(SQLITE)).absolute()}" if uri.startswith(SQLITE) else uri

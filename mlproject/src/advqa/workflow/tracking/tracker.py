@@ -4,29 +4,30 @@ import json
 import logging
 import os
 import re
-import subprocess
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from itertools import islice
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from filelock import FileLock, Timeout
 
 from advqa.core import Example
-from advqa.core.errors import InputError, require
+from advqa.core.errors import InputError
 from advqa.core.example import data_digest
+from advqa.core.seeding import digest
 from advqa.core.sources import Source, dvc_version
-from advqa.core.storage import check_format, read_json, write_json
+from advqa.core.storage import cache_dir, read_stored, refusing_damage, remove, write_json
 from advqa.evaluation import Robustness
 from advqa.search import Trial
 from advqa.workflow.config.layers import to_flat, to_tree
 from advqa.workflow.config.schema import Config
 from advqa.workflow.tracking.links import run_line
-from advqa.workflow.tracking.liveness import alive, close_abandoned
 from advqa.workflow.tracking.store import (
     connect,
     find_model,
     first_line,
+    if_found,
     is_local,
     open_experiment,
     reaching_mlflow,
@@ -39,7 +40,14 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 FORMAT = 1
 REGISTERING = ("harden", "train", "register")
-BATCH = 100  # MLflow's limit on the parameters of one request.
+_READING = ("model", "seed", "reader.", "data.strict", "data.columns", "data.documents")
+USED = {  # The settings of the commands that do not train, by prefix.
+    "audit": (*_READING, "attack.", "adversaries."),
+    "evaluate": (*_READING, "translation."),
+    "calibrate": _READING,
+    "register": ("model", "reader."),
+}
+T = TypeVar("T")
 
 
 class Tracker:
@@ -52,14 +60,15 @@ class Tracker:
         self.run_id = run_id
         self.failure: str | None = None
 
-    def attempt(self, action: Callable[["MlflowClient"], object]) -> None:
+    def attempt(self, action: Callable[["MlflowClient"], T]) -> T | None:
         if self._client is None or self.failure:
-            return
+            return None
         try:
-            action(self._client)
+            return action(self._client)
         except Exception as error:  # HTTP, SQL and each artifact store raise their own types.
             self.failure = first_line(error)
             log.warning("MLflow failed (%s); the work goes on without it", self.failure)
+            return None
 
     def may_quote(self) -> bool:
         """Whether the user's text may be uploaded. None stands for a remote store, unasked."""
@@ -81,11 +90,6 @@ class Tracker:
             _log(client, self.run_id, {k: v for k, v in values.items() if k not in known})
 
         self.attempt(action)
-
-    def has_metric(self, key: str) -> bool:
-        found: list[bool] = []
-        self.attempt(lambda client: found.append(key in client.get_run(self.run_id).data.metrics))
-        return any(found)
 
     def tag(self, key: str, value: str) -> None:
         self.attempt(lambda client: client.set_tag(self.run_id, metric_key(key), value))
@@ -120,60 +124,43 @@ class Tracker:
         if dvc:
             self.tag(f"dvc.{name}", dvc)
 
-    def trial(self, trial: Trial, adversaries: list[str]) -> None:
-        """Log a child run, or finish one cut short. Each has every rate, so all compare."""
+    def trial(
+        self, trial: Trial, adversaries: list[str], roles: Sequence[str] = (), verdict: str = ""
+    ) -> None:
+        """Log a child run, or bring it up to date. Each has every rate, so that all compare.
+
+        Once the search is over, `roles` has `chosen` or `default`, and `verdict` the reason.
+        """
+        name, outcome = f"trial-{trial.number:03d}", trial.outcome
+        rates = {f"rate.{a}": round(trial.policy.rates.get(a, 0.0), 4) for a in adversaries}
+        setup = {"round": trial.round, "budget": trial.budget, "seed": trial.seed}
+        tags = {f"advqa.{role}": str(role in roles).lower() for role in ("chosen", "default")}
+        tags["mlflow.runName"] = f"{name} ({', '.join(roles)})" if roles else name
+        tags["advqa.search"] = tags["mlflow.note.content"] = verdict if roles else ""
+        metrics: dict[str, float | None] = {}
+        if outcome:  # MLflow's comparison opens on the first metric.
+            metrics = {"reward": outcome.reward, "slack": outcome.slack, **outcome.metrics}
+            tags["advqa.keeps_constraint"] = str(outcome.feasible).lower()
+        else:
+            tags["advqa.failure"] = first_line(trial.failure)
 
         def action(client: "MlflowClient") -> None:
-            name, experiment = _trial_name(trial.number), client.get_run(self.run_id).info
-            child = self._children(client, name).get(name)
-            if child and child.info.status in ("FINISHED", "FAILED"):
-                return
-            tags = {"mlflow.parentRunId": self.run_id, "advqa.command": "trial"}
-            if trial.failure:
-                tags["advqa.failure"] = first_line(trial.failure)
-            if trial.outcome:
-                tags["advqa.keeps_constraint"] = str(trial.outcome.feasible).lower()
+            experiment = client.get_run(self.run_id).info.experiment_id
+            query = f"tags.mlflow.parentRunId = '{self.run_id}' and run_name LIKE '{name}%'"
+            parent = {"mlflow.parentRunId": self.run_id, "advqa.command": "trial"}
             started = int(1000 * (time.time() - trial.seconds))
-            child = child or client.create_run(experiment.experiment_id, started, tags, name)
-            rates = {f"rate.{a}": round(trial.policy.rates.get(a, 0.0), 4) for a in adversaries}
-            setup = {"round": trial.round, "budget": trial.budget, "seed": trial.seed}
-            metrics = {"seconds": trial.seconds}
-            if trial.outcome:
-                metrics |= {"reward": trial.outcome.reward, **trial.outcome.metrics}
-                metrics |= {} if trial.outcome.slack is None else {"slack": trial.outcome.slack}
-            due = {k: v for k, v in metrics.items() if metric_key(k) not in child.data.metrics}
-            _log(client, child.info.run_id, {**rates, **setup, **trial.hyperparameters}, due)
+            found = [
+                r
+                for r in client.search_runs([experiment], query)
+                if r.info.run_name.split()[0] == name
+            ]
+            child = found[0] if found else client.create_run(experiment, started, parent, name)
+            due = {} if child.data.metrics else {k: v for k, v in metrics.items() if v is not None}
+            _log(client, child.info.run_id, {**rates, **setup, **trial.hyperparameters}, due, tags)
             ended = child.info.start_time + int(1000 * trial.seconds)
-            status = "FAILED" if trial.failure else "FINISHED"
-            client.set_terminated(child.info.run_id, status, ended)
+            client.set_terminated(child.info.run_id, "FINISHED" if outcome else "FAILED", ended)
 
         self.attempt(action)
-
-    def mark_trials(self, roles: Mapping[int, Sequence[str]]) -> None:
-        """Tag and name the child runs as `chosen` or `default`, or no longer so."""
-
-        def action(client: "MlflowClient") -> None:
-            children = self._children(client)
-            for number, own in roles.items():
-                name = _trial_name(number)
-                title = f"{name} ({', '.join(own)})" if own else name
-                if (child := children.get(name)) and child.info.run_name != title:
-                    for role in ("chosen", "default"):
-                        client.set_tag(child.info.run_id, f"advqa.{role}", str(role in own).lower())
-                    client.update_run(child.info.run_id, name=title)
-
-        self.attempt(action)
-
-    def _children(self, client: "MlflowClient", prefix: str = "trial-") -> dict[str, Any]:
-        """By their names without the roles."""
-        query = f"tags.mlflow.parentRunId = '{self.run_id}' and run_name LIKE '{prefix}%'"
-        experiment = client.get_run(self.run_id).info.experiment_id
-        found = client.search_runs([experiment], query, max_results=50000)
-        return {run.info.run_name.split()[0]: run for run in found}
-
-
-def _trial_name(number: int) -> str:
-    return f"trial-{number:03d}"
 
 
 def metric_key(name: str) -> str:
@@ -200,18 +187,19 @@ def tracked(
         with reaching_mlflow("; --no-register runs without the registry, --no-track without both"):
             find_model(client, config.tracking.name)
     with reaching_mlflow("; --no-track runs without it"):
-        close_abandoned(client)
+        _close_abandoned(client)
         run_id = _open_run(client, config, command, out, memory)
         info = client.get_run(run_id).info
     where, quoting = run_line(info.experiment_id, run_id), config.tracking.upload_examples
     if quoting is None and is_local(tracking_uri()) and is_local(info.artifact_uri):
         quoting = True
     tracker = Tracker(client, run_id, quoting)
-    tracker.parameters(to_flat(config))
+    used = USED.get(command, "")
+    tracker.parameters({k: value for k, value in to_flat(config).items() if k.startswith(used)})
     tracker.attempt(lambda client: client.log_dict(run_id, to_tree(config), "config.yaml"))
     status = "FAILED"
     try:
-        with alive(run_id):
+        with FileLock(_locks() / run_id):
             yield tracker
         status = "FINISHED"
     except KeyboardInterrupt:
@@ -219,6 +207,7 @@ def tracked(
         raise
     finally:
         tracker.attempt(lambda client: client.set_terminated(run_id, status))
+        remove(_locks() / run_id)
     if tracker.failure:
         kept = f"the results are kept in {out}; " if out else ""
         raise InputError(
@@ -232,47 +221,42 @@ def tracked(
 def _open_run(
     client: "MlflowClient", config: Config, command: str, out: Path | None, memory: Path | None
 ) -> str:
+    from mlflow.utils.git_utils import get_git_commit
+
     name = f"{command}-{out.absolute().name}" if out else command
-    run_id, earlier = os.environ.get("MLFLOW_RUN_ID"), _remembered(memory)
-    if not run_id:
-        experiment = open_experiment(client, config.tracking.experiment)
-        known = earlier and client.search_runs([experiment], f"run_id = '{earlier}'")
-        run_id = earlier if known else client.create_run(experiment, run_name=name).info.run_id
+    tags = {"advqa.command": command, "advqa.base_model": config.model}
+    if not (run_id := os.environ.get("MLFLOW_RUN_ID")):
+        experiment, run = open_experiment(client, config.tracking.experiment), None
+        if memory and memory.exists():
+            with refusing_damage(memory):
+                run = if_found(client.get_run, read_stored(memory, FORMAT)["run_id"])
+        if not run or (run.info.experiment_id, run.info.lifecycle_stage) != (experiment, "active"):
+            run = client.create_run(experiment, run_name=name)
+            tags["mlflow.source.name"] = f"advqa {command}"
+            tags["mlflow.source.git.commit"] = get_git_commit(os.curdir) or ""
+        run_id = str(run.info.run_id)
     client.update_run(run_id, "RUNNING", name)
-    client.set_tag(run_id, "advqa.command", command)
-    client.set_tag(run_id, "advqa.base_model", config.model)
-    if "mlflow.source.name" not in client.get_run(run_id).data.tags:
-        client.set_tag(run_id, "mlflow.source.name", f"advqa {command}")
-        if commit := _git_commit():
-            client.set_tag(run_id, "mlflow.source.git.commit", commit)
+    _log(client, run_id, tags={key: value for key, value in tags.items() if value})
     if memory:
         write_json(memory, {"format": FORMAT, "run_id": run_id})
-    return str(run_id)
+    return run_id
 
 
-def _remembered(memory: Path | None) -> str:
-    if not (memory and memory.exists()):
-        return ""
-    try:
-        document = read_json(memory)
-    except InputError:
-        document = None
-    run_id = document.get("run_id") if isinstance(document, dict) else None
-    require(
-        isinstance(run_id, str) and re.fullmatch(r"[\w-]+", run_id) and "format" in document,
-        f"{memory} is damaged: delete it and run the same command again. It only names the "
-        "MLflow run, so the work goes on where it stopped, in a new run",
-    )
-    return str(check_format(document, FORMAT, memory)["run_id"])
+def _locks() -> Path:
+    """Has a file for each run of this machine on this store. Its process holds a lock on it."""
+    return cache_dir("running", digest(tracking_uri()))
 
 
-def _git_commit() -> str:
-    """The commit of the repository that the user works in, if any."""
-    try:
-        command = ["git", "rev-parse", "--verify", "--quiet", "HEAD"]
-        return subprocess.run(command, capture_output=True, text=True, check=False).stdout.strip()
-    except FileNotFoundError:
-        return ""
+def _close_abandoned(client: "MlflowClient") -> None:
+    """End the runs of killed processes, and their trials, which would stay RUNNING for good."""
+    for path in _locks().iterdir():
+        with suppress(Timeout), FileLock(path, blocking=False):
+            experiments = [experiment.experiment_id for experiment in client.search_experiments()]
+            for key in ("run_id", "tags.mlflow.parentRunId"):
+                query = f"{key} = '{path.name}' and status = 'RUNNING'"
+                for run in client.search_runs(experiments, query):
+                    client.set_terminated(run.info.run_id, "KILLED")
+            remove(path)
 
 
 def _log(
@@ -280,15 +264,18 @@ def _log(
     run_id: str,
     parameters: Mapping[str, object] | None = None,
     metrics: Mapping[str, float] | None = None,
+    tags: Mapping[str, str] | None = None,
     step: int = 0,
 ) -> None:
-    from mlflow.entities import Metric, Param
+    from mlflow.entities import Metric, Param, RunTag
 
     now = int(1000 * time.time())
-    params = (Param(metric_key(k), str(v)[:6000]) for k, v in (parameters or {}).items())
-    values = (Metric(metric_key(k), float(v), now, step) for k, v in (metrics or {}).items())
-    while any(batch := (list(islice(values, BATCH)), list(islice(params, BATCH)))):
-        client.log_batch(run_id, *batch)
+    client.log_batch(
+        run_id,
+        [Metric(metric_key(k), float(v), now, step) for k, v in (metrics or {}).items()],
+        [Param(metric_key(k), str(v)[:6000]) for k, v in (parameters or {}).items()],
+        [RunTag(*pair) for pair in (tags or {}).items()],
+    )
 
 
 def flat_scores(prefix: str, scores: Robustness, each: bool = True) -> dict[str, float]:

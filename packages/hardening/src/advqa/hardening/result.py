@@ -12,6 +12,7 @@ from advqa.core.results import Result
 from advqa.evaluation import Audit, Comparison, Decision
 from advqa.evaluation import decision as rule
 from advqa.evaluation.audits.audit import Confidences, confidences_summary
+from advqa.evaluation.audits.threats import Threat, compared_threats
 from advqa.evaluation.labels import label_caveats
 from advqa.evaluation.scores import Scorecard
 from advqa.hardening.folder import BASE, FORMAT, HARDENED
@@ -90,6 +91,12 @@ class HardenResult(Result):
         return {name: {f"{a} - {b}": compared(name, a, b) for a, b in pairs} for name in self.tests}
 
     @cached_property
+    def threats(self) -> dict[str, list[Threat]]:
+        """By test set, the right answers of the base and of the hardened model."""
+        tests = {name: self.audits[name] for name in self.tests}
+        return {name: compared_threats(its[BASE], its[HARDENED]) for name, its in tests.items()}
+
+    @cached_property
     def bought(self) -> dict[str, dict[str, Comparison]]:
         """By test set and defence, what it adds to the base model and the defences before it."""
         found = {}
@@ -127,9 +134,15 @@ class HardenResult(Result):
         return [*self.splits.notes, f"{size}, {reach}. {scope}"]
 
     def summary(self) -> dict[str, Any]:
-        dev = self.against_base.comparisons[DEV]
+        dev, decision = self.against_base.comparisons[DEV], self.decision
         return {
             "format": FORMAT,
+            "decision": {
+                "ship": decision.passed,
+                "reasons": list(decision.reasons),
+                "against": decision.rival,
+                "differences": decision.comparison and decision.comparison.summary(),
+            },
             "verdict": self.verdict,
             "reservations": self.findings[1:],
             "notes": self.notes,
@@ -158,6 +171,7 @@ class HardenResult(Result):
             "coverage": base.coverage,
             "skipped": base.attacks.skipped,
             "models": models,
+            "threats": [threat.summary() for threat in self.threats[name]],
             "differences": {pair: its.summary() for pair, its in self.comparisons[name].items()},
             "defences": {defence: its.summary() for defence, its in self.bought[name].items()},
             "detectable": self.against_base.comparisons[name].difference(WORST).detectable,

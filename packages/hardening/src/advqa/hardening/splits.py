@@ -19,6 +19,7 @@ from advqa.hardening.adapting.material import Material, read_material
 from advqa.hardening.settings import DataSettings
 
 log = logging.getLogger(__name__)
+SAMPLE_NOTE = "These numbers come from a small bundled sample: they only show the steps."
 FORMAT = 1
 TRAIN, DEV, TARGET_REWARD, TARGET_TEST = "train", "dev", "target-reward", "target-test"
 DEV_CLEAN = "dev-clean"
@@ -165,7 +166,7 @@ def prepare(data: DataSettings, seed: int, *, testing: bool = True, **given: Dat
     elif not train:
         require(not (dev or tests), "--dev and --test need --train, the data to harden on")
         train = [Source("sample", "the bundled sample", bundled_sample())]
-        splits.note("These numbers come from a small bundled sample: they only show the steps.")
+        splits.note(SAMPLE_NOTE)
     elif cut := [name for name, its in ((DEV, dev), ("test", tests or not testing)) if not its]:
         splits.note(
             f"{' and '.join(cut).capitalize()} {'are' if cut[1:] else 'is'} cut from the training "

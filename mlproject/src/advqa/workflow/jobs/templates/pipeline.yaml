@@ -52,7 +52,7 @@ stages:
       [results/data, results/bank, results/baseline, results/search, results/model,
        results/evaluation, results/metrics.json]
     params: [model, teacher]
-    outs: [results/plots, results/report.html]
+    outs: [results/plots, results/report.html, results/summary.md]
 
   register:
     cmd: advqa stage register --config params.yaml --out results
@@ -67,6 +67,7 @@ stages:
       - results/metrics.json
       - results/plots
       - results/report.html
+      - results/summary.md
     params: [tracking]
     outs:
       - results/registration.json: {cache: false}

@@ -12,6 +12,7 @@ from advqa.core.attack_set import CLEAN
 from advqa.core.example import SEPARATOR
 from advqa.core.predictions import Prediction
 from advqa.evaluation.audits.audit import Audit
+from advqa.evaluation.rightness import is_right
 from advqa.evaluation.robustness import AttackEffect
 from advqa.evaluation.scoring import in_inserted_text
 
@@ -41,6 +42,12 @@ class Case:
         """The wrong answer's place, which scores zero whatever its words."""
         return in_inserted_text(self.variant, self.fooled)
 
+    @property
+    def gold(self) -> str:
+        """The accepted answer by which `clean` is right; empty where there is none."""
+        golds, text = self.variant.gold_texts, self.clean.text
+        return min(golds, key=lambda gold: (gold != text, not is_right(text, [gold])), default="")
+
     def row(self) -> dict[str, Any]:
         row = {
             "id": self.variant.id,
@@ -62,7 +69,8 @@ class Case:
         variant = self.variant
         edits = variant.inserted + variant.changed
         marks = [(span, "edit") for span in edits]
-        marks += [(answer.span, "gold") for answer in variant.answers[:1]]
+        matched = sorted(variant.answers, key=lambda answer: answer.text != self.gold)
+        marks += [(answer.span, "gold") for answer in matched[:1]]
         if self.fooled.start is not None and self.fooled.end is not None:
             place = self.fooled.passage, self.fooled.start, self.fooled.end
             marks.append((variant.context_span(*place), "wrong"))
@@ -76,9 +84,7 @@ class Case:
             for start, end in pairwise(sorted(inside)):
                 text = variant.context[start:end]
                 names = [name for span, name in own if span.overlaps(Span(start, end))]
-                if not names and len(text) > 3 * margin:
-                    text = f"{text[:margin]} […] {text[-margin:]}"
-                pieces.append((text, names))
+                pieces.append((text if names else shortened(text, margin), names))
             title = f"Passage {number}, added" if added else f"Passage {number}"
             shown.append((title if variant.passages else "", pieces))
         return shown
@@ -97,6 +103,13 @@ class Group:
     name: str
     cases: list[Case]
     out_of: int
+
+
+def shortened(text: str, margin: int) -> str:
+    """A long text's two ends, each of up to `margin` characters and cut between words."""
+    if len(text) <= 3 * margin:
+        return text
+    return f"{text[:margin].rsplit(' ', 1)[0]} […] {text[-margin:].split(' ', 1)[-1]}"
 
 
 def fooled_groups(audit: Audit) -> list[Group]:

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any
 
 from advqa.core.results import Result
 from advqa.evaluation.audits.audit import FORMAT, Audit, Confidences, confidences_summary
 from advqa.evaluation.audits.gate import Calls, GateDecision
 from advqa.evaluation.audits.pairing import AuditComparison
+from advqa.evaluation.audits.threats import Threat, audit_threats
 from advqa.evaluation.labels import label_caveat, label_summary
 
 
@@ -47,6 +49,10 @@ class AuditResult(Result):
     @property
     def robust_f1(self) -> float:
         return self.audit.robustness.robust.f1
+
+    @cached_property
+    def threats(self) -> list[Threat]:
+        return audit_threats(self.audit)
 
     @property
     def caveat(self) -> str:
@@ -105,6 +111,7 @@ class AuditResult(Result):
             "skipped": audit.attacks.skipped,
             **audit.summary(),
             "families": {n: its | {"adversaries": members[n]} for n, its in families.items()},
+            "threats": [threat.summary() for threat in self.threats],
             "confidence": confidences_summary(self.confidence),
             **optional,
             **label_summary(audit.examples),

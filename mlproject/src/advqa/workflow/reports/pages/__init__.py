@@ -1,1 +1,0 @@
-"""report.html: one file that needs no network and runs no script."""
