@@ -36,7 +36,7 @@ def test_an_epoch_counts_variants_at_the_size_of_their_excerpt(tiny_model):
 
 
 def test_an_excerpt_has_a_sentence():
-    with pytest.raises(InputError, match="at least 1, not 0"):
+    with pytest.raises(InputError, match="sentences is 0"):
         load_config(None, {"mixture.sentences": 0})
 
 

@@ -24,6 +24,7 @@ from advqa.core.attack_set import AttackSet, adversary_of, interleaved, original
 from advqa.core.errors import require
 from advqa.core.example import data_digest, find_answers
 from advqa.core.predictions import Prediction
+from advqa.core.user_code import name_of
 
 log = logging.getLogger(__name__)
 _DATA_SUFFIXES = (".jsonl", ".json", ".csv", ".tsv", ".parquet")
@@ -44,6 +45,8 @@ class AttackSettings:
     """Variants for each question and adversary; the worst one counts."""
 
     def __post_init__(self) -> None:
+        names = (name_of(a, "an adversary") if callable(a) else a for a in self.adversaries)
+        object.__setattr__(self, "adversaries", tuple(names))
         check_adversaries([name for name in self.adversaries if not is_variant_file(name)])
         require(1 <= self.variants <= 100, f"attack.variants must be 1 to 100, not {self.variants}")
 

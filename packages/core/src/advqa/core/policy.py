@@ -9,6 +9,7 @@ from typing import Any
 from advqa.core.errors import InputError, require
 from advqa.core.seeding import generator
 from advqa.core.storage import check_format, read_json, write_json
+from advqa.core.user_code import name_of
 
 FORMAT = 1
 MAX_TOTAL_RATE = 100
@@ -22,7 +23,7 @@ class PolicyEntry:
     rate: float
 
     def __post_init__(self) -> None:
-        require(isinstance(self.adversary, str), f"{self.adversary!r} is no adversary's name")
+        object.__setattr__(self, "adversary", name_of(self.adversary, "an adversary"))
         valid = isinstance(self.rate, int | float) and math.isfinite(self.rate) and self.rate >= 0
         require(valid, f"the rate of {self.adversary} must be a number from 0, not {self.rate!r}")
 

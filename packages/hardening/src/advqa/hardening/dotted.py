@@ -7,6 +7,7 @@ from typing import Any, TypeVar, get_origin, get_type_hints
 from pydantic import TypeAdapter, ValidationError
 
 from advqa.core.errors import InputError, require, unknown
+from advqa.core.user_code import name_of
 
 Flat = dict[str, Any]
 """Settings by their dotted keys, such as `train.epochs`."""
@@ -25,9 +26,18 @@ def flatten(tree: Mapping[str, Any], kind: Any, prefix: str = "") -> Iterator[tu
             require(isinstance(section, Mapping), f"{prefix}{name} is a section, not one setting")
             yield from flatten(section, hints[name], f"{prefix}{name}.")
         elif get_origin(hints[name]) is tuple and not isinstance(value, list | tuple):
-            yield prefix + name, [] if value is None else [value]
+            yield prefix + name, [] if value is None else [with_names(value)]
         else:
-            yield prefix + name, value
+            yield prefix + name, with_names(value)
+
+
+def with_names(value: Any) -> Any:
+    """A setting's value, with the name of each function or class in its place."""
+    if isinstance(value, Mapping):
+        return {with_names(key): item for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(map(with_names, value))
+    return name_of(value, "a setting") if callable(value) else value
 
 
 def build(kind: type[T], settings: Flat) -> T:

@@ -1,10 +1,11 @@
-"""What a user can set about hardening. docs/settings.md describes it."""
+"""What a user can set about hardening. `preset` checks types and ranges; see docs/settings.md."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field, NonNegativeInt, PositiveInt
 
 from advqa.adversaries import ALL_ADVERSARIES, AdversarySettings
 from advqa.adversaries.attack_sets import Attacker, AttackSettings, is_variant_file
@@ -15,9 +16,14 @@ from advqa.core.identity import Identity
 from advqa.core.seeding import file_digest
 from advqa.core.user_code import code_digest
 from advqa.evaluation.translation import TranslationSettings
+from advqa.hardening.dotted import with_names
 from advqa.reader.defences import DEFAULT_RANKER, NAMES
 from advqa.search import SearchSettings
 from advqa.training import TrainSettings
+
+Few = Annotated[int, Field(ge=1, le=100)]
+Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
 
 @dataclass(frozen=True)
@@ -32,11 +38,11 @@ class DataSettings:
     """Each file is reported by itself; by default one is cut from `train`."""
     target: tuple[str, ...] = ()
     """Another domain or language: half is a reward, half a test set."""
-    train_limit: int | None = None
+    train_limit: PositiveInt | None = None
     """A seeded sample of this many questions, even over the domains; the next two are for each
     set."""
-    dev_limit: int | None = None
-    test_limit: int | None = None
+    dev_limit: PositiveInt | None = None
+    test_limit: PositiveInt | None = None
     strict: bool = False
     """Refuse a file that needs a repair."""
     columns: dict[str, str] = field(default_factory=dict)
@@ -45,20 +51,13 @@ class DataSettings:
     """Gives passages to rows that have none; by default the first folder in `adapt`."""
     adapt: tuple[str, ...] = ()
     """Files of unlabelled questions, and folders of documents, for the teacher to label."""
-    adapt_limit: int | None = None
+    adapt_limit: PositiveInt | None = None
     """Questions of those to train on; by default `train_limit`."""
-    target_limit: int | None = None
+    target_limit: PositiveInt | None = None
     """Questions in the target's reward half; by default `dev_limit`."""
-    keep_questions: int = 0
+    keep_questions: NonNegativeInt = 0
     """With any, `harden` lowers each model's `train.keep` until `reward.tolerance` holds on up to
     this many clean dev questions."""
-
-    def __post_init__(self) -> None:
-        for name in ("train_limit", "dev_limit", "test_limit", "adapt_limit", "target_limit"):
-            value = getattr(self, name)
-            require(value is None or value > 0, f"data.{name} must be at least 1, not {value}")
-        count = self.keep_questions
-        require(count >= 0, f"data.keep_questions must be 0 or more, not {count}")
 
     @property
     def reading(self) -> dict[str, Any]:
@@ -78,17 +77,16 @@ class MixtureSettings:
     """What the search and the uniform model draw from; by default all built-ins."""
     default: dict[str, float] = field(default_factory=dict)
     """The rates to beat; by default `adversaries` equally, at a total of 1."""
-    sentences: int | None = None
+    sentences: PositiveInt | None = None
     """Make the training variants from an excerpt of this many sentences around the answer; by
     default from the whole passage."""
-    worst_of: int = 1
+    worst_of: Few = 1
     """Candidates for each training variant; the one that hurts the base model most is kept."""
 
     def __post_init__(self) -> None:
-        count = self.sentences
-        require(count is None or count > 0, f"mixture.sentences must be at least 1, not {count}")
-        tried = self.worst_of
-        require(1 <= tried <= 100, f"mixture.worst_of must be 1 to 100, not {tried}")
+        vars(self).update(
+            adversaries=with_names(self.adversaries), default=with_names(self.default)
+        )
         check_adversaries([*self.adversaries, *self.default])
         Policy.from_rates(self.default)
 
@@ -97,37 +95,33 @@ class MixtureSettings:
 class TrialSettings:
     """How a search trial differs from the final training."""
 
-    share: float = 0.25
+    share: Annotated[float, Field(gt=0, le=1)] = 0.25
     """The share of the questions and steps that a short trial, or a specialist, gets."""
     model: str | None = None
     """A smaller model that stands in during the search."""
-    min_dev: int = 0
+    min_dev: NonNegativeInt = 0
     """With fewer labelled questions behind the reward, no trial is run."""
     needs_target: bool = False
     """Without a target, no trial is run."""
     merge: bool = False
     """Train a specialist for each family once, and let each trial merge them rather than train."""
 
-    def __post_init__(self) -> None:
-        require(self.min_dev >= 0, f"trial.min_dev must be 0 or more, not {self.min_dev}")
-        require(0 < self.share <= 1, f"trial.share must be above 0 and at most 1, not {self.share}")
-
 
 @dataclass(frozen=True)
 class RewardSettings:
     """The reward is a weighted mean of up to four scores."""
 
-    robust: float = 1.0
+    robust: Amount = 1.0
     """The weight of F1 under attack on dev."""
-    clean: float = 0.0
+    clean: Amount = 0.0
     """The weight of clean F1 on dev."""
-    target: float = 1.0
+    target: Amount = 1.0
     """The weight of F1 on the target's reward half, if there is a target."""
-    custom: float = 1.0
+    custom: Amount = 1.0
     """The weight of `function`, if there is one."""
     function: str | None = None
-    """`module:name` of a function that takes a `Reader` and returns a number."""
-    tolerance: float | None = 1.0
+    """A function that takes a `Reader` and returns a number, or its `module:name`."""
+    tolerance: Amount | None = 1.0
     """How far clean dev F1 may fall below the base model's; null for no constraint."""
     smooth: bool = True
     """Use expected F1, which is less noisy."""
@@ -138,9 +132,7 @@ class RewardSettings:
     question's worst variant."""
 
     def __post_init__(self) -> None:
-        for name in ("robust", "clean", "target", "custom", "tolerance"):
-            value = getattr(self, name) or 0
-            require(0 <= value < math.inf, f"reward.{name} must be 0 or more, not {value}")
+        vars(self).update(function=with_names(self.function))
 
 
 WEIGHTS = "weights"
@@ -154,15 +146,13 @@ class GenerationSettings:
     """The Hugging Face model that writes the questions: seq2seq, chat or causal."""
     prompt: str = PROMPT
     """What the writer is given; `{context}` and `{answer}` are filled in."""
-    per_passage: int = 6
+    per_passage: Few = 6
     """The most answers that are tried in a passage."""
 
     def __post_init__(self) -> None:
         require(self.writer.strip(), "generate.writer must name a Hugging Face model")
         for slot in ("{context}", "{answer}"):
             require(slot in self.prompt, f"generate.prompt must contain {slot}")
-        count = self.per_passage
-        require(1 <= count <= 100, f"generate.per_passage must be 1 to 100, not {count}")
 
 
 @dataclass(frozen=True)
@@ -170,8 +160,8 @@ class HardeningSettings:
     """Plain fine-tuning with none of the guards of clean accuracy. `preset` gives the recipes."""
 
     preset: str | None = None
-    seed: int = 0
-    training_seed: int | None = None
+    seed: Seed = 0
+    training_seed: Seed | None = None
     """Stands in for `seed` in training and its variants, but not in splits or test attacks."""
     defences: tuple[str, ...] = ()
     """Any of `weights`, `repair` and `rank`; by default all that suit the data's language."""
@@ -193,8 +183,6 @@ class HardeningSettings:
     def __post_init__(self) -> None:
         for name in set(self.defences) - set(DEFENCES):
             raise unknown("defence", name, DEFENCES)
-        for seed in (self.seed, self.final_seed):
-            require(0 <= seed < 2**32, f"the seed must be from 0 to 2**32 - 1, not {seed}")
 
     @property
     def trains(self) -> bool:

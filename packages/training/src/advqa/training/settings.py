@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from advqa.core.errors import require, unknown
+from advqa.core.user_code import name_of
 
 OBJECTIVES = ("plain", "grla", "adva", "alum")
 ENGINES = ("auto", "ddp", "zero1", "zero2", "zero3")
@@ -44,7 +45,7 @@ class TrainSettings:
     )
 
     objective: str = "plain"
-    """`plain`, `grla`, `adva` or `alum`; your own as `module:name`; or a sum, `grla+alum`."""
+    """`plain`, `grla`, `adva` or `alum`; your own, or its `module:name`; or a sum, `grla+alum`."""
     learning_rate: float = 3e-5
     """The peak, reached when the warm-up ends."""
     batch_size: int = 16
@@ -129,6 +130,7 @@ class TrainSettings:
     This wants a learning rate several times as high."""
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "objective", name_of(self.objective, "train.objective"))
         for name in self.objectives:
             if name not in OBJECTIVES and ":" not in name:
                 raise unknown("objective", name, [*OBJECTIVES, "module:name"])
