@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from advqa.core import InputError, Policy
-from advqa.search import Candidate
+from advqa.search import Candidate, Factor
 
 
 @pytest.fixture
@@ -62,3 +62,21 @@ def test_a_space_that_breaks_the_contract_is_refused_by_name(run, module, space,
         module.space = space
     with pytest.raises(InputError, match=message):
         run(rate_of_b, space="mine:space")
+
+
+def test_a_space_and_a_factor_may_be_given_as_objects(run):
+    def shout(example, rng):
+        return example
+
+    def space(factors, settings):
+        return one_of(factors, settings)
+
+    def objective(candidate):
+        return candidate.policy.rates.get(Factor(shout).name, 0)
+
+    result = run(objective, ["a", shout], space=space)
+    assert result.policy == Policy.from_rates({shout: result.policy.total})
+    with pytest.raises(InputError, match=r"search\.space was"):
+        run(objective, ["a", shout], space=lambda *given: one_of(*given, scale=0.5))
+    with pytest.raises(InputError, match="must be a name or a function, not 3"):
+        run(objective, ["a", 3])

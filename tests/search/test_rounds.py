@@ -224,3 +224,10 @@ def test_the_hyperparameter_stage_reaches_both_sides_of_the_present_learning_rat
     assert min(rates) < 4e-5 < max(rates)
     with pytest.raises(InputError, match="another space for the hyperparameters"):
         run(rate_of_a, hyperparameters={"learning_rate": 1e-3}, **plan)
+
+
+@pytest.mark.parametrize(("trials", "idle"), [(11, True), (12, False)])
+def test_a_controller_that_can_learn_nothing_says_so(run, caplog, trials, idle):
+    result = run(rate_of_a, method="rl", space="autoaugment", trials=trials, finalists=0)
+    assert ("in effect a random one" in result.verdict) == idle
+    assert ("in effect a random one" in caplog.text) == idle

@@ -1,10 +1,11 @@
 """What a search may know of the things that it mixes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from advqa.core.errors import require
 from advqa.core.policy import Policy
+from advqa.core.user_code import name_of
 
 # The paper's two rewordings, which its spaces put after another adversary.
 REWORDINGS = ("perturb-answer", "perturb-question")
@@ -25,6 +26,12 @@ class Factor:
     parts: tuple["Factor", ...] = ()
     modifier: bool = False
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "name", name_of(self.name, "an adversary of the search"))
+
+
+Choice = str | Factor | Callable[..., object]
+
 
 def named(name: str) -> Factor:
     """What a name alone tells: `a+b` is a combination, in the family of `a`."""
@@ -35,9 +42,12 @@ def named(name: str) -> Factor:
     return Factor(name, REWORDINGS[0] if modifier else name, (), modifier)
 
 
-def as_factors(adversaries: Sequence[str | Factor]) -> list[Factor]:
+def as_factors(adversaries: Sequence[Choice]) -> list[Factor]:
     """In the order of their names, so that the caller's order changes no result."""
-    factors = [named(one) if isinstance(one, str) else one for one in adversaries]
+    factors = [
+        one if isinstance(one, Factor) else named(name_of(one, "an adversary"))
+        for one in adversaries
+    ]
     names = [factor.name for factor in factors]
     require(names, "the search has no adversary to choose from: name at least one")
     repeated = sorted({name for name in names if names.count(name) > 1})

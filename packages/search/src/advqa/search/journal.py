@@ -27,19 +27,17 @@ class Entry:
     """A trial, and what resuming needs beside it.
 
     Attributes:
-        slot: Names the trial's place in the plan; a filled slot is never run again.
         point: Where the candidate lies in its space, for telling the method again.
         elapsed: Seconds that the search had used when the trial ended, over all its runs.
     """
 
-    slot: str
     point: Point | None
     elapsed: float
     trial: Trial
 
 
 class Journal:
-    """The entries of one search, by slot."""
+    """The entries of one search, by slot: a place in the plan, which is filled only once."""
 
     def __init__(self, path: Path, identity: Mapping[str, object]) -> None:
         self.path = path
@@ -50,8 +48,7 @@ class Journal:
         *lines, torn = content.split(b"\n")
         self._check_header(lines[0] if lines else b"", identity)
         for number, line in enumerate(lines[1:], 2):
-            entry = self._parse(line, number)
-            self.entries[entry.slot] = entry
+            self._read(line, number)
         if torn:
             logger.warning("%s ends in a half-written trial, which will run again", path)
             os.truncate(path, len(content) - len(torn))
@@ -60,19 +57,15 @@ class Journal:
     def trials(self) -> tuple[Trial, ...]:
         return tuple(sorted((e.trial for e in self.entries.values()), key=lambda t: t.number))
 
-    def append(self, entry: Entry) -> None:
+    def append(self, slot: str, entry: Entry) -> None:
         """Add an entry. It is on the disk when this returns."""
-        record = asdict(entry.trial) | {
-            "policy": entry.trial.policy.to_dict(),
-            "slot": entry.slot,
-            "point": entry.point,
-            "elapsed": entry.elapsed,
-        }
+        record = asdict(entry.trial) | {"policy": entry.trial.policy.to_dict()}
+        record |= {"slot": slot, "point": entry.point, "elapsed": entry.elapsed}
         with self.path.open("a", encoding="utf-8", newline="\n") as file:
             file.write(json.dumps(record) + "\n")
             file.flush()
             os.fsync(file.fileno())
-        self.entries[entry.slot] = entry
+        self.entries[slot] = entry
 
     def _check_header(self, line: bytes, identity: Mapping[str, object]) -> None:
         try:
@@ -92,13 +85,13 @@ class Journal:
             "undo the change to resume, or delete the file to start again",
         )
 
-    def _parse(self, line: bytes, number: int) -> Entry:
+    def _read(self, line: bytes, number: int) -> None:
         try:
             record: dict[str, Any] = dict(json.loads(line))
             slot, point, elapsed = (record.pop(name) for name in ("slot", "point", "elapsed"))
             record["policy"] = Policy.from_dict(record["policy"])
             record["outcome"] = record["outcome"] and Outcome(**record["outcome"])
-            return Entry(slot, point and tuple(point), elapsed, Trial(**record))
+            self.entries[slot] = Entry(point and tuple(point), elapsed, Trial(**record))
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(
                 f"{self.path}, line {number}, is damaged: delete that line to run its trial again"

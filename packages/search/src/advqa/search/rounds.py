@@ -1,5 +1,6 @@
 """The course of a search: short trials, then longer ones for the best few, then a verdict."""
 
+import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -10,19 +11,21 @@ from types import MappingProxyType
 from advqa.core.errors import require, unknown
 from advqa.core.policy import Policy
 from advqa.core.seeding import digest, generator
-from advqa.search.factors import Factor, as_factors
+from advqa.search.factors import Choice, as_factors
 from advqa.search.journal import open_journal
 from advqa.search.methods import make_method
-from advqa.search.runner import Execute, Runner, Task
-from advqa.search.settings import SearchSettings, planned_budget
+from advqa.search.runner import Execute, Runner
+from advqa.search.settings import UPDATE_EVERY, SearchSettings, planned_budget
 from advqa.search.spaces import HyperparameterSpace, Space, describes, policy_space
 from advqa.search.trial import Candidate, Objective, Outcome, SearchResult, Trial, attempt
 from advqa.search.verdict import decide, trade_off_front
 
+logger = logging.getLogger(__name__)
+
 
 def search(
     objective: Objective,
-    adversaries: Sequence[str | Factor],
+    adversaries: Sequence[Choice],
     settings: SearchSettings,
     *,
     journal: Path,
@@ -38,7 +41,7 @@ def search(
         objective: Scores a `Candidate`. If it raises, the trial is recorded as failed and the
             search goes on, unless it raises `InputError`. Each Ray worker unpickles it once and
             keeps it, so it can load its model on first use.
-        adversaries: Names, or `Factor`s that also say how they are related.
+        adversaries: Names or functions, or `Factor`s that also say how they are related.
         journal: Finished trials go to this file. Call again with it to resume, or with more
             `trials` to extend.
         default: The policy to beat; unless given, all adversaries equally at a total rate of 1,
@@ -60,6 +63,8 @@ def search(
         if name not in names:
             raise unknown("adversary in the default policy", name, names)
     space = policy_space(factors, settings, default)
+    if idle := _idle_controller(settings, settings.trials):
+        logger.warning("%s", idle)
     fixed = {
         **identity,
         "search.method": settings.method,
@@ -83,6 +88,8 @@ def search(
     trials = record.trials
     if failed := sum(trial.outcome is None for trial in trials):
         sentences.append(f"{failed} of {len(trials)} trials failed.")
+    if idle := _idle_controller(settings, sum(trial.round == "explore" for trial in trials)):
+        sentences.append(idle)
     if runner.cut_short:
         sentences.append(f"The time budget ended the search after {len(trials)} trials.")
     return SearchResult(
@@ -92,6 +99,16 @@ def search(
         front=trade_off_front([trial for trial in trials if trial.round == "explore"]),
         kept_default=winner is None,
         verdict=" ".join(sentences),
+    )
+
+
+def _idle_controller(settings: SearchSettings, trials: int) -> str:
+    """Empty unless `rl` has too few trials to learn from any. The default's may teach nothing."""
+    if settings.method != "rl" or trials > UPDATE_EVERY + settings.workers:
+        return ""
+    return (
+        f"The controller is updated after every {UPDATE_EVERY} of its trials, so a search of "
+        f"{trials} is in effect a random one: give it hundreds of trials, or use bayes."
     )
 
 
@@ -117,22 +134,16 @@ class Stage:
         rows = rows or [[trial.outcome] if trial.outcome else None for trial in ranked]
         rivals = [(trial, row) for trial, row in zip(ranked[1:], rows[1:], strict=False) if row]
         short = [ranked[0].outcome, *(trial.outcome for trial, _ in rivals)]
-        verdict = decide(
-            rows[0],
-            [row for _, row in rivals],
-            self.settings.confidence,
-            self.subject,
-            favourite,
-            [outcome.reward for outcome in short if outcome] if favourite is None else (),
-        )
-        winner = None if verdict.winner is None else rivals[verdict.winner][0].candidate
-        return winner, verdict.reason
+        earlier = [outcome.reward for outcome in short if outcome and favourite is None]
+        table, confidence = [row for _, row in rivals], self.settings.confidence
+        winner, reason = decide(rows[0], table, confidence, self.subject, favourite, earlier)
+        return None if winner is None else rivals[winner][0].candidate, reason
 
     def _explore(self, space: Space, default: Candidate) -> list[Trial]:
         """The default's short trial, then those of its distinct scored rivals, best first."""
         settings, runner, journal = self.settings, self.runner, self.runner.journal
         count, seed = settings.trials, self._round_seed(self.short_round)
-        default = replace(default, seed=seed)
+        default = replace(default, seed=seed, round=self.short_round)
         planned = [digest(self.short_round, default.key, index) for index in range(count)]
         done = [journal.entries[slot] for slot in planned if slot in journal.entries]
         require(
@@ -150,14 +161,15 @@ class Stage:
             if not runner.has_time(slots, 1, reserve=planned_budget(settings) - count):
                 break
             if any(slot not in journal.entries for slot in slots):
-                tasks = [] if start else [Task(slots[0], default, default_point)]
-                if open_slots := slots[len(tasks) :]:
+                plan = {} if start else {slots[0]: (default, default_point)}
+                if open_slots := slots[len(plan) :]:
                     # A default that the method is yet to be told of uses up its first proposal.
-                    skipped = sum(task.point is not None for task in tasks)
+                    skipped = 0 if start or default_point is None else 1
                     points = method.ask(skipped + len(open_slots))[skipped:]
                     for slot, point in zip(open_slots, points, strict=True):
-                        tasks.append(Task(slot, replace(space.decode(point), seed=seed), point))
-                runner.run(self.short_round, tasks)
+                        candidate = replace(space.decode(point), seed=seed, round=default.round)
+                        plan[slot] = candidate, point
+                runner.run(plan)
             for entry in (journal.entries[slot] for slot in slots):
                 trials.append(entry.trial)
                 if entry.point is not None:
@@ -181,11 +193,11 @@ class Stage:
         for repeat in range(1, self.settings.repeats + 1 if len(entrants) > 1 else 0):
             name = f"{self.final_round}-{repeat}"
             seed = self._round_seed(name)
-            candidates = [replace(t.candidate, budget=budget, seed=seed) for t in entrants]
-            tasks = [Task(digest(name, candidate.key), candidate) for candidate in candidates]
-            if not self.runner.has_time([task.slot for task in tasks], budget):
+            again = [replace(t.candidate, budget=budget, seed=seed, round=name) for t in entrants]
+            plan = {digest(name, candidate.key): (candidate, None) for candidate in again}
+            if not self.runner.has_time(plan, budget):
                 break
-            columns.append(self.runner.run(name, tasks))
+            columns.append(self.runner.run(plan))
         # A seed with which the default failed gives nothing to compare with.
         columns = [column for column in columns if column[0].outcome] or columns
         rows = [[t.outcome for t in row if t.outcome] for row in zip(*columns, strict=True)]
@@ -199,7 +211,7 @@ class Stage:
 @contextmanager
 def executor(objective: Objective, settings: SearchSettings) -> Iterator[Execute]:
     if settings.workers == 1 and settings.ray_address is None:
-        yield lambda batch: ((i, attempt(objective, one)) for i, one in enumerate(batch))
+        yield lambda trials: (attempt(objective, trial) for trial in trials)
         return
     require(
         find_spec("ray"),

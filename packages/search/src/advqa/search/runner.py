@@ -1,58 +1,45 @@
 """Running planned trials exactly once: the journal first, then the objective, against the clock."""
 
-import itertools
 import logging
 import math
 import statistics
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, count
 
 from advqa.search.journal import Entry, Journal
 from advqa.search.settings import SearchSettings
-from advqa.search.trial import Attempt, Candidate, Point, Trial
+from advqa.search.trial import Candidate, Point, Trial
 
 logger = logging.getLogger(__name__)
 
-# Runs candidates, and yields the index and the attempt of each as it ends.
-Execute = Callable[[Sequence[Candidate]], Iterator[tuple[int, Attempt]]]
+Execute = Callable[[Sequence[Trial]], Iterable[Trial]]
+"""Runs trials, and yields each as it ends."""
 
 
-@dataclass(frozen=True, slots=True)
-class Task:
-    """A candidate and its place in the plan."""
-
-    slot: str
-    candidate: Candidate
-    point: Point | None = None
-
-
+@dataclass
 class Runner:
     """Fills the journal's empty slots."""
 
-    def __init__(
-        self,
-        execute: Execute,
-        journal: Journal,
-        settings: SearchSettings,
-        on_trial: Callable[[Trial], None] | None,
-    ) -> None:
-        self.journal = journal
-        self.cut_short = False
-        self._execute = execute
-        self._settings = settings
-        self._on_trial = on_trial
-        self._scored = {t.candidate.key: t.outcome for t in journal.trials if t.outcome}
-        used = max((entry.elapsed for entry in journal.entries.values()), default=0.0)
+    execute: Execute
+    journal: Journal
+    settings: SearchSettings
+    on_trial: Callable[[Trial], None] | None
+    cut_short: bool = False
+
+    def __post_init__(self) -> None:
+        self._scored = {t.candidate.key: t.outcome for t in self.journal.trials if t.outcome}
+        used = max((entry.elapsed for entry in self.journal.entries.values()), default=0.0)
         self._start = time.monotonic() - used
 
-    def has_time(self, slots: Sequence[str], budget: float, reserve: float = 0.0) -> bool:
+    def has_time(self, slots: Iterable[str], budget: float, reserve: float = 0.0) -> bool:
         """Whether the empty slots can be filled in time, leaving `reserve` short trials' worth.
 
         At most half of the time is reserved, so that a tight budget still explores. The first
         trials of a search always run.
         """
-        minutes, workers = self._settings.time_budget_minutes, self._settings.workers
+        minutes, workers = self.settings.time_budget_minutes, self.settings.workers
         trials = sum(slot not in self.journal.entries for slot in slots)
         if minutes is None or not trials or not self.journal.entries:
             return True
@@ -65,41 +52,29 @@ class Runner:
         self.cut_short |= not fits
         return fits
 
-    def run(self, round_name: str, tasks: Sequence[Task]) -> list[Trial]:
-        """The trial of each task, from the journal or else from the objective."""
+    def run(self, plan: Mapping[str, tuple[Candidate, Point | None]]) -> list[Trial]:
+        """The trial of each slot of the plan, from the journal or else from the objective."""
         taken = {entry.trial.number for entry in self.journal.entries.values()}
         # Numbers are given out before anything runs, so they do not depend on what ends first.
-        free = (number for number in itertools.count() if number not in taken)
-        fresh: list[tuple[int, Task]] = []
-        for task in tasks:
-            if task.slot in self.journal.entries:
-                continue
-            if outcome := self._scored.get(task.candidate.key):
-                self._record(next(free), round_name, task, Attempt(outcome, None, 0.0))
+        free = (number for number in count() if number not in taken)
+        slots = {next(free): slot for slot in plan if slot not in self.journal.entries}
+        known, fresh = [], []
+        for number, slot in slots.items():
+            c, _ = plan[slot]
+            trial = Trial(number, c.round, c.policy, c.hyperparameters, c.budget, c.seed)
+            if c.key in self._scored:
+                known.append(replace(trial, outcome=self._scored[c.key]))
             else:
-                fresh.append((next(free), task))
-        if fresh:
-            candidates = [replace(task.candidate, round=round_name) for _, task in fresh]
-            for index, attempt in self._execute(candidates):
-                number, task = fresh[index]
-                self._record(number, round_name, task, attempt)
-        return [self.journal.entries[task.slot].trial for task in tasks]
-
-    def _record(self, number: int, round_name: str, task: Task, attempt: Attempt) -> None:
-        tried = task.candidate
-        trial = Trial(
-            number,
-            round_name,
-            tried.policy,
-            tried.hyperparameters,
-            tried.budget,
-            tried.seed,
-            *attempt,
-        )
-        self.journal.append(Entry(task.slot, task.point, time.monotonic() - self._start, trial))
-        if trial.outcome:
-            self._scored[tried.key] = trial.outcome
-        else:
-            logger.warning("trial %d failed, and the search goes on: %s", number, trial.failure)
-        if self._on_trial:
-            self._on_trial(trial)
+                fresh.append(trial)
+        for trial in chain(known, self.execute(fresh) if fresh else ()):
+            slot = slots[trial.number]
+            self.journal.append(slot, Entry(plan[slot][1], time.monotonic() - self._start, trial))
+            if trial.outcome:
+                self._scored[trial.candidate.key] = trial.outcome
+            else:
+                logger.warning(
+                    "trial %d failed, and the search goes on: %s", trial.number, trial.failure
+                )
+            if self.on_trial:
+                self.on_trial(trial)
+        return [self.journal.entries[slot].trial for slot in plan]

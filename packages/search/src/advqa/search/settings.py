@@ -6,9 +6,11 @@ from typing import Literal, get_args
 
 from advqa.core.errors import require, unknown
 from advqa.core.policy import MAX_TOTAL_RATE
+from advqa.core.user_code import name_of
 
 MethodName = Literal["bayes", "rl", "random"]
 SPACES = ("compact", "focused", "bayesaugment", "autoaugment")
+UPDATE_EVERY = 10  # Trials for each update of the controller of `rl`.
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +22,7 @@ class SearchSettings:
             REINFORCE; needs hundreds of trials) or `random`.
         space: `compact` (total rate and the share of each family of adversaries), `focused`
             (the default's total rate, shared so as to favour a few families),
-            the paper's `bayesaugment` and `autoaugment`, or `module:name` of your own.
+            the paper's `bayesaugment` and `autoaugment`, or your own, or its `module:name`.
         trials: Short trials, the default policy's included.
         initial_trials: How many of them come before `bayes` uses its model. It keeps the last
             third of the trials for the model in any case.
@@ -62,8 +64,9 @@ class SearchSettings:
     def __post_init__(self) -> None:
         if self.method not in get_args(MethodName):
             raise unknown("search method", str(self.method), get_args(MethodName))
-        if self.space not in SPACES and ":" not in str(self.space):
-            raise unknown("search space", str(self.space), [*SPACES, "module:name"])
+        object.__setattr__(self, "space", name_of(self.space, "search.space"))
+        if self.space not in SPACES and ":" not in self.space:
+            raise unknown("search space", self.space, [*SPACES, "module:name"])
         for name in ("trials", "initial_trials", "repeats", "workers", "worker_cpus"):
             self._check_count(name, 1)
         for name in ("finalists", "hyperparameter_trials"):

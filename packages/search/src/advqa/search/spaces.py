@@ -3,11 +3,10 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Protocol
 
-from advqa.core.errors import require
+from advqa.core.errors import InputError, require
 from advqa.core.policy import Policy, PolicyEntry
-from advqa.search.custom import CustomSpace
+from advqa.core.user_code import load_named
 from advqa.search.factors import Factor, families
 from advqa.search.settings import SearchSettings
 from advqa.search.trial import Candidate, Levels, Point
@@ -18,15 +17,17 @@ BATCH_SIZES = (8, 16, 24, 32)
 FOCUS = 3
 
 
-class Space(Protocol):
+class Space:
     """`levels` gives each axis's number of choices, or None where it is continuous."""
 
     levels: Levels
 
-    def decode(self, point: Point) -> Candidate: ...
+    def decode(self, point: Point) -> Candidate:
+        raise NotImplementedError
 
     def locate(self, candidate: Candidate) -> Point | None:
         """The point that describes a candidate made elsewhere, if there is one."""
+        return None
 
 
 def level(coordinate: float, count: int) -> int:
@@ -34,7 +35,7 @@ def level(coordinate: float, count: int) -> int:
     return min(int(coordinate * count), count - 1)
 
 
-class CompactSpace:
+class CompactSpace(Space):
     """The total rate, and how it is shared among families.
 
     Members of a family get equal rates. Shares come from breaking a stick in such a way that a
@@ -44,7 +45,7 @@ class CompactSpace:
     def __init__(self, factors: Sequence[Factor], max_rate: float) -> None:
         self._families = list(families(factors).values())
         self._max_rate = max_rate
-        self.levels: Levels = (None,) * len(self._families)
+        self.levels = (None,) * len(self._families)
 
     def decode(self, point: Point) -> Candidate:
         left = point[0] * self._max_rate
@@ -67,7 +68,7 @@ class CompactSpace:
         return tuple(point)
 
 
-class FocusedSpace:
+class FocusedSpace(Space):
     """The default's total rate, shared by a weight for each family.
 
     A weight is its coordinate to the power `FOCUS`, so most points favour a few families, and an
@@ -77,7 +78,7 @@ class FocusedSpace:
     def __init__(self, factors: Sequence[Factor], default: Policy | None) -> None:
         self._families = list(families(factors, default).values())
         self._total = (default.total if default else 0) or 1.0
-        self.levels: Levels = (None,) * len(self._families)
+        self.levels = (None,) * len(self._families)
 
     def decode(self, point: Point) -> Candidate:
         weights = [x**FOCUS for x in point]
@@ -96,12 +97,12 @@ class FocusedSpace:
         return tuple((mass / max(masses)) ** (1 / FOCUS) for mass in masses)
 
 
-class BayesAugmentSpace:
+class BayesAugmentSpace(Space):
     """A probability p for each of n adversaries. One is picked uniformly, so its rate is p/n."""
 
     def __init__(self, factors: Sequence[Factor]) -> None:
         self._names = [factor.name for factor in factors]
-        self.levels: Levels = (None,) * len(factors)
+        self.levels = (None,) * len(factors)
 
     def decode(self, point: Point) -> Candidate:
         rates = {name: p / len(point) for name, p in zip(self._names, point, strict=True)}
@@ -113,7 +114,7 @@ class BayesAugmentSpace:
         return point if max(point) <= 1 else None
 
 
-class AutoAugmentSpace:
+class AutoAugmentSpace(Space):
     """Three sub-policies: a negative adversary or none, a rewording or none, and a probability.
 
     A pair that the caller does not allow falls back to its negative part, then to its rewording.
@@ -125,7 +126,7 @@ class AutoAugmentSpace:
         self._negatives = ("", *sorted({part.name for part in parts if not part.modifier}))
         self._rewordings = ("", *sorted({part.name for part in parts if part.modifier}))
         sizes = (len(self._negatives), len(self._rewordings), len(PROBABILITIES))
-        self.levels: Levels = sizes * SUB_POLICIES
+        self.levels = sizes * SUB_POLICIES
 
     def decode(self, point: Point) -> Candidate:
         entries = []
@@ -138,11 +139,8 @@ class AutoAugmentSpace:
                 entries.append(PolicyEntry(name, probability / SUB_POLICIES))
         return Candidate(Policy(tuple(entries)))
 
-    def locate(self, candidate: Candidate) -> Point | None:
-        return None
 
-
-class HyperparameterSpace:
+class HyperparameterSpace(Space):
     """Training settings for a fixed policy, in the paper's ranges or around the `present` ones.
 
     The learning rate then runs from a third of the present one to three times it, evenly in its
@@ -157,7 +155,7 @@ class HyperparameterSpace:
         self._sizes = sorted({*BATCH_SIZES, int(present.get("batch_size", BATCH_SIZES[0]))})
         self._warmups = 0.01, 0.5, present.get("warmup", 0.01)
         self._decays = 0.01, 0.1, present.get("weight_decay", 0.01)
-        self.levels: Levels = (None, len(self._sizes), None, None)
+        self.levels = (None, len(self._sizes), None, None)
 
     def decode(self, point: Point) -> Candidate:
         rate = _between((1e-5, 2e-5), point[0])
@@ -171,8 +169,46 @@ class HyperparameterSpace:
         }
         return replace(self._candidate, hyperparameters=hyperparameters)
 
+
+class CustomSpace(Space):
+    """Calls the user's `space(factors, settings)`, and holds what that returns to the contract."""
+
+    def __init__(self, factors: Sequence[Factor], settings: SearchSettings) -> None:
+        self._name = name = f"search.space={settings.space}"
+        self._allowed = {factor.name for factor in factors}
+        make = load_named(settings.space, name)
+        try:
+            self._space = make(factors, settings)
+            self.levels = tuple(self._space.levels)
+            self.decode((0.5,) * len(self.levels))
+        except (TypeError, AttributeError, IndexError) as error:
+            raise InputError(
+                f"{name} must take (factors, settings) and return an object with `levels` and "
+                f"`decode(point)` ({error})"
+            ) from error
+        require(
+            self.levels and all(n is None or (type(n) is int and n > 0) for n in self.levels),
+            f"{name} has the levels {self.levels}: give each axis its number of choices, or None",
+        )
+
+    def decode(self, point: Point) -> Candidate:
+        candidate: Candidate = self._space.decode(point)
+        require(isinstance(candidate, Candidate), f"{self._name} must decode to a Candidate")
+        foreign = ", ".join(sorted(candidate.policy.rates.keys() - self._allowed))
+        require(not foreign, f"{self._name} gave a rate to {foreign}: keep to the given factors")
+        require(
+            not candidate.hyperparameters and candidate.budget == 1,
+            f"{self._name} set hyperparameters or a budget: a space chooses only the policy",
+        )
+        return candidate
+
     def locate(self, candidate: Candidate) -> Point | None:
-        return None
+        point = self._space.locate(candidate) if hasattr(self._space, "locate") else None
+        require(
+            point is None or (len(point) == len(self.levels) and all(0 <= x <= 1 for x in point)),
+            f"{self._name} located a policy at {point}: give None, or 0 to 1 for each axis",
+        )
+        return None if point is None else tuple(map(float, point))
 
 
 def policy_space(

@@ -4,8 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
 
 from advqa.core.errors import InputError
 from advqa.core.policy import Policy
@@ -82,7 +81,7 @@ Objective = Callable[[Candidate], Outcome | float]
 
 @dataclass(frozen=True, slots=True)
 class Trial:
-    """A candidate that has run. It has either an outcome or a failure.
+    """A candidate in its place. Once it has run, it has either an outcome or a failure.
 
     Attributes:
         number: Counts from 0, in the order in which trials were planned.
@@ -97,9 +96,9 @@ class Trial:
     hyperparameters: Mapping[str, float]
     budget: float
     seed: int
-    outcome: Outcome | None
-    failure: str | None
-    seconds: float
+    outcome: Outcome | None = None
+    failure: str | None = None
+    seconds: float = 0.0
 
     @property
     def candidate(self) -> Candidate:
@@ -127,24 +126,17 @@ class SearchResult:
     verdict: str
 
 
-class Attempt(NamedTuple):
-    """How one call of the objective went."""
-
-    outcome: Outcome | None
-    failure: str | None
-    seconds: float
-
-
-def attempt(objective: Objective, candidate: Candidate) -> Attempt:
+def attempt(objective: Objective, trial: Trial) -> Trial:
     """Call the objective. Any exception but `InputError` becomes the trial's failure."""
     start = time.monotonic()
     try:
-        return Attempt(_checked(objective(candidate)), None, time.monotonic() - start)
+        trial = replace(trial, outcome=_checked(objective(trial.candidate)))
     except InputError:
         raise
     except Exception as error:
         logger.debug("the objective raised", exc_info=True)
-        return Attempt(None, f"{type(error).__name__}: {error}", time.monotonic() - start)
+        trial = replace(trial, failure=f"{type(error).__name__}: {error}")
+    return replace(trial, seconds=time.monotonic() - start)
 
 
 def _checked(result: Outcome | float) -> Outcome:

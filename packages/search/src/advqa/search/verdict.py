@@ -2,16 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from statistics import NormalDist, fmean, stdev
+from typing import NamedTuple
 
 from advqa.search.trial import Outcome, Trial, standing
 
 Row = Sequence[Outcome]
 
 
-@dataclass(frozen=True, slots=True)
-class Verdict:
+class Verdict(NamedTuple):
     """`winner` is the index of the chosen rival, or None for the default."""
 
     winner: int | None

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from advqa.core.seeding import generator
 from advqa.search.methods.method import Method
+from advqa.search.settings import UPDATE_EVERY
 from advqa.search.spaces import PROBABILITIES, level
 from advqa.search.trial import Levels, Outcome, Point, standing
 
@@ -16,9 +17,7 @@ HIDDEN = 100
 LEARNING_RATE = 0.005
 # With much less, the controller settles early on a policy that is only locally best.
 ENTROPY_WEIGHT = 0.12
-# Trials for each update, and the latest trials that make the moving baseline.
-BATCH = 10
-WINDOW = 50
+WINDOW = 50  # The latest trials, which make the moving baseline.
 
 
 class Controller(nn.Module):
@@ -79,10 +78,10 @@ class ControllerSearch(Method):
 
     def tell(self, point: Point, outcome: Outcome | None) -> None:
         super().tell(point, outcome)
-        if len(self._points) % BATCH:
+        if len(self._points) % UPDATE_EVERY:
             return
-        advantages = torch.tensor(_advantages(self._outcomes[-WINDOW:])[-BATCH:])
-        log_probabilities, entropies = self._assess(self._points[-BATCH:])
+        advantages = torch.tensor(_advantages(self._outcomes[-WINDOW:])[-UPDATE_EVERY:])
+        log_probabilities, entropies = self._assess(self._points[-UPDATE_EVERY:])
         loss = -(advantages * log_probabilities + ENTROPY_WEIGHT * entropies).mean()
         self._optimizer.zero_grad()
         loss.backward()

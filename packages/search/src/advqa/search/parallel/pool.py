@@ -5,6 +5,7 @@ import pickle
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -15,7 +16,7 @@ from ray.exceptions import OutOfMemoryError, RayActorError
 from advqa.core.errors import InputError, require
 from advqa.search.parallel.cluster import cluster
 from advqa.search.settings import SearchSettings
-from advqa.search.trial import Attempt, Candidate, Objective, attempt
+from advqa.search.trial import Objective, Trial, attempt
 
 logger = logging.getLogger(__name__)
 
@@ -33,9 +34,9 @@ class Worker:
     def ready(self) -> None:
         """Returns once Ray has found room for this worker."""
 
-    def run(self, candidate: Candidate) -> Attempt | InputError | KeyboardInterrupt:
+    def run(self, trial: Trial) -> Trial | InputError | KeyboardInterrupt:
         try:
-            return attempt(self._objective, candidate)
+            return attempt(self._objective, trial)
         except (InputError, KeyboardInterrupt) as error:
             # Raised, it would reach the driver wrapped in a remote traceback.
             return error
@@ -66,31 +67,32 @@ class Pool(ExitStack):
                 "make it open files and load models on its first call"
             ) from error
         self._idle: list[Any] = []
-        # For each call under way, its worker and its candidate's index; None while it starts.
-        self._busy: dict[Any, tuple[Any, int | None]] = {}
+        # For each call under way, its worker and its trial; None while it starts.
+        self._busy: dict[Any, tuple[Any, Trial | None]] = {}
 
-    def execute(self, candidates: Sequence[Candidate]) -> Iterator[tuple[int, Attempt]]:
-        """Yield each candidate's index and attempt as it ends."""
+    def execute(self, trials: Sequence[Trial]) -> Iterator[Trial]:
+        """Yield each trial as it ends."""
         if not self._idle and not self._busy:
             self._start()
-        waiting = deque(range(len(candidates)))
-        while waiting or any(index is not None for _, index in self._busy.values()):
+        waiting = deque(trials)
+        while waiting or any(trial for _, trial in self._busy.values()):
             while waiting and self._idle:
                 worker, following = self._idle.pop(), waiting.popleft()
-                self._busy[worker.run.remote(candidates[following])] = worker, following
+                self._busy[worker.run.remote(following)] = worker, following
             [call], _ = ray.wait(list(self._busy))
-            worker, index = self._busy.pop(call)
+            worker, trial = self._busy.pop(call)
             self._idle.append(worker)
             try:
                 result = ray.get(call)
             except (RayActorError, OutOfMemoryError) as error:
-                require(index is not None, CANNOT_LOAD.format("advqa"))
+                if trial is None:
+                    raise InputError(CANNOT_LOAD.format("advqa")) from error
                 failure = f"{type(error).__name__}: its worker died {MAX_DEATHS} times"
-                result = Attempt(None, failure, 0.0)
+                result = replace(trial, failure=failure)
             if isinstance(result, BaseException):
                 raise result
-            if index is not None:
-                yield index, result
+            if trial:
+                yield result
 
     def _start(self) -> None:
         settings = self._settings
