@@ -80,7 +80,7 @@ def main():
     asked |= {"data.test": [*held_out, *args.also], **parse_assignments(args.set)}
     config = load_config(None, {"preset": "standard"} | asked)
     splits = prepare(config.data, config.seed)
-    rows = label(splits.material, teacher := load_teacher(config), config, splits.note)
+    rows = label(splits.material, teacher := load_teacher(config), config, print)
     splits = with_material(splits, rows, config.data, config.seed)
     recipe = Recipe(load_reader(config), splits.sets[TRAIN], config, teacher)
 

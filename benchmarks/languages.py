@@ -21,7 +21,7 @@ from advqa.hardening.searching import describe
 from advqa.hardening.splits import TRAIN, Splits
 from advqa.training.logit_cache import CachedReader
 from advqa.workflow.config.layers import load_config, parse_assignments, to_flat
-from advqa.workflow.hardening.running import search_policy
+from advqa.workflow.hardening.running import search
 from advqa.workflow.models import load_reader
 
 
@@ -46,7 +46,7 @@ def main():
     config = settings(args)
     folder = HardeningFolder(args.work / digest(to_flat(config)))
     if not folder.has("search/result.json"):
-        search_policy(config, folder.path)
+        search(config, folder.path)
     result, sets = folder.search(), Splits.load(folder.path / "data").sets
     print(f"Searched: {describe(result.policy)}\n{result.verdict}\n")
 

@@ -27,6 +27,7 @@ from advqa.core.storage import read_json, write_json
 from advqa.evaluation import score_robustness
 from advqa.evaluation.null_threshold import tunable, tune_threshold
 from advqa.evaluation.statistics import paired_difference
+from advqa.hardening.estimate import plan
 from advqa.hardening.fitting import fit_keep
 from advqa.hardening.folder import HardeningFolder
 from advqa.hardening.recipe import Recipe
@@ -37,7 +38,7 @@ from advqa.reader import Prediction
 from advqa.search import Candidate
 from advqa.training.logit_cache import CachedReader
 from advqa.workflow.config.layers import load_config, parse_assignments, to_flat
-from advqa.workflow.hardening.running import dry_run, search_policy
+from advqa.workflow.hardening.running import checked, search
 from advqa.workflow.models import load_reader
 
 SQUAD = {"train": ["squad1-train"], "dev": ["squad1-even"]}
@@ -107,11 +108,14 @@ class Study:
         self.share = share
         self.work, self.folder = work, HardeningFolder(work / "search")
         self.plan = remembered(
-            work / "plan.json", lambda: dict(dry_run(config, self.folder.path, search_only=False))
+            work / "plan.json",
+            lambda: dict(
+                plan(checked(config, self.folder.path, "harden")[1].pipeline, search_only=False)
+            ),
         )
         if not self.folder.has("search/result.json"):
             with clock(work / "seconds.json"):
-                search_policy(config, self.folder.path)
+                search(config, self.folder.path)
         self.splits, self.result = Splits.load(self.folder.path / "data"), self.folder.search()
         self.recipe = Recipe(load_reader(config), self.splits.sets[TRAIN], config)
         self.inputs = self.folder.attacks(DEV).examples, self.splits.target, self.folder.state

@@ -24,6 +24,7 @@ dependencies:
   - pyyaml
   - requests
   - rich
+  - ruamel.yaml
   - sacremoses
   - safetensors
   - scikit-learn
@@ -31,6 +32,7 @@ dependencies:
   - selectolax
   - sentencepiece
   - spacy
+  - tabulate
   - text2num
   - tokenizers
   - torch

@@ -7,7 +7,7 @@ from tiny_writers import lessons, save_checker, save_writer, write_articles
 
 from advqa.core import bundled_sample, read_examples, write_examples
 from advqa.core.documents import read_documents
-from advqa.hardening.adapting.generation import generate_examples
+from advqa.hardening.adapting.generation import generate
 from advqa.hardening.adapting.labelling import label
 from advqa.hardening.adapting.material import Material
 from advqa.reader import Reader
@@ -42,7 +42,7 @@ def test_documents_become_questions_that_the_checker_answers(advqa, given):
     assert "Wrote 2 model-labelled questions to few.json" in shown
     assert read_examples("few.json") == made[:2]
     config = load_config(None, {"generate.writer": str(given["writer"])})
-    assert generate_examples(read_documents(given["documents"]), config, checker, 3) == made[:3]
+    assert generate(read_documents(given["documents"]), config, checker, 3).examples == made[:3]
 
 
 def test_a_teacher_checks_written_questions_as_leniently_as_it_labels(given):

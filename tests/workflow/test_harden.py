@@ -2,6 +2,8 @@
 
 import json
 import re
+import subprocess
+import sys
 from dataclasses import replace
 
 import pytest
@@ -152,7 +154,7 @@ def test_the_estimate_has_the_base_model_read_no_attack_on_dev(advqa, project, m
 )
 def test_a_mistake_gets_one_line_before_any_work(advqa, project, arguments, culprit):
     result = advqa(*HARDEN, "--out", "run", *arguments, status=2)
-    (line,) = result.err.splitlines()
+    (line,) = (line for line in result.err.splitlines() if "has no advqa.json" not in line)
     assert line.startswith("error: ")
     assert culprit in line
     assert not (project / "run").exists()
@@ -191,3 +193,17 @@ def test_the_call_without_settings_runs_the_recipe_of_the_command_without_flags(
             harden(load_config(), "run", **data)
         assert replace(asked[-1], data=replace(asked[-1].data, train=tuple(flags[1:]))) == asked[-2]
     assert [config.preset for config in asked] == ["quick", "quick", "standard", "standard"]
+
+
+def test_a_missing_file_is_reported_before_torch_is_imported(tmp_path):
+    commands = [["harden", "--train"], ["search", "--train"], ["train", "--data"]]
+    code = (
+        "import sys; from advqa.workflow.cli import main\n"
+        f"ends = [main([*c, 'absent.json', '--out', 'run']) for c in {commands}]\n"
+        "print(ends, 'torch' in sys.modules)"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.stdout == "[2, 2, 2] False\n"
+    assert done.stderr.count("absent.json is no file") == 3

@@ -15,7 +15,7 @@ from advqa.hardening.settings import DataSettings
 from advqa.hardening.splits import prepare
 from advqa.reader import Reader
 from advqa.workflow import load_config
-from advqa.workflow.jobs.fitting import train_model
+from advqa.workflow.jobs.fitting import train
 
 ASKED = ["When, roughly, did it open?", "Who built it?"]
 FERRY = "The ferry to the island leaves from the north pier at seven every morning except Sundays."
@@ -157,7 +157,7 @@ def test_train_keeps_its_material_apart_from_a_test_that_only_the_settings_name(
     write_examples(toy_examples()[:5], file := tmp_path / "test.jsonl")
     config = load_config(None, {"data.adapt": str(file), "data.test": str(file)})
     with pytest.raises(InputError, match="nothing is left to adapt to"):
-        train_model(config, tmp_path / "model")
+        train(config, None, tmp_path / "model")
 
 
 TEST = [Example("t", "Which card?", REFUND, (Answer("card", REFUND.index("card")),))]

@@ -1,6 +1,5 @@
 import json
-import pickle
-import shutil
+import sys
 
 import pytest
 import torch
@@ -138,18 +137,10 @@ def test_the_users_own_reward_is_handed_the_merged_weights(project, monkeypatch)
     assert moves[1] / moves[0] == pytest.approx(ratio, rel=0.01)
 
 
-def test_a_worker_needs_no_file_and_merges_what_nobody_has_read(project):
-    objective = objective_of(project)
-    candidates = [Candidate(objective.recipe.default, round=name) for name in ("explore", "final")]
-    here, sent = [objective(c).reward for c in candidates], pickle.dumps(objective)
-    objective.specialists.team[0].weights.write_bytes(b"cut")
+def test_a_damaged_specialist_is_named(project):
+    objective_of(project).specialists.team[0].weights.write_bytes(b"cut")
     with pytest.raises(InputError, match="safetensors is damaged"):
         objective_of(project)
-    shutil.rmtree(project / "state")
-    worker = pickle.loads(sent)
-    assert [worker(candidate).reward for candidate in candidates] == pytest.approx(here)
-    worker.specialists.reading.popitem()
-    assert worker(candidates[0]).reward == pytest.approx(here[1])
 
 
 def test_harden_resumes_among_the_specialists_and_records_every_choice(advqa, project, monkeypatch):
@@ -188,16 +179,10 @@ def test_harden_resumes_among_the_specialists_and_records_every_choice(advqa, pr
     assert {"train/keep", "train/control/keep"} <= run.data.metrics.keys()
 
 
-@pytest.mark.integration
-def test_merged_trials_score_on_ray_as_they_do_here(advqa, project):
-    pytest.importorskip("ray")
-    search = ["search", "--config", "params.yaml", "--no-track", "--json"]
-    here, there = (
-        [trial["outcome"]["reward"] for trial in advqa(*search, *more).json["trials"]]
-        for more in (["--out", "here"], ["--out", "there", "--set", "search.workers=2"])
-    )
-    assert len(here) == 6
-    assert there == pytest.approx(here, abs=1e-3)
+def test_merged_trials_need_no_workers(advqa, project, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ray", None)
+    search = ["search", "--config", "params.yaml", "--no-track", "--json", "--out", "search"]
+    assert len(advqa(*search, "--set", "search.workers=2").json["trials"]) == 6
 
 
 @pytest.mark.parametrize(

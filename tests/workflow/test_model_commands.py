@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from toy import toy_examples
 
+from advqa import training
 from advqa.core import (
     Answer,
     Example,
@@ -205,17 +206,17 @@ def test_the_headline_says_where_few_questions_could_be_attacked(advqa, learned,
 def test_a_second_train_is_refused_while_the_first_works(advqa, tiny_model, tmp_path, monkeypatch):
     train = ["train", "--model", tiny_model, "--data", "toy.jsonl", "--out", "m", *QUIET]
     train += ["--set", "train.steps=1"]
-    real, second = fitting.train, []
+    real, second = training.train, []
 
     def meanwhile(*arguments, **options):
         config = load_config(tmp_path / "m/config.yaml")
-        monkeypatch.setattr(fitting, "train", real)
+        monkeypatch.setattr(training, "train", real)
         with pytest.raises(InputError, match="another process is working in m") as refused:
-            fitting.train_model(config, Path("m"))
+            fitting.train(config, None, Path("m"))
         second.append(refused)
         return real(*arguments, **options)
 
-    monkeypatch.setattr(fitting, "train", meanwhile)
+    monkeypatch.setattr(training, "train", meanwhile)
     assert advqa(*train).json["steps"] == len(second) == 1
 
 
@@ -247,7 +248,8 @@ def test_train_takes_files_as_domains_and_keeps_a_finished_model(advqa, tiny_mod
     result = advqa(*train, "--objective", "grla", "--set", "train.steps=2", *QUIET).json
     assert sorted(result["domains"]) == ["news", "toy"]
     assert json.loads((tmp_path / "m/advqa.json").read_text())["abstain"] == "allow"
-    assert "finished model" in advqa(*train, status=2).err
+    assert "holds another run" in advqa(*train, status=2).err
+    assert advqa(*train, "--objective", "grla", "--set", "train.steps=2", *QUIET).json == result
 
 
 def test_serve_refuses_foreign_code_and_settings_that_it_cannot_keep(advqa, learned, tmp_path):

@@ -1,5 +1,6 @@
 """--seeds, and compare over many runs."""
 
+import csv
 import json
 from pathlib import Path
 from statistics import fmean
@@ -23,7 +24,7 @@ def project(advqa, tmp_path, tiny_model):
 def test_one_compare_gives_the_table_of_objectives_test_sets_and_seeds(advqa, project):
     train = ["train", "--config", "params.yaml", "--test", "near.jsonl", "far.jsonl", "--no-track"]
     first = advqa(*train, "--seeds", 2, "--out", "plain", "--json")
-    assert "overlap test" in first.err
+    assert "share a passage or an article with held-out data" in first.err
     weights = [Path(f"plain/seed-{seed}/model.safetensors") for seed in (0, 1)]
     assert weights[0].read_bytes() != weights[1].read_bytes()
     written = weights[0].stat().st_mtime_ns
@@ -48,6 +49,23 @@ def test_one_compare_gives_the_table_of_objectives_test_sets_and_seeds(advqa, pr
     )
     change = other["near"]["value"] - plain["near"]["value"]
     assert other["near"]["difference"]["value"] == pytest.approx(change)
+    rows = list(
+        csv.DictReader(advqa("compare", "plain", "alum", "--format", "csv").out.splitlines())
+    )
+    [row] = [r for r in rows if (r["run"], r["data"], r["metric"]) == ("alum", "far", "f1")]
+    assert float(row["difference_low"]) == runs["alum"]["sets"]["far"]["f1"]["difference"]["low"]
+    Path("base").rename("=a_b|c")
+    markdown, latex, sheet = (
+        advqa("compare", "=a_b|c", "plain/seed-0", "plain/seed-1", "--format", style).out
+        for style in ("markdown", "latex", "csv")
+    )
+    assert markdown.splitlines()[2].startswith(r"| =a\_b\|c ")
+    assert latex.startswith(r"\begin{tabular}") and r"=a\_b" in latex
+    assert sheet.splitlines()[1].startswith("'=a_b|c,near,")
+    Path("=a_b|c").rename("base")
+    assert advqa("compare", "base", "plain/seed-0", "--format", "csv").out.startswith(
+        "data,metric,a,b,"
+    )
     assert "difference from base" in advqa("compare", "plain", "base", "--against", "base/").out
     assert "p" in advqa("compare", "plain/seed-0", "plain/seed-1", "--json").json["far"]["f1"]
 

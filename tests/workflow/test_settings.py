@@ -1,3 +1,4 @@
+import subprocess
 import tomllib
 from pathlib import Path
 
@@ -50,8 +51,11 @@ def test_a_wrong_setting_is_named(assignment, problem):
 @pytest.mark.parametrize(
     ("text", "problem"),
     [
-        ("attack: {variants: 2}\nseed: 7\nattack: {adversaries: [add-sent]}", "attack is given tw"),
-        ("train:\n  epochs: 1\n  epochs: 2", r"epochs is given twice \(line 3"),
+        (
+            "attack: {variants: 2}\nseed: 7\nattack: {adversaries: [add-sent]}",
+            'duplicate key "attack"',
+        ),
+        ("train:\n  epochs: 1\n  epochs: 2", r'duplicate key "epochs".*\n.*line 3'),
         ("train.epochs: 1\ntrain: {epochs: 2}", "train.epochs twice"),
     ],
 )
@@ -104,3 +108,16 @@ def test_dvc_follows_every_setting():
     stages = yaml.safe_load((TEMPLATES / "pipeline.yaml").read_text())["stages"]
     followed = {key for stage in stages.values() for key in stage["params"]}
     assert followed == to_tree(load_config()).keys() - {"format"}
+
+
+def test_git_ignores_every_cached_output_before_dvc_has_seen_it(advqa, tmp_path):
+    advqa("init", ".")
+    subprocess.run(["git", "init", "--quiet"], check=True)
+    for stage in yaml.safe_load((tmp_path / "dvc.yaml").read_text())["stages"].values():
+        for out in [*stage["outs"], *stage.get("metrics", ())]:
+            cached = isinstance(out, str)
+            ask = ["git", "check-ignore", "--quiet", out if cached else next(iter(out))]
+            assert subprocess.run(ask, check=False).returncode == (0 if cached else 1), out
+    assert set((tmp_path / ".gitignore").read_text().split()) <= set(
+        (ROOT / ".gitignore").read_text().split()
+    )

@@ -8,12 +8,23 @@ if TYPE_CHECKING:
     from advqa.evaluation.audits.gate import Gate
     from advqa.workflow.config.layers import load_config
     from advqa.workflow.config.schema import Config
-    from advqa.workflow.hardening.running import harden
+    from advqa.workflow.hardening.running import harden, search
     from advqa.workflow.jobs.auditing import audit
     from advqa.workflow.jobs.calibrating import calibrate
     from advqa.workflow.jobs.evaluating import evaluate
+    from advqa.workflow.jobs.fitting import train
 
-__all__ = ["Config", "Gate", "audit", "calibrate", "evaluate", "harden", "load_config"]
+__all__ = [
+    "Config",
+    "Gate",
+    "audit",
+    "calibrate",
+    "evaluate",
+    "harden",
+    "load_config",
+    "search",
+    "train",
+]
 _MODULES = {
     "Config": ".config.schema",
     "Gate": "advqa.evaluation.audits.gate",
@@ -22,6 +33,8 @@ _MODULES = {
     "evaluate": ".jobs.evaluating",
     "harden": ".hardening.running",
     "load_config": ".config.layers",
+    "search": ".hardening.running",
+    "train": ".jobs.fitting",
 }
 
 

@@ -20,22 +20,9 @@ from advqa.hardening.folder import HARDENED, RIVALS, HardeningFolder
 CHECKPOINT = "checkpoint.safetensors"
 RETIRED = "as_released"
 # An upgrade may change what these default to. The user is taken to have chosen all the others.
-PRESET_KEYS = (
-    *(
-        "preset",
-        "model",
-        "rivals",
-        "defences",
-        "attack.",
-        "mixture.",
-        "train.",
-        "search.",
-        "trial.",
-        "reward.",
-    ),
-    *(f"data.{name}_limit" for name in ("train", "dev", "test", "target")),
-    "data.keep_questions",
-)
+PRESET_SECTIONS = ("attack", "mixture", "train", "search", "trial", "reward")
+PRESET_KEYS = {"preset", "model", "rivals", "defences", "data.keep_questions"}
+PRESET_KEYS |= {f"data.{name}_limit" for name in ("train", "dev", "test", "target")}
 
 
 def without_retired(tree: Mapping[str, Any]) -> dict[str, Any]:
@@ -72,7 +59,11 @@ def upgraded_record(
     if "train.anchor" not in settings:  # To 0.1, "all adversaries" were the paper's six.
         for key in ("attack.adversaries", "mixture.adversaries"):
             settings[key] = settings[key] or list(ADVERSARIES)
-    own = [key for key in settings if not key.startswith(PRESET_KEYS)]
+    own = [
+        key
+        for key in settings
+        if key not in PRESET_KEYS and key.split(".")[0] not in PRESET_SECTIONS
+    ]
     return {"settings": settings, "chosen": own, "inputs": record.get("inputs") or _inputs(folder)}
 
 

@@ -42,17 +42,13 @@ def run_seeds(
     Only the first seed's model is registered: no score chooses among them.
     """
     first = first_seed(config, out)[0].final_seed
-    results, adopted = {}, os.environ.get("MLFLOW_RUN_ID")
-    try:
-        for seed in range(first, first + count):
-            log.info("seed %d, %d of %d", seed, seed - first + 1, count)
-            tracking = replace(config.tracking, register=config.tracking.register and seed == first)
-            own = replace(config, training_seed=seed, tracking=tracking)
-            results[seed] = run(own, out / f"seed-{seed}")
-            os.environ.pop("MLFLOW_RUN_ID", None)  # The run of `mlflow run` is the first seed's.
-    finally:
-        if adopted:
-            os.environ["MLFLOW_RUN_ID"] = adopted
+    results = {}
+    for seed in range(first, first + count):
+        log.info("seed %d, %d of %d", seed, seed - first + 1, count)
+        tracking = replace(config.tracking, register=config.tracking.register and seed == first)
+        own = replace(config, training_seed=seed, tracking=tracking)
+        results[seed] = run(own, out / f"seed-{seed}")
+        os.environ.pop("MLFLOW_RUN_ID", None)  # The run of `mlflow run` is the first seed's.
     return results
 
 

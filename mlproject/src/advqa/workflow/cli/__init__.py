@@ -14,30 +14,13 @@ import typer
 
 from advqa.core.errors import InputError
 from advqa.core.progress import console
-from advqa.workflow.cli import (
-    answering,
-    attacking,
-    calibrating,
-    comparing,
-    data,
-    deploying,
-    generating,
-    hardening,
-)
+from advqa.workflow.cli import answering, attacking, comparing, data, deploying, hardening
 from advqa.workflow.cli.narration import Printer
 from advqa.workflow.cli.output import emit, one_line, results_only
 
 # These take several values, either after one flag or with the flag repeated.
-LISTS: tuple[str, ...] = (
-    "--train",
-    "--test",
-    "--target",
-    "--data",
-    "--adapt",
-    "--adversary",
-    "--column",
-)
-LISTS += ("--defences",)
+_DATA = ("--train", "--test", "--target", "--data", "--adapt")
+LISTS = (*_DATA, "--adversary", "--column", "--defences")
 
 app = typer.Typer(
     help="Audit extractive question-answering models, and harden them against misleading text.",
@@ -45,7 +28,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for group in (hardening, attacking, answering, comparing, calibrating, generating, deploying):
+for group in (hardening, attacking, answering, comparing, deploying):
     app.add_typer(group.app)
 app.add_typer(data.app, name="data")
 

@@ -1,4 +1,4 @@
-"""Commands that answer and score: ask, predict, score and evaluate."""
+"""Commands that answer and score: ask, predict, score, evaluate and calibrate."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -172,3 +172,26 @@ def evaluate(
         named_sets({name: its.confidence for name, its in result.sets.items()})
     )
     emit(as_json, result, *confidence, *evaluation_tables(result))
+
+
+@app.command()
+@o.configured("model", "experiment", "track", *o.READING)
+def calibrate(
+    config: "Config",
+    data: o.Data,
+    out: o.OutFolder,
+    precision: Annotated[
+        float | None,
+        Option(help="Decline unsure answers, so that this share of the rest is right: 0.9, say."),
+    ] = None,
+    limit: o.Limit = None,
+    as_json: o.Json = False,
+) -> None:
+    """Fit the probability that an answer is right, and save the model with it."""
+    from advqa.workflow.jobs import calibrating
+    from advqa.workflow.reports.confidence import confidence_tables, declining_line
+
+    result = calibrating.calibrate(config, data, out, precision=precision, limit=limit)
+    sets = {"raw": result.raw, "calibrated, cross-validated": result.calibrated}
+    lines = [declining_line(result.declining)] if result.declining else []
+    emit(as_json, result, *confidence_tables(sets), *lines, f"Wrote the calibrated model to {out}")

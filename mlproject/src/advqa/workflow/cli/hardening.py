@@ -1,5 +1,6 @@
 """Commands that train: harden, search, train and stage."""
 
+import logging
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -9,11 +10,12 @@ from typer import Argument, Option
 
 from advqa.workflow.cli import options as o
 from advqa.workflow.cli.narration import narrated
-from advqa.workflow.cli.output import Shown, emit, pairs
+from advqa.workflow.cli.output import emit, pairs
 
 if TYPE_CHECKING:
     from advqa.workflow.config.schema import Config
 
+log = logging.getLogger(__name__)
 app = typer.Typer()
 Seeds = Annotated[
     int | None, Option(min=1, max=100, help="Train with this many seeds, each in a sub-folder.")
@@ -24,18 +26,9 @@ KeepRivals = Annotated[
 DryRun = Annotated[bool, Option("--dry-run", help="Print the plan and a time estimate.")]
 
 
-SEARCHING: tuple[str, ...] = (
-    "model",
-    "train",
-    "dev",
-    "test",
-    "target",
-    "teacher",
-    "adapt",
-    "preset",
-    "method",
-)
-SEARCHING += ("time_budget", *o.TRANSLATING, *o.READING, *o.TRACKING)
+DATA = ("train", "dev", "test", "target", "adapt", *o.READING, *o.TRANSLATING)
+SEARCHING = ("model", "teacher", *DATA, "preset", "method", "time_budget", *o.TRACKING)
+TRAINING = ("model", "dev", "teacher", "adapt", "objective", "register", *o.READING, *o.TRACKING)
 HARDEN = (*SEARCHING, "objective", "defences", "rivals", "register", "upload_examples")
 
 
@@ -111,26 +104,16 @@ def search(
         _show_plan(config, out, as_json, search_only=True)
         return
     from advqa.hardening.folder import SEARCH, HardeningFolder
-    from advqa.workflow.hardening.running import search_policy
+    from advqa.workflow.hardening import running
     from advqa.workflow.reports.tables import policy_table
 
-    result = search_policy(config, out)
+    result = running.search(config, out)
     shown = policy_table(result.policy.rates), result.verdict, f"Policy: {out / 'policy.json'}"
     emit(as_json, HardeningFolder(out).read(SEARCH), *shown)
 
 
 @app.command("train")
-@o.configured(
-    "model",
-    "dev",
-    "teacher",
-    "adapt",
-    "objective",
-    "register",
-    *o.READING,
-    *o.TRACKING,
-    more=_recipe,
-)
+@o.configured(*TRAINING, more=_recipe)
 def train_(
     config: "Config",
     out: o.OutFolder,
@@ -141,30 +124,39 @@ def train_(
         list[str] | None, Option(help="Data to score the model on, for compare.")
     ] = None,
     seeds: Seeds = None,
-    policy: Annotated[str | None, Option(help="A policy file, or a policy of the paper.")] = None,
+    policy: Annotated[str | None, Option(help="A file, a policy of the paper, or uniform.")] = None,
     recipe: Annotated[str | None, Option(help="The paper's settings, as paper-squad2.")] = None,
     limit: o.Limit = None,
     as_json: o.Json = False,
 ) -> None:
     """Train one model, from a QA checkpoint or a bare encoder. Each file is a domain."""
-    from advqa.adversaries.attack_sets import load_policy
     from advqa.training import is_main_process
+    from advqa.workflow.jobs import fitting
     from advqa.workflow.jobs.comparing import standings
-    from advqa.workflow.jobs.fitting import train_model, train_seeds
     from advqa.workflow.reports.tables import standings_table
+    from advqa.workflow.seeds import run_seeds
 
-    mixture = load_policy(policy) if policy else None
-    if seeds:
-        results = train_seeds(config, out, seeds, mixture, limit)
+    def one(own: "Config", folder: Path) -> fitting.Fitted:
+        tested = own.data.test if test or seeds else None
+        return fitting.train(own, None, folder, test=tested, policy=policy, limit=limit)
+
+    if not seeds:
+        result = one(config, out)
         if is_main_process():
-            tables = [standings([out])] if config.data.test else []
-            notes = [note for table in tables for note in table.notes]
-            lines: list[Shown] = [*map(standings_table, tables), *notes]
-            emit(as_json, {"seeds": results, "comparisons": tables}, *lines, f"Models: {out}")
+            emit(
+                as_json,
+                result,
+                *pairs({**result, **result.scores, "inputs": None}),
+                f"Model: {out}",
+            )
         return
-    result = train_model(config, out, mixture, limit, testing=bool(test))
+    if not config.data.test:
+        log.warning("without --test, the seeds get no scores that `advqa compare` can read")
+    results = run_seeds(config, out, seeds, one)
     if is_main_process():
-        emit(as_json, result, *pairs({**result, **result.scores, "inputs": None}), f"Model: {out}")
+        tables = [standings([out])] if config.data.test else []
+        lines = [line for table in tables for line in (standings_table(table), *table.notes)]
+        emit(as_json, {"seeds": results, "comparisons": tables}, *lines, f"Models: {out}")
 
 
 @app.command()
@@ -202,9 +194,14 @@ def stage(
 def _show_plan(
     config: "Config", out: Path, as_json: bool, *, search_only: bool, seeds: int | None = None
 ) -> None:
-    from advqa.workflow.hardening.running import dry_run
+    from advqa.workflow.hardening.running import checked
+    from advqa.workflow.seeds import first_seed
 
-    plan = dry_run(config, out, search_only=search_only, seeds=seeds)
+    config, out = first_seed(config, out) if seeds else (config, out)
+    _, stages, _ = checked(config, out, "search" if search_only else "harden")
+    from advqa.hardening import estimate  # It imports torch.
+
+    plan = estimate.plan(stages.pipeline, search_only=search_only, seeds=seeds or 1)
     summary = {"model": config.model, "teacher": config.teacher, **plan}
     lines = {key.replace("_", " "): v for key, v in summary.items() if key != "estimated_minutes"}
     lines["method"] = plan.method if plan.trials else "no search"

@@ -31,10 +31,14 @@ def one_line(text: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", text)
 
 
+def emit_text(text: str) -> None:
+    print(text, file=_results.get())
+
+
 def emit(as_json: bool, result: object, *shown: Shown) -> None:
     """Print the result as JSON, or else the lines and tables."""
     if as_json:
-        print(json.dumps(result, indent=1, default=dict), file=_results.get())
+        emit_text(json.dumps(result, indent=1, default=dict))
         return
     console = Console(file=_results.get(), highlight=False)
     if not console.is_terminal:

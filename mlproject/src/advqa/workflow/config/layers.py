@@ -7,10 +7,10 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-import yaml
+from ruamel.yaml import YAML, YAMLError
 
 from advqa.core.errors import InputError, require
-from advqa.core.storage import check_format, write_text
+from advqa.core.storage import atomic, check_format
 from advqa.hardening.dotted import Flat, build, flatten
 from advqa.hardening.presets import with_preset
 from advqa.workflow.config.schema import FORMAT, PAPER_MODEL, Config, Schema
@@ -73,7 +73,8 @@ def parse_assignments(assignments: Sequence[str]) -> Flat:
 
 
 def save_config(config: Config, path: Path) -> None:
-    write_text(path, yaml.safe_dump(to_tree(config), sort_keys=False, allow_unicode=True))
+    with atomic(path) as temporary:
+        YAML().dump(to_tree(config), temporary)
 
 
 def read_settings(path: Path) -> Flat:
@@ -90,28 +91,10 @@ def read_settings(path: Path) -> Flat:
     return dict(pairs)
 
 
-class _Loader(yaml.SafeLoader):
-    """PyYAML keeps the last of two equal keys in silence, and reads Norwegian's `no` as false."""
-
-    def construct_yaml_bool(self, node: Any) -> Any:
-        is_word = node.value.lower() in ("true", "false")
-        return super().construct_yaml_bool(node) if is_word else node.value
-
-    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
-        node, seen = super().compose_mapping_node(anchor), set()
-        for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode)):
-            if key.value in seen:
-                line = key.start_mark.line + 1
-                raise yaml.YAMLError(f"{key.value} is given twice (line {line}): join the two")
-            seen.add(key.value)
-        return node
-
-
-_Loader.add_constructor("tag:yaml.org,2002:bool", _Loader.construct_yaml_bool)
-
-
 def _yaml(text: str | bytes, source: str) -> Any:
+    """YAML 1.2, as DVC reads it: a key given twice is an error, and Norwegian's `no` is text."""
     try:
-        return yaml.load(text, _Loader)
-    except (yaml.YAMLError, RecursionError) as error:
-        raise InputError(f"{source} is not valid YAML: {error}") from error
+        return YAML(typ="safe", pure=True).load(text)
+    except (YAMLError, RecursionError) as error:
+        problem = str(error).partition("To suppress this check")[0].strip()
+        raise InputError(f"{source} is not valid YAML: {problem}") from error

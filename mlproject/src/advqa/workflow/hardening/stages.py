@@ -1,15 +1,18 @@
-"""The stages of `harden`. `advqa harden` runs them all; dvc.yaml runs one at a time."""
+"""What each stage of `harden` does. To import this is to import torch."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 
 from advqa.core.storage import write_json
 from advqa.hardening import HardenResult
-from advqa.hardening.folder import BASE, HARDENED, METRICS
+from advqa.hardening.folder import BASE, HARDENED, METRICS, HardeningFolder
 from advqa.hardening.pipeline import Pipeline
-from advqa.hardening.splits import DEV
+from advqa.hardening.splits import DEV, Splits
+from advqa.reader import Reader
 from advqa.search import Trial
 from advqa.workflow.config.schema import Config
 from advqa.workflow.hardening.publishing import (
@@ -19,6 +22,7 @@ from advqa.workflow.hardening.publishing import (
     write_model_card,
     write_report,
 )
+from advqa.workflow.models import load_reader, load_teacher
 from advqa.workflow.registry.card import CARD
 from advqa.workflow.registry.evidence import read_champions
 from advqa.workflow.tracking.tracker import Tracker
@@ -33,6 +37,16 @@ class Stages:
     config: Config
     pipeline: Pipeline
     tracker: Tracker = field(default_factory=Tracker)
+
+    @classmethod
+    def load(
+        cls, config: Config, out: Path, splits: Splits | None, reader: Reader | None = None
+    ) -> "Stages":
+        """With the models that the settings name. A `reader` stays as it is."""
+        base = deepcopy(reader) or load_reader(config)
+        proxy = load_reader(config, config.trial.model) if config.trial.model else None
+        folder, teacher = HardeningFolder(out), load_teacher(config)
+        return cls(config, Pipeline(config.hardening, folder, splits, base, teacher, proxy))
 
     def __post_init__(self) -> None:
         self.folder = self.pipeline.folder
@@ -71,9 +85,9 @@ class Stages:
         write_report(self.folder, self.result, self.config, self.tracker.run_id)
 
     def register(self) -> None:
-        for earlier in (STAGES["evaluate"], STAGES["report"]):
-            if not all(map(self.folder.has, earlier.outputs)):
-                earlier.run(self)
+        for output, earlier in ((METRICS, self.evaluate), ("report.html", self.report)):
+            if not self.folder.has(output):
+                earlier()
         tracking, tracker, version = self.config.tracking, self.tracker, None
         if tracking.enabled:
             version = publish(self.folder, self.result, self.config, tracker)
@@ -86,24 +100,3 @@ class Stages:
 
     def _on_step(self, model: str, step: int, values: Mapping[str, float]) -> None:
         curves(self.tracker, model, step, values)
-
-
-@dataclass(frozen=True)
-class Stage:
-    title: str
-    run: Callable[[Stages], None]
-    outputs: tuple[str, ...]
-
-
-STAGES = {
-    "data": Stage("Preparing the data", Stages.data, ("data",)),
-    "bank": Stage("Attacking dev and test", Stages.bank, ("bank",)),
-    "baseline": Stage("Scoring the base model", Stages.baseline, ("baseline",)),
-    "search": Stage("Choosing the mixture of attacks", Stages.search, ("search", "policy.json")),
-    "train": Stage("Training", Stages.train, ("model", "rivals", "training")),
-    "evaluate": Stage(
-        "Scoring the result", Stages.evaluate, ("evaluation", "scores.json", METRICS)
-    ),
-    "report": Stage("Writing the report", Stages.report, ("plots", "report.html", "summary.md")),
-    "register": Stage("Recording the run", Stages.register, ("registration.json",)),
-}

@@ -1,22 +1,23 @@
 """`train`: one model from data files, an objective and a policy."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import nullcontext
+from copy import deepcopy
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from advqa.adversaries.attack_sets import augmented, changes_label
-from advqa.core import Example, Policy
+from advqa import training
+from advqa.adversaries.attack_sets import applicable, augmented, changes_label, load_policy
+from advqa.core import Policy
 from advqa.core.attack_set import can_abstain, originals
 from advqa.core.errors import require
 from advqa.core.example import data_digest
 from advqa.core.results import Result
 from advqa.core.seeding import digest
-from advqa.core.sources import Source, joined, read_sources
-from advqa.core.splits import without_overlap
+from advqa.core.sources import Data, Source, joined, read_sources
 from advqa.core.storage import read_stored, write_json
 from advqa.evaluation import score, score_robustness
 from advqa.evaluation.evaluations import Evaluation, SetResult
@@ -26,17 +27,20 @@ from advqa.evaluation.scores import METRICS
 from advqa.evaluation.scoring import choose_scorer
 from advqa.hardening.adapting.labelling import label
 from advqa.hardening.adapting.material import read_material
+from advqa.hardening.splits import apart
 from advqa.reader import Reader
-from advqa.training import TrainResult, check_trainable, is_main_process, predict_sharded, train
-from advqa.training.checkpoints import reader_digest
+from advqa.training import is_main_process, predict_sharded
 from advqa.workflow.config.schema import Config
-from advqa.workflow.models import load_reader, load_teacher
+from advqa.workflow.models import described, load_reader, load_teacher
 from advqa.workflow.registry.card import write_card
 from advqa.workflow.registry.evidence import store_seen
 from advqa.workflow.registry.versions import store_model
 from advqa.workflow.run import Run
-from advqa.workflow.seeds import name_run, run_seeds
+from advqa.workflow.seeds import name_run
 from advqa.workflow.tracking.tracker import Tracker, flat_scores
+
+if TYPE_CHECKING:
+    from advqa.training import TrainResult
 
 log = logging.getLogger(__name__)
 FORMAT = 1
@@ -47,7 +51,7 @@ RESULT = "training.json"
 class Fitted(Result):
     """What training.json holds. `inputs` is a digest of the data and the policy."""
 
-    training: TrainResult
+    training: "TrainResult"
     policy: Mapping[str, float]
     inputs: str
     scores: Mapping[str, float] = field(default_factory=dict)
@@ -57,83 +61,79 @@ class Fitted(Result):
     @classmethod
     def load(cls, folder: Path) -> "Fitted":
         stored = read_stored(folder / RESULT, FORMAT)
-        training = TrainResult(**{f.name: stored[f.name] for f in fields(TrainResult)})
+        kind = training.TrainResult
+        result = kind(**{f.name: stored[f.name] for f in fields(kind)})
         labels = {key: stored[key] for key in stored.keys() & {"model_labelled", "caveat"}}
         own = {key: stored[key] for key in ("policy", "inputs", "scores", "version")}
-        return cls(training, **own, labels=labels)
+        return cls(result, **own, labels=labels)
 
     def summary(self) -> dict[str, Any]:
         own = {key: getattr(self, key) for key in ("policy", "inputs", "scores", "version")}
         return {"format": FORMAT, **asdict(self.training), **own, **self.labels}
 
 
-def train_seeds(
-    config: Config, out: Path, count: int, policy: Policy | None = None, limit: int | None = None
-) -> dict[int, Fitted]:
-    """Each seed's result. Called again, it trains only the seeds that are not finished."""
-    if not config.data.test:
-        log.warning("without --test, the seeds get no scores that `advqa compare` can read")
-    one = partial(train_model, policy=policy, limit=limit, testing=True, reuse=True)
-    return run_seeds(config, out, count, one)
-
-
-def train_model(
+def train(
     config: Config,
-    out: Path,
-    policy: Policy | None = None,
-    limit: int | None = None,
+    data: Data | None,
+    out: str | Path,
     *,
-    testing: bool = False,
-    reuse: bool = False,
+    reader: Reader | None = None,
+    dev: Data | None = None,
+    test: Data | None = None,
+    policy: Policy | str | Path | None = None,
+    limit: int | None = None,
 ) -> Fitted:
-    """Train on `config.data.train`, keep the best weights on `config.data.dev`, save to `out`.
-
-    An interrupted run resumes from the checkpoints in `out`.
+    """Train one model and save it to `out`. Called again, it resumes, or returns the same result.
 
     Args:
-        testing: Keep `config.data.test` apart, and save the model's scores on it for `compare`.
-        reuse: Return the result of this very run, if `out` holds it, rather than refuse.
+        data: By default that of the settings, as is `dev`, which chooses the weights to keep.
+        reader: Stands in for `config.model`, and stays as it is.
+        test: It is kept apart, and the model's scores on it are saved for `compare`.
+        policy: Or its file, the name of one of the paper's, or `uniform`: one variant of each
+            question, from the adversaries of `config.mixture` in equal shares.
     """
-    data, policy = config.data, policy or Policy()
-    limit = limit or data.train_limit
-    sources, dev_sources, tests = (
-        read_sources(locations, limit=size, seed=config.seed, **data.reading)
-        for locations, size in (
-            (data.train, limit),
-            (data.dev, data.dev_limit),
-            (data.test if testing else (), data.test_limit),
-        )
-    )
-    require(sources or data.adapt, "there is no data to train on: give --data or --adapt")
-    scorers = [choose_scorer(test.examples, test.scorer("auto"), None) for test in tests]
-    tested = [example for test in tests for example in test.examples]
-    dev = _apart(joined(dev_sources), "dev", tested, "test")
+    config, out, own = described(config, reader), Path(out), config.data
+    limit, read = limit or own.train_limit, partial(read_sources, seed=config.seed, **own.reading)
+    sources = read(own.train if data is None else data, limit=limit)
+    dev_sources = read(own.dev if dev is None else dev, limit=own.dev_limit)
+    tests = read(test or (), limit=own.test_limit)
+    require(sources or own.adapt, "there is no data to train on: give --data or --adapt")
+    scorers = [choose_scorer(its.examples, its.scorer("auto"), None) for its in tests]
+    tested = [example for its in tests for example in its.examples]
+    dev = apart(joined(dev_sources), "dev", tested, log.warning)
     require(
         not dev or any(example.labelled for example in originals(dev)),
         "the dev data has no labelled original questions",
     )
-    examples = _apart(_apart(joined(sources), "training", dev, "dev"), "training", tested, "test")
+    examples = apart(joined(sources), "training", dev + tested, log.warning)
+    if policy == "uniform":
+        policy = Policy.uniform(applicable(config.mixture.adversaries, can_abstain(examples)))
+    policy = load_policy(str(policy)) if isinstance(policy, str | Path) else policy or Policy()
     material = None
-    if data.adapt:
+    if own.adapt:
         # A test that the settings name is scored later, if not now.
-        held_out = dev + (tested or joined(read_sources(data.test, **data.reading)))
-        material = read_material(data, held_out, data.adapt_limit or limit, config.seed, _warn)
+        held_out = dev + (tested or joined(read(own.test)))
+        material = read_material(own, held_out, own.adapt_limit or limit, config.seed, log.warning)
     if can_abstain(examples) or any(map(changes_label, policy.rates)):
         config = replace(config, reader={"abstain": "allow", **config.reader})
-    run, finished = Run(out, "train"), (out / RESULT).exists()
-    require(reuse or not finished, f"{out} holds a finished model already")
+    run = Run(out, "train")
     config = run.resume(config)
-    reader, teacher = load_reader(config, new_head=True), load_teacher(config)
-    check_trainable(reader, config.train)
+    from advqa.training.checkpoints import reader_digest  # Torch is slow: the data comes first.
+
+    reader, teacher = deepcopy(reader) or load_reader(config, new_head=True), load_teacher(config)
+    training.check_trainable(reader, config.train)
     asked = digest(
         *map(data_digest, (examples, dev, tested)), material and material.digest, policy.rates
     )
     inputs = {"the data or the policy": asked, "the base model": reader_digest(reader)}
     inputs |= config.users_own()
     run.resume(config, inputs)
-    if finished:
+    if (out / RESULT).exists():
+        log.info("%s holds this very model already", out)
         return Fitted.load(out)
-    adapted = label(material, teacher, config.hardening, _warn) if material and teacher else []
+    adapted = (
+        label(material, teacher, config.hardening, log.warning) if material and teacher else []
+    )
     examples += adapted
     if policy.total:
         examples = augmented(examples, policy, config.adversaries, config.final_seed).examples
@@ -148,7 +148,7 @@ def train_model(
         def dev_f1(current: Reader) -> float:
             return score(dev, predict_sharded(current, dev), "addsent").f1
 
-        result = train(
+        result = training.train(
             reader,
             examples,
             config.train,
@@ -169,7 +169,7 @@ def train_model(
             log.warning("In dev and test, %s", caveat)
         lines = [f"{s.location}: {len(s.examples):,} questions" for s in sources]
         if adapted:
-            location = ", ".join(data.adapt)
+            location = ", ".join(own.adapt)
             lines.append(f"{location}: {len(adapted):,} model-labelled questions")
             sources.append(Source("adapt", location, adapted))
         if teacher:
@@ -201,19 +201,3 @@ def _test(
     }
     Evaluation(model, reader.settings, sets).save(out)
     return {f"test/{n}/{m}": getattr(its.scores, m) for n, its in sets.items() for m in METRICS}
-
-
-def _apart(
-    examples: list[Example], role: str, held_out: Sequence[Example], other: str
-) -> list[Example]:
-    if not (examples and held_out):
-        return examples
-    kept = without_overlap(examples, held_out)
-    require(kept, f"all {role} data shares passages or articles with {other}: give other files")
-    if left_out := len(examples) - len(kept):
-        log.warning("%d %s questions overlap %s, and are left out", left_out, role, other)
-    return kept
-
-
-def _warn(text: str) -> None:
-    log.warning("%s", text)

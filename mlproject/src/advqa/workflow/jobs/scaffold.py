@@ -9,7 +9,9 @@ TEMPLATES = Path(__file__).with_name("templates")
 # DVC takes every dvc.yaml in a repository for a pipeline, also that of a checkout or a venv in it.
 FILES = {"dvc.yaml": "pipeline.yaml", "params.yaml": "params.yaml"}
 DATA_FOLDERS = ("train", "dev", "test", "target", "adapt")
-IGNORED = ("/mlflow.db", "/mlruns/", "/results/.state/")
+# DVC has git ignore an output only when its stage ends, which an interrupted stage never does.
+IN_GIT = ("policy.json", "scores.json", "registration.json")
+IGNORED = ("/mlflow.db", "/mlruns/", "/results/*", *(f"!/results/{name}" for name in IN_GIT))
 
 
 def scaffold(folder: Path) -> list[Path]:

@@ -18,10 +18,6 @@ Change = dict[str, torch.Tensor]
 """Trained weights less the base model's, where they differ."""
 
 
-class UnreadError(LookupError):
-    """A blend met a window that its models have not read."""
-
-
 class Recorder(Reader):
     """Answers as `reader` does, and keeps the logits in `reading`."""
 
@@ -46,8 +42,6 @@ class Blend(Reader):
 
     def logits(self, windows: Sequence[Window]) -> Iterator[tuple[int, Logits]]:
         for row, key in enumerate(map(_content, windows)):
-            if any(key not in reading for _, reading in self._terms):
-                raise UnreadError
             yield row, np.sum([np.float32(c) * reading[key] for c, reading in self._terms], axis=0)
 
 

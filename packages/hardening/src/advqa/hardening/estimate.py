@@ -20,11 +20,12 @@ from advqa.hardening.adapting.material import Material
 from advqa.hardening.pipeline import Pipeline
 from advqa.hardening.recipe import Recipe
 from advqa.hardening.reward import reward_weights, without_twins
-from advqa.hardening.searching import families_of, search_settings, why_no_search
+from advqa.hardening.searching import factors, search_settings, why_no_search
 from advqa.hardening.settings import HardeningSettings
 from advqa.hardening.splits import DEV, DEV_CLEAN, TARGET_TEST, TRAIN, with_material
 from advqa.reader import Reader
 from advqa.search import planned_budget, planned_trials
+from advqa.search.factors import families
 
 QUESTIONS = 12
 STEPS = 3
@@ -108,15 +109,14 @@ def plan(pipeline: Pipeline, *, search_only: bool, seeds: int = 1) -> Plan:
         as_given = name in (DEV_CLEAN, TARGET_TEST) or examples != originals(examples)
         return reading * tokens(examples) * (1 if as_given else growth)
 
-    weights = reward_weights(config.reward, bool(splits.target))
     clean = reading * tokens(originals(sets[DEV]))
-    reward = answering(DEV) if weights["robust"] else clean
-    if weights["target"]:
-        reward += reading * tokens(without_twins(splits.target))
     trials, specialists, searching = 0, 0, 0.0
     if not why_no_search(config, splits):
+        attacked = reward_weights(config.reward, bool(splits.target))["robust"]
+        reward = answering(DEV) if attacked else clean
+        reward += reading * tokens(without_twins(splits.target))
         trials = planned_trials(search_settings(config))
-        specialists = len(families_of(recipe)) if config.trial.merge else 0
+        specialists = len(families(factors(recipe))) if config.trial.merge else 0
         searching = search_seconds(config, training, reward, specialists)
     held_out = sum(len(sets[name]) for name in [DEV, *splits.tests])
     mixtures = 1 + config.rivals + specialists * config.trial.share

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from copy import copy, deepcopy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 
 from advqa.adversaries.attack_sets import report_skipped
@@ -40,13 +41,12 @@ from advqa.hardening.folder import (
 from advqa.hardening.presets import preset
 from advqa.hardening.recipe import Recipe, machine_settings
 from advqa.hardening.result import Champions, HardenResult
-from advqa.hardening.reward import Reward
-from advqa.hardening.searching import factor, search_mixture, why_no_search
+from advqa.hardening.reward import Reward, reward_weights
+from advqa.hardening.searching import factors, search_mixture, why_no_search
 from advqa.hardening.settings import DEFENCES, WEIGHTS, HardeningSettings
 from advqa.hardening.splits import DEV, TARGET_TEST, TRAIN, Splits, prepare, with_material
 from advqa.reader import Reader
 from advqa.search import SearchResult, Trial
-from advqa.search.factors import as_factors
 from advqa.search.spaces import policy_space
 from advqa.training import check_trainable
 from advqa.training.logit_cache import CachedReader
@@ -79,6 +79,7 @@ def harden(
     pipeline = Pipeline(settings, folder, splits, deepcopy(reader), cached)
     pipeline.on_trial, pipeline.on_step = on_trial, on_step
     pipeline.check()
+    pipeline.warn()
     result = pipeline.result()
     folder.write(METRICS, dict(result))
     remove(folder.state)
@@ -122,12 +123,16 @@ class Pipeline:
         for reader in filter(None, (self.base, self.proxy) if config.trains else ()):
             check_trainable(reader, config.train)
         recipe = self._recipe(self.base, splits) if splits.material else self.recipe
-        policy_space(as_factors(list(map(factor, recipe.adversaries))), config.search)
+        policy_space(factors(recipe), config.search)
         Reward([], splits.target, config.reward, config.translation)
         recipe.mixture(recipe.default.scaled(0))
-        if reason := why_no_search(config, splits):
-            log.warning("%s", reason)
         return {**splits.digests(), **recipe.inputs()}
+
+    def warn(self) -> None:
+        """Give the notes on the data, once nothing is left to refuse."""
+        splits = self.prepared or self.splits
+        for note in filter(None, [*splits.notes, why_no_search(self.config, splits)]):
+            log.warning("%s", note)
 
     @property
     def models(self) -> tuple[str, ...]:
@@ -139,7 +144,7 @@ class Pipeline:
         if splits and not splits.material:
             return splits
         if splits and splits.material and self.teacher and not self.folder.has("data/summary.json"):
-            rows = label(splits.material, self.teacher, config, splits.note)
+            rows = label(splits.material, self.teacher, config, splits.notes.append)
             with_material(splits, rows, config.data, config.seed).save(self.folder.path / "data")
         return Splits.load(self.folder.path / "data")
 
@@ -186,8 +191,10 @@ class Pipeline:
             result, journal = SearchResult(default, {}, (), (), True, reason), None
         else:
             recipe = self._recipe(self.proxy, self.splits) if self.proxy else self.recipe
-            sets = self.attacks(DEV).examples, self.splits.target
-            result, journal = search_mixture(recipe, *sets, self.folder.state, self.on_trial)
+            target = self.splits.target
+            attacked = reward_weights(self.config.reward, bool(target))["robust"]
+            dev = self.attacks(DEV).examples if attacked else self.splits.sets[DEV]
+            result, journal = search_mixture(recipe, dev, target, self.folder.state, self.on_trial)
         self.folder.save_search(result, self.recipe.adversaries, journal)
 
     def model(self, name: str) -> Path:
@@ -280,24 +287,19 @@ class Pipeline:
     def _defended(self, reader: Reader, name: str, audit: Audit) -> dict[str, Audit]:
         """By defence, the hardened model's audit with that defence and those before it alone."""
         names = [*([WEIGHTS] if self.config.trains else []), *reader.defences.names]
-        audits = {}
-        for number, defence in enumerate(names[:-1], 1):
+        audits, bare = {names[-1]: audit}, copy(reader)
+        for last, defence in pairwise(reversed(names)):
+            bare.defences = bare.defences.without(last)
             path = self.folder.answers(HARDENED) / f"up-to-{defence}" / f"{name}.json"
-            if not path.exists():
-                bare = copy(reader)
-                bare.defences = reader.defences.without(*names[number:])
-                said = audit.predictions
-                due = [
-                    e
-                    for e in audit.examples
-                    if (e.passages and "rank" in names[number:])
-                    or (said[e.id].read_as and "repair" in names[number:])
-                ]
+            if not path.exists():  # Only the rows that the defence left out had a hand in.
+                ranked = [e for e in audit.examples if e.passages]
+                repaired = [e for e in audit.examples if audit.predictions[e.id].read_as]
+                due = ranked if last == "rank" else repaired
                 write_predictions(self._answerer(bare, name, due)(due) if due else [], path)
             with refusing_damage(path):
                 again = {prediction.id: prediction for prediction in read_predictions(path)}
-            audits[defence] = replace(audit, predictions={**audit.predictions, **again})
-        return audits | {names[-1]: audit}
+            audits[defence] = audit = replace(audit, predictions={**audit.predictions, **again})
+        return {defence: audits[defence] for defence in names}
 
     def _answerer(self, reader: Reader, name: str, rows: list[Example]) -> Answerer:
         foreign = name == TARGET_TEST

@@ -51,8 +51,9 @@ def why_no_search(config: HardeningSettings, splits: Splits) -> str:
 
 
 def search_settings(config: HardeningSettings) -> SearchSettings:
-    """A merge is the same with every seed, so its finals run once."""
-    return replace(config.search, repeats=1) if config.trial.merge else config.search
+    """A merge is the same with every seed, and too quick to be worth sending to a worker."""
+    merging = replace(config.search, repeats=1, workers=1, ray_address=None)
+    return merging if config.trial.merge else config.search
 
 
 def trial_objective(
@@ -62,12 +63,14 @@ def trial_objective(
     if not recipe.config.trial.merge:
         return TrialObjective(recipe, dev, target)
     reward = Reward(dev, target, recipe.config.reward, recipe.config.translation)
-    specialists = train_specialists(recipe, families_of(recipe), reward, state / "specialists")
+    specialists = train_specialists(
+        recipe, families(factors(recipe), recipe.default), reward, state / "specialists"
+    )
     return MergeObjective(recipe, dev, target, specialists)
 
 
-def families_of(recipe: Recipe) -> dict[str, dict[str, float]]:
-    return families(as_factors(list(map(factor, recipe.adversaries))), recipe.default)
+def factors(recipe: Recipe) -> list[Factor]:
+    return as_factors(list(map(factor, recipe.adversaries)))
 
 
 def search_mixture(
@@ -78,17 +81,12 @@ def search_mixture(
     on_trial: Callable[[Trial], None] = lambda _: None,
 ) -> tuple[SearchResult, Path]:
     """The result, and its journal. The trials in `state` are kept unless they are stale."""
-    config, adversaries, default = recipe.config, recipe.adversaries, recipe.default
+    config, trial = recipe.config, recipe.config.trial
     identity = recipe.identity(
         mixture=config.mixture,
         reward=config.reward,
         translation=config.translation,
-        trials=[
-            config.trial.share,
-            config.trial.merge,
-            config.fits_keep,
-            data_digest(dev + target),
-        ],
+        trials=[trial.share, trial.merge, config.fits_keep, data_digest(dev + target)],
         search=[getattr(config.search, name) for name in SPACE],
     )
     journal = workspace(state / "search", identity) / "journal.jsonl"
@@ -109,11 +107,11 @@ def search_mixture(
 
         result = search(
             objective,
-            list(map(factor, adversaries)),
+            factors(recipe),
             settings,
             journal=journal,
             seed=config.seed,
-            default=default,
+            default=recipe.default,
             on_trial=finished,
             hyperparameters=None if config.preset == "paper" else present,
         )

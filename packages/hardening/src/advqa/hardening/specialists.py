@@ -2,12 +2,12 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from safetensors import SafetensorError
-from safetensors.torch import load, save_file
+from safetensors.torch import load_file, save_file
 
 from advqa.adversaries.titles import threat_title
 from advqa.core import Example, Policy
@@ -32,14 +32,14 @@ class Specialist:
     Attributes:
         size: The windows that the family adds at a rate of 1, for each window of the originals.
         seen: The family's share of the windows that it trained on.
-        weights: Its `Change` as safetensors. All of them together could outgrow the memory.
+        weights: The file of its `Change`. All of them together could outgrow the memory.
     """
 
     family: str
     adversaries: tuple[str, ...]
     size: float
     seen: float
-    weights: Path | bytes
+    weights: Path
     reading: Reading
     measurement: Measurement
 
@@ -82,10 +82,6 @@ class Specialists:
             "The target clearly resembles no threat, as training on none of them clearly repairs "
             f"it. The nearest is {named}."
         )
-
-    def portable(self) -> "Specialists":
-        """For a process that cannot see the files."""
-        return replace(self, team=[replace(s, weights=_stored(s.weights)) for s in self.team])
 
     def merge(self, recipe: Recipe, coefficients: Sequence[float]) -> None:
         """Make `recipe.reader` the merged model."""
@@ -137,12 +133,8 @@ def _trained(recipe: Recipe, examples: Sequence[Example], policy: Policy, folder
     return path
 
 
-def _stored(weights: Path | bytes) -> bytes:
-    return weights if isinstance(weights, bytes) else weights.read_bytes()
-
-
-def _change(weights: Path | bytes) -> Change:
+def _change(path: Path) -> Change:
     try:
-        return load(_stored(weights))
+        return load_file(path)
     except SafetensorError as error:
-        raise InputError(f"{weights!s:.500} is damaged: delete it, and run again") from error
+        raise InputError(f"{path} is damaged: delete it, and run again") from error

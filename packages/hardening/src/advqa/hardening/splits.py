@@ -1,9 +1,9 @@
 """Train, dev, test and target sets that share no passage."""
 
-import logging
 import math
 from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +15,9 @@ from advqa.core.reading import load
 from advqa.core.sources import Data, Source, dvc_version, joined, read_sources
 from advqa.core.splits import without_overlap
 from advqa.core.storage import read_stored, refusing_damage, write_json
-from advqa.hardening.adapting.material import Material, read_material
+from advqa.hardening.adapting.material import Material, Note, read_material
 from advqa.hardening.settings import DataSettings
 
-log = logging.getLogger(__name__)
 SAMPLE_NOTE = "These numbers come from a small bundled sample: they only show the steps."
 FORMAT = 1
 TRAIN, DEV, TARGET_REWARD, TARGET_TEST = "train", "dev", "target-reward", "target-test"
@@ -98,31 +97,57 @@ class Splits:
             splits.origins[name] = stored["origins"]
         return splits
 
-    def add(self, name: str, examples: list[Example], sources: list[Source]) -> None:
+    def add(self, name: str, examples: list[Example], locations: Iterable[str]) -> None:
         self.sets[name] = examples
-        self.origins[name] = {source.location: dvc_version(source.location) for source in sources}
+        self.origins[name] = {location: dvc_version(location) for location in locations}
 
-    def add_clean_dev(self, whole: list[Example], count: int, seed: int) -> None:
-        """From all of dev, before its sample is taken. These questions are never attacked."""
-        if count:
-            clean = originals(_labelled(whole, DEV, None))
-            self.sets[DEV_CLEAN] = sample(clean, count, seed)
-            self.origins[DEV_CLEAN] = self.origins[DEV]
+    def add_apart(
+        self, name: str, examples: list[Example], sources: list[Source], but: str = ""
+    ) -> None:
+        """Less what overlaps the sets so far, `but` one."""
+        held_out = [e for other, part in self.sets.items() if other != but for e in part]
+        kept = apart(examples, name, held_out, self.notes.append)
+        self.add(name, kept, (source.location for source in sources))
 
-    def order(self) -> None:
-        """Train, dev, and then the test set that decides."""
-        first = [name for name in self.tests if name != TARGET_TEST]
-        names = dict.fromkeys([TRAIN, DEV, *first, *self.sets])
-        self.sets = {name: self.sets[name] for name in names if name in self.sets}
-
-    def missing_shares(self) -> dict[str, float]:
-        """The sets that must be cut from the material, as no labelled data gives them."""
+    def missing(self, shares: Mapping[str, float]) -> dict[str, float]:
+        """The shares of test and dev, where no data gives that set."""
         present = {"test": set(self.tests) - {TARGET_TEST}, DEV: DEV in self.sets}
-        return {name: share for name, share in MATERIAL_SHARES.items() if not present[name]}
+        return {name: share for name, share in shares.items() if not present[name]}
 
-    def note(self, text: str) -> None:
-        log.warning("%s", text)
-        self.notes.append(text)
+    def cut(
+        self,
+        rows: list[Example],
+        locations: Collection[str],
+        shares: Mapping[str, float],
+        seed: int,
+    ) -> list[Example]:
+        """Make a set of each share of the rows, and return the rest."""
+        if not shares:
+            return rows
+        try:
+            rest, *parts = split(rows, [1 - sum(shares.values()), *shares.values()], seed)
+        except InputError as error:
+            raise InputError(
+                f"too little of {', '.join(locations)} is left to cut {' and '.join(shares)} "
+                f"from: {error}"
+            ) from None
+        for name, part in zip(shares, parts, strict=True):
+            self.add(name, part, locations)
+        return rest
+
+    def sampled(self, data: DataSettings, seed: int) -> "Splits":
+        """Train, dev, the test set that decides and the others, those held out at their limits."""
+        limits = {DEV: data.dev_limit, TARGET_REWARD: data.target_limit or data.dev_limit}
+        if data.keep_questions and DEV in self.sets and DEV_CLEAN not in self.sets:
+            # From all of dev, before its sample is taken. These questions are never attacked.
+            clean = originals([example for example in self.sets[DEV] if example.labelled])
+            self.add(DEV_CLEAN, sample(clean, data.keep_questions, seed), self.origins[DEV])
+        sets = {TRAIN: self.sets[TRAIN]}
+        for name in (DEV, *(name for name in self.tests if name != TARGET_TEST), *self.sets):
+            if name in self.sets and name not in sets:
+                limit = None if name == DEV_CLEAN else limits.get(name, data.test_limit)
+                sets[name] = sample(_labelled(self.sets[name], name, self.notes), limit, seed)
+        return replace(self, sets=sets)
 
 
 def read_intact(path: Path, digest: str | None, remade: Path) -> list[Example]:
@@ -152,118 +177,76 @@ def prepare(data: DataSettings, seed: int, *, testing: bool = True, **given: Dat
             f"{source.location} is Jia & Liang's adversarial set, which is for --test only",
         )
     splits = Splits()
+    notes = splits.notes
     labels = sum(example.labelled for source in train for example in originals(source.examples))
     if data.adapt and not tests and 0 < labels < FEW_LABELS:
         train, tests = [], train
-        splits.note(
+        notes.append(
             f"The {labels} labelled questions are too few for a search or to train on, so they "
             "are spent on testing."
         )
     only_material = bool(data.adapt and not train)
     if only_material:
-        train = [Source("sample", "the bundled sample", bundled_sample())]
-        splits.note("With no labels to train on, the bundled sample stands in for them.")
+        notes.append("With no labels to train on, the bundled sample stands in for them.")
     elif not train:
         require(not (dev or tests), "--dev and --test need --train, the data to harden on")
-        train = [Source("sample", "the bundled sample", bundled_sample())]
-        splits.note(SAMPLE_NOTE)
+        notes.append(SAMPLE_NOTE)
     elif cut := [name for name, its in ((DEV, dev), ("test", tests or not testing)) if not its]:
-        splits.note(
-            f"{' and '.join(cut).capitalize()} {'are' if cut[1:] else 'is'} cut from the training "
-            "data. If the base model was trained on that data, its clean F1 there is too high; "
-            f"give --{' and --'.join(cut)} that it has never seen."
+        notes.append(
+            f"{_are(cut)} cut from the training data. If the base model was trained on that data, "
+            f"its clean F1 there is too high; give --{' and --'.join(cut)} that it has never seen."
         )
+    train = train or [Source("sample", "the bundled sample", bundled_sample())]
 
     for source in tests:
-        splits.add("test" if len(tests) == 1 else f"test-{source.name}", source.examples, [source])
+        name = "test" if len(tests) == 1 else f"test-{source.name}"
+        splits.add(name, source.examples, [source.location])
     if target:
-        halves = split(_labelled(joined(target), "target", splits), (1, 1), seed)
-        splits.add(TARGET_TEST, halves[1], target)
-        splits.add(TARGET_REWARD, _apart(halves[0], "target", splits, but=TARGET_TEST), target)
+        rewarding, tested = split(_labelled(joined(target), "target", notes), (1, 1), seed)
+        splits.add(TARGET_TEST, tested, (source.location for source in target))
+        splits.add_apart(TARGET_REWARD, rewarding, target, but=TARGET_TEST)
     if dev:
-        splits.add(DEV, _apart(joined(dev), DEV, splits, but=TARGET_REWARD), dev)
-    clean = _apart(_unattacked(joined(train), splits), TRAIN, splits)
-    if only_material:
-        splits.add(TRAIN, clean, train)
-    else:
-        _cut_from_train(clean, train, splits, seed, bool(tests))
+        splits.add_apart(DEV, joined(dev), dev, but=TARGET_REWARD)
+    splits.add_apart(TRAIN, _unattacked(joined(train), notes), train)
+    rows = splits.sets.pop(TRAIN)
+    labelled = _labelled(rows, TRAIN, [])
+    if not only_material and (shares := splits.missing(HELD_OUT_SHARES)):
+        rest = splits.cut(labelled, splits.origins[TRAIN], shares, seed)
+        unlabelled = [example for example in rows if not example.labelled]
+        rows = rest + without_overlap(unlabelled, [e for name in shares for e in splits.sets[name]])
     if data.adapt:
-        held_out = [e for name, part in splits.sets.items() if name != TRAIN for e in part]
+        held_out = [example for part in splits.sets.values() for example in part]
         limit = data.adapt_limit or data.train_limit
-        limit = limit and math.ceil(limit / (1 - sum(splits.missing_shares().values())))
-        splits.material = read_material(data, held_out, limit, seed, splits.note)
-
-    whole_dev = splits.sets.get(DEV)
-    limits = {DEV: data.dev_limit, TARGET_REWARD: data.target_limit or data.dev_limit}
-    for name, examples in splits.sets.items():
-        if name == TRAIN:
-            splits.sets[name] = _sample_evenly(examples, data.train_limit, seed)
-        else:
-            limit = limits.get(name, data.test_limit)
-            splits.sets[name] = sample(_labelled(examples, name, splits), limit, seed)
-    if whole_dev:
-        splits.add_clean_dev(whole_dev, data.keep_questions, seed)
-    splits.order()
-    return splits
+        limit = limit and math.ceil(limit / (1 - sum(splits.missing(MATERIAL_SHARES).values())))
+        splits.material = read_material(data, held_out, limit, seed, notes.append)
+    splits.sets[TRAIN] = _sample_evenly(rows, data.train_limit, seed)
+    return splits.sampled(data, seed)
 
 
 def with_material(splits: Splits, rows: list[Example], data: DataSettings, seed: int) -> Splits:
     """The sets once the material is labelled as `rows`: train gains it, less the missing sets."""
     whole = Splits(dict(splits.sets), dict(splits.origins), list(splits.notes))
-    origins = {location: dvc_version(location) for location in data.adapt}
-    if shares := splits.missing_shares():
-        try:
-            rows, *cut = split(rows, [1 - sum(shares.values()), *shares.values()], seed)
-        except InputError as error:
-            raise InputError(
-                f"too little of --adapt is left to cut {' and '.join(shares)} from: {error}"
-            ) from None
-        for name, part in zip(shares, cut, strict=True):
-            limit = data.dev_limit if name == DEV else data.test_limit
-            whole.sets[name], whole.origins[name] = sample(part, limit, seed), origins
-            if name == DEV:
-                whole.add_clean_dev(part, data.keep_questions, seed)
+    if shares := splits.missing(MATERIAL_SHARES):
         whole.notes.append(
-            f"{' and '.join(shares).capitalize()} {'are' if cut[1:] else 'is'} cut from --adapt "
-            "and model-labelled, so F1 there is agreement with the teacher, not correctness."
+            f"{_are(list(shares))} cut from --adapt and model-labelled, so F1 there is agreement "
+            "with the teacher, not correctness."
         )
-    whole.sets[TRAIN] = [*splits.sets[TRAIN], *rows]
-    whole.origins[TRAIN] = splits.origins[TRAIN] | origins
+    rows = whole.cut(rows, data.adapt, shares, seed)
+    whole.add(TRAIN, [*splits.sets[TRAIN], *rows], [*splits.origins[TRAIN], *data.adapt])
     whole.notes.append(
         f"The hardened model also trains on {len(rows):,} model-labelled questions from --adapt. "
         "Of its rivals, if any, the control has the same teacher and steps without them: control - "
         "base is what the teacher bought, and hardened - control what your material and the "
         "attacks did."
     )
-    whole.order()
-    return whole
+    return whole.sampled(data, seed)
 
 
-def _cut_from_train(
-    examples: list[Example], sources: list[Source], splits: Splits, seed: int, has_test: bool
-) -> None:
-    missing = [name for name, given in (("test", has_test), (DEV, DEV in splits.sets)) if not given]
-    labelled = _labelled(examples, TRAIN, None)
-    if missing:
-        shares = [HELD_OUT_SHARES[name] for name in missing]
-        try:
-            rest, *cut = split(labelled, [1 - sum(shares), *shares], seed)
-        except InputError as error:
-            raise InputError(
-                f"too little training data to cut {missing[0]} from: {error}"
-            ) from None
-        for name, part in zip(missing, cut, strict=True):
-            splits.add(name, part, sources)
-        unlabelled = [example for example in examples if not example.labelled]
-        examples = rest + without_overlap(unlabelled, [e for part in cut for e in part])
-    splits.add(TRAIN, examples, sources)
-
-
-def _unattacked(examples: list[Example], splits: Splits) -> list[Example]:
+def _unattacked(examples: list[Example], notes: list[str]) -> list[Example]:
     kept = originals(examples)
     require(kept, "the train data has only attacked variants: give their originals")
     if len(kept) < len(examples):
-        splits.note(
+        notes.append(
             f"{len(examples) - len(kept):,} attacked variants in the train data are left out, so "
             "that the control sees none; `advqa train` takes such data as it is."
         )
@@ -286,22 +269,28 @@ def _sample_evenly(examples: list[Example], limit: int | None, seed: int) -> lis
     return [example for example in examples if example.id in chosen]
 
 
-def _apart(examples: list[Example], name: str, splits: Splits, but: str = "") -> list[Example]:
-    """Leave out what overlaps the sets made so far."""
-    held_out = [e for other, part in splits.sets.items() if other != but for e in part]
+def apart(examples: list[Example], name: str, held_out: list[Example], note: Note) -> list[Example]:
+    """Leave out what overlaps the held-out data."""
     kept = without_overlap(examples, held_out)
-    require(kept, f"all {name} data shares passages or articles with held-out data: give others")
+    require(
+        kept or not examples,
+        f"all {name} data shares passages or articles with held-out data: give others",
+    )
     if len(kept) < len(examples):
-        splits.note(
+        note(
             f"{len(examples) - len(kept):,} of {len(examples):,} {name} questions share a passage "
             "or an article with held-out data, and are left out."
         )
     return kept
 
 
-def _labelled(examples: list[Example], name: str, splits: Splits | None) -> list[Example]:
+def _labelled(examples: list[Example], name: str, notes: list[str]) -> list[Example]:
     kept = [example for example in examples if example.labelled]
     require(originals(kept), f"the {name} data has no labelled original questions")
-    if splits and len(kept) < len(examples):
-        splits.note(f"{len(examples) - len(kept):,} unlabelled {name} questions are left out.")
+    if len(kept) < len(examples):
+        notes.append(f"{len(examples) - len(kept):,} unlabelled {name} questions are left out.")
     return kept
+
+
+def _are(names: list[str]) -> str:
+    return f"{' and '.join(names).capitalize()} {'are' if names[1:] else 'is'}"

@@ -1,15 +1,14 @@
 """One search trial: a short training on a policy's mixture or a merge, then the reward."""
 
 import tempfile
-import time
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from advqa.core import Example
-from advqa.hardening.blending import Blend, UnreadError
+from advqa.core.user_code import GIVEN
+from advqa.hardening.blending import Blend
 from advqa.hardening.keeping import Keeper
 from advqa.hardening.recipe import Recipe, machine_settings
 from advqa.hardening.reward import Measurement, Reward
@@ -21,7 +20,7 @@ from advqa.training.logit_cache import CachedReader
 
 @dataclass
 class TrialObjective:
-    """Pickles as data and model files, so a Ray worker needs no disk of ours."""
+    """Pickles as data, model files and functions, so a Ray worker needs no disk of ours."""
 
     recipe: Recipe
     dev: list[Example]
@@ -32,19 +31,10 @@ class TrialObjective:
         settings = replace(
             self.recipe.train_settings(share, **candidate.hyperparameters), processes=1
         )
-        start = time.monotonic()
         examples = self.recipe.mixture(candidate.policy, share, candidate.seed)
-        drawn = time.monotonic()
         self.recipe.fit(examples, settings, candidate.seed)
-        trained = time.monotonic()
         kept = self._keeper.shrink(self.recipe) if self._keeper else 1.0
-        measurement = self.reward.measure(self.recipe.reader)
-        seconds = {
-            "seconds/bank": drawn - start,
-            "seconds/training": trained - drawn,
-            "seconds/prediction": time.monotonic() - trained,
-        }
-        return self._outcome(measurement, base, kept, seconds)
+        return self._outcome(self.reward.measure(self.recipe.reader), base, kept, {})
 
     @cached_property
     def reward(self) -> Reward:
@@ -74,11 +64,13 @@ class TrialObjective:
         recipe = self.recipe
         return {
             "data": (recipe.config, recipe.given, self.dev, self.target),
+            "code": {name: GIVEN[name] for name in GIVEN if name in repr(recipe.config)},
             "model": _packed(recipe.restore()),
             "teacher": recipe.teacher and _packed(recipe.teacher),
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        GIVEN.update(state["code"])
         config, train, self.dev, self.target = state["data"]
         teacher = state["teacher"] and CachedReader(_unpacked(*state["teacher"]))
         self.recipe = Recipe(_unpacked(*state["model"]), train, config, teacher)
@@ -100,27 +92,18 @@ class MergeObjective(TrialObjective):
         whole = self.specialists.coefficients(candidate.policy)
         others = [(c, specialist.reading) for c, specialist in zip(whole, team, strict=True)]
         kept = self._keeper.share(reader, base, others) if self._keeper else 1.0
-        others, measurement = [(kept * c, reading) for c, reading in others], None
+        others = [(kept * c, reading) for c, reading in others]
         # A user's function may do anything with the reader, and so gets a true model.
         if candidate.round == "explore" and not self.recipe.config.reward.function:
-            with suppress(UnreadError):  # Another machine may translate the target otherwise.
-                measurement = self.reward.measure(Blend(reader, base, others))
-        if measurement is None:
+            reader = Blend(reader, base, others)
+        else:
             self.specialists.merge(self.recipe, [c for c, _ in others])
-            measurement = self.reward.measure(reader)
         used = {f"coefficient/{s.family}": c for s, (c, _) in zip(team, others, strict=True)}
-        return self._outcome(measurement, self._base, kept, used)
+        return self._outcome(self.reward.measure(reader), self._base, kept, used)
 
     @cached_property
     def _base(self) -> Measurement:
         return self.specialists.measurement
-
-    def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"specialists": self.specialists.portable()}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        self.specialists = state["specialists"]
 
 
 def _packed(reader: Reader) -> tuple[dict[str, bytes], dict[str, Any]]:

@@ -1,33 +1,16 @@
 """Questions that a model writes from the user's documents, and what a report says of them."""
 
-import logging
 from collections import Counter
 from collections.abc import Sequence
 
 from advqa.adversaries.generation.generator import Generated, Generator
 from advqa.adversaries.generation.recipe import Recipe
-from advqa.core import Example
 from advqa.core.documents import Passage
 from advqa.core.errors import require
 from advqa.core.seeding import digest
 from advqa.hardening.settings import HardeningSettings
 from advqa.reader import Reader
 from advqa.reader.abstention import PROBES
-
-log = logging.getLogger(__name__)
-
-
-def generate_examples(
-    passages: Sequence[Passage], config: HardeningSettings, checker: Reader, count: int
-) -> list[Example]:
-    """Up to `count` model-labelled questions, of which the teacher `checker` finds the answers.
-
-    Raises:
-        InputError: None is kept.
-    """
-    generated = generate(passages, config, checker, count, teacher=True)
-    log.info("%s", " ".join(account(generated)))
-    return generated.examples
 
 
 def generate(
@@ -38,9 +21,12 @@ def generate(
     *,
     teacher: bool = False,
 ) -> Generated:
-    """Like `generate_examples`, with the counts. Without `count`, every passage is used.
+    """Up to `count` model-labelled questions, of which `checker` finds the answers.
 
     `teacher` says that `checker` is one, and may give a question an answer of its own.
+
+    Raises:
+        InputError: None is kept.
     """
     from advqa.reader.hardware import pick_device
 

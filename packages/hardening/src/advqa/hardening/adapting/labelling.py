@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from advqa.core import Answer, Example
 from advqa.core.errors import require
-from advqa.hardening.adapting.generation import generate_examples
+from advqa.hardening.adapting.generation import account, generate
 from advqa.hardening.adapting.material import Material, Note, without_repeats
 from advqa.hardening.settings import HardeningSettings
 from advqa.reader import Reader
@@ -25,7 +25,9 @@ def label(
     rows = _answered(material, teacher, note) if material.questions else []
     if material.to_write:
         log.info("%s writes up to %d questions", config.generate.writer, material.to_write)
-        rows += generate_examples(material.documents, config, teacher, material.to_write)
+        generated = generate(material.documents, config, teacher, material.to_write, teacher=True)
+        log.info("%s", " ".join(account(generated)))
+        rows += generated.examples
     rows = without_repeats(rows, material.held_out, note)
     require(
         rows,
