@@ -5,7 +5,7 @@ PIP := $(BIN)/python -m pip --disable-pip-version-check
 INSTALL := $(PIP) install --quiet -c constraints.txt
 PYTEST := $(BIN)/pytest --numprocesses=2 --dist=loadfile
 .DEFAULT_GOAL := help
-.PHONY: help setup setup-dev demo test test-integration test-install lint format reference fairseq constraints
+.PHONY: help setup setup-dev demo paper test test-integration test-install lint format reference fairseq constraints
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## /{printf "  %-18s%s\n", $$1, $$2}' Makefile
@@ -27,6 +27,9 @@ $(BIN)/python:
 
 demo: setup ## Harden the default model on the bundled sample, into a new folder under runs/
 	$(BIN)/advqa harden --out runs/demo-$$(date +%Y%m%d-%H%M%S)
+
+paper: setup-dev ## Run or resume the paper and the poster, at the size in paper/params.yaml
+	cd paper && export PATH="$(CURDIR)/$(BIN):$$PATH" && dvc repro table@table-4 && dvc repro
 
 test: setup-dev ## Run the unit tests
 	$(PYTEST) -m 'not integration and not install'

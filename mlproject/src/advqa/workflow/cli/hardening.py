@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from advqa.workflow.cli import options as o
 from advqa.workflow.cli.narration import narrated
-from advqa.workflow.cli.output import emit, pairs
+from advqa.workflow.cli.output import Shown, emit, pairs
 
 if TYPE_CHECKING:
     from advqa.workflow.config.schema import Config
@@ -142,13 +142,9 @@ def train_(
 
     if not seeds:
         result = one(config, out)
+        lines: list[Shown] = [*pairs({**result, **result.scores, "inputs": None})]
         if is_main_process():
-            emit(
-                as_json,
-                result,
-                *pairs({**result, **result.scores, "inputs": None}),
-                f"Model: {out}",
-            )
+            emit(as_json, result, *lines, f"Model: {out}")
         return
     if not config.data.test:
         log.warning("without --test, the seeds get no scores that `advqa compare` can read")
