@@ -115,9 +115,9 @@ def decoded(tokenizer, context, starts, ends, limit=3):
     [
         ("is 9f86d081, a", {3: 9}, {3: 2, 10: 8}, "9f86d081"),
         ("is 9f86d081, a", {3: 8, 10: 2}, {10: 9}, "9f86d081"),  # Nor does it start inside one.
-        ("is 9f86d081, a", {3: 9}, {3: 9}, "9f86d081"),
         ("is 55-e2-41-d4. a", {3: 9}, {4: 2, 13: 8}, "55-e2-41-d4"),
-        ("a b 9f8 c d", {0: 9}, {4: 2, 10: 8}, "a b 9f8"),
+        ("a b 9f8 c d", {0: 9}, {6: 2, 10: 8}, "a b 9f8"),
+        ("9f86d081 a b c", {0: 9}, {9: 2, 11: 5, 13: 8}, "9f86d081 a b"),
         # The limit is not why these end where they do.
         ("a 7kg b c d", {2: 9}, {2: 9}, "7"),
         ("a x/v2/y/z/w/q b", {4: 9}, {5: 9}, "v2"),

@@ -1,13 +1,10 @@
-"""Telling whether a model was trained to say "no answer", which its files do not record.
+"""Questions that tell whether a model was trained to abstain, which its files do not record.
 
 Each probe nearly matches the passage. A model that only knows answerable questions takes the
 bait; one trained with unanswerable questions prefers the null position.
 """
 
-from collections.abc import Sequence
-
 from advqa.core import Example
-from advqa.core.predictions import Prediction
 
 _PASSAGE = (
     "The north bridge was built in 1874 by the engineer Clara Voss. It is 210 metres long and "
@@ -25,8 +22,3 @@ PROBES = tuple(
         )
     )
 )
-
-
-def trained_to_abstain(probe_predictions: Sequence[Prediction]) -> bool:
-    prefer_null = sum((prediction.null_score or 0) > 0 for prediction in probe_predictions)
-    return 2 * prefer_null > len(probe_predictions)

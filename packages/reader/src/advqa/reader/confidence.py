@@ -13,6 +13,7 @@ from advqa.core import Example
 from advqa.core.errors import require
 from advqa.core.predictions import CandidateSpan, Prediction
 from advqa.core.storage import read_stored, write_json
+from advqa.reader.decoding import overlap
 from advqa.reader.wording import matched, matched_near, words
 
 FILE_NAME = "advqa-calibration.json"
@@ -30,10 +31,11 @@ def features(example: Example, prediction: Prediction) -> dict[str, float]:
     spans, texts = prediction.candidates, example.passage_texts
     best = spans[0]
     alike = [span for span in spans if _alike(span.text, best.text)]
+    same = [span for span in spans if overlap(span, best) or words(span.text) == words(best.text)]
     rivals = [span for span in spans if span.passage != best.passage and span not in alike]
     question, text = prediction.read_as or example.question, texts[best.passage or 0]
     return {
-        "same_place": _log_odds(span for span in spans if _same_place(span, best)),
+        "same_place": _log_odds(same),
         "same_words": _log_odds(alike),
         "score": best.score,
         "null": prediction.null_score or 0.0,
@@ -99,12 +101,6 @@ class Calibration:
             valid = _finite(share) and 0 <= share <= 1
             require(valid, f'{path}: "{name}" must be a number from 0 to 1; {remedy}')
         return cls(stored["span"], stored["no_answer"], threshold, precision)
-
-
-def _same_place(first: CandidateSpan, second: CandidateSpan) -> bool:
-    """Whether they overlap, or are two occurrences of one text."""
-    overlap = first.start < second.end and second.start < first.end
-    return (overlap and first.passage == second.passage) or words(first.text) == words(second.text)
 
 
 def _alike(first: str, second: str) -> bool:

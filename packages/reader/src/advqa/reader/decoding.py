@@ -1,22 +1,29 @@
 """From start and end logits to a span of a passage."""
 
 import math
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
+from numpy.typing import NDArray
 
 from advqa.core import Example
 from advqa.core.example import heading_end
 from advqa.core.predictions import CandidateSpan, Prediction
 from advqa.reader.backends import Logits
-from advqa.reader.boundaries import whole_word
 from advqa.reader.settings import ReaderSettings
 from advqa.reader.windows import Window
 from advqa.reader.wording import matched_near
 
 N_BEST = 10
 UNMATCHED = 16.0  # Logits. docs/reader.md says how it was chosen.
+# Thai, Lao, Tibetan, Burmese, Khmer, kana and Han put no blanks between words.
+_WORD = re.compile(
+    r"[^\s\u0e00-\u109f\u1780-\u17ff\u3000-\u30ff\u3400-\u9fff\uf900-\ufaff\uff00-\uff9f"
+    r"\U00020000-\U0003ffff]+|\S"
+)
 
 
 class Decoder:
@@ -81,20 +88,18 @@ class Decoder:
         if not size:
             return
 
-        width = min(self._settings.max_answer_tokens, size)
+        reach = _reach(self.example.context, window, self._settings.max_answer_tokens)
+        width = int(reach.max()) + 1
         padded = np.append(ends, np.full(width - 1, -np.inf))
         scores = starts[:, None] + np.lib.stride_tricks.sliding_window_view(padded, width)
+        scores[np.arange(width) > reach[:, None]] = -np.inf
         flat = scores.ravel()  # (start token, tokens after it), row by row
 
         def span(index: int, loss: float) -> CandidateSpan:
             first, extra = divmod(index, width)
-            text, offsets, last = self.example.context, window.offsets, first + extra
-            low, start = whole_word(text, offsets[:, 0], starts, first, last - width, -1)
-            high, end = whole_word(text, offsets[:, 1], ends, last, first + width, 1)
-            score = float(flat[index] if (low, high) == (first, last) else starts[low] + ends[high])
-            found = CandidateSpan(
-                text[start:end], start, end, score - loss, math.exp(min(0.0, score - total))
-            )
+            start, end = int(window.offsets[first, 0]), int(window.offsets[first + extra, 1])
+            text, score = self.example.context[start:end], float(flat[index])
+            found = CandidateSpan(text, start, end, score - loss, math.exp(min(0.0, score - total)))
             if not self.example.passages:
                 return found
             shift = self.example.passages[window.passage].start
@@ -114,18 +119,12 @@ class Decoder:
         self._best = list(merged.values())[:N_BEST]
 
         if self._wanted:
-            firsts, extras = np.indices(scores.shape).reshape(2, -1)
-            free, found = flat.copy(), self._ranked(found)[:1]
-            while len(_distinct(found)) < self._wanted and math.isfinite(free.max()):
-                index = int(free.argmax())
-                found.append(span(index, loss))
-                first, last = firsts[index], firsts[index] + extras[index]
-                free[(firsts <= last) & (firsts + extras >= first)] = -np.inf
-            self._distinct += found
+            order = np.argsort(-flat, kind="stable")[: np.isfinite(flat).sum()]
+            self._distinct += islice(_distinct(span(int(at), loss) for at in order), self._wanted)
 
     def answers(self) -> list[CandidateSpan]:
         """The best spans that neither overlap nor repeat a better one."""
-        return self._shared(_distinct(self._ranked(self._distinct))[: self._wanted])
+        return self._shared(list(_distinct(self._ranked(self._distinct)))[: self._wanted])
 
     def lead(self) -> float:
         """By how much the best span beats the next, or clears the threshold for no answer."""
@@ -139,12 +138,10 @@ class Decoder:
         if not self._best:
             return Prediction(self.example.id, "", confidence=1.0)
         candidates = tuple(self._shared(self._best))
-        best, (null, null_probability) = candidates[0], self._null
+        best, (null, probability) = candidates[0], self._null
         null_score = null - self.highest
         if self._settings.abstain == "allow" and null_score > self._settings.null_threshold:
-            return Prediction(
-                self.example.id, "", None, None, null_probability, null_score, candidates
-            )
+            return Prediction(self.example.id, "", None, None, probability, null_score, candidates)
         return Prediction(
             self.example.id,
             best.text,
@@ -174,12 +171,29 @@ class Decoder:
         return [replace(c, probability=c.probability * shares[c.passage or 0]) for c in spans]
 
 
-def _distinct(ranked: Iterable[CandidateSpan]) -> list[CandidateSpan]:
+def _reach(text: str, window: Window, limit: int) -> NDArray[np.int64]:
+    """How many tokens may follow each one in a span.
+
+    A span has up to `limit` tokens, and the rest of its first or its last word. So the limit does
+    not cut a checksum or a URL.
+    """
+    starts, tokens = window.offsets[:, 0], np.arange(len(window.offsets))
+    found = _WORD.finditer(text, int(starts[0]), int(starts[-1]) + 1)
+    words = np.searchsorted([word.start() for word in found], starts, "right")
+    word_ends = np.searchsorted(words, words, "right") - 1
+    at_limit = np.minimum(tokens + limit - 1, tokens[-1])
+    reach: NDArray[np.int64] = np.maximum(word_ends[at_limit], at_limit[word_ends]) - tokens
+    return reach
+
+
+def _distinct(ranked: Iterable[CandidateSpan]) -> Iterator[CandidateSpan]:
     kept: dict[str, CandidateSpan] = {}
     for span in ranked:
-        if not any(
-            span.passage == other.passage and span.start < other.end and other.start < span.end
-            for other in kept.values()
-        ):
-            kept.setdefault(" ".join(span.text.casefold().split()), span)
-    return list(kept.values())
+        text = " ".join(span.text.casefold().split())
+        if text not in kept and not any(overlap(span, other) for other in kept.values()):
+            kept[text] = span
+            yield span
+
+
+def overlap(first: CandidateSpan, second: CandidateSpan) -> bool:
+    return first.passage == second.passage and first.start < second.end and second.start < first.end

@@ -5,13 +5,7 @@ from typing import Any
 
 from advqa.core.errors import require
 
-_NEEDS_MORE = {
-    "layoutlmv2": "the image and layout of a page",
-    "layoutlmv3": "the image and layout of a page",
-    "lilt": "the layout of a page",
-    "lxmert": "an image",
-    "markuplm": "the tree of a web page",
-}
+_NEEDS_MORE = ("layoutlmv2", "layoutlmv3", "lilt", "lxmert", "markuplm")
 # They pool, convolve or mix over neighbouring positions without the attention mask.
 _SEES_PADDING = ("convbert", "fnet", "funnel", "mobilebert", "mra", "nystromformer", "yoso")
 # They tell the question from the passage by type, without an embedding table of types.
@@ -24,7 +18,7 @@ def check(family: str) -> None:
     """Refuse a family that cannot answer from text alone."""
     require(
         family not in _NEEDS_MORE,
-        f"{family} models need {_NEEDS_MORE.get(family)}, and advqa reads text alone: "
+        f"{family} models need the image, layout or markup of a page, and advqa reads text alone: "
         "choose a family such as bert, roberta or deberta-v2",
     )
 

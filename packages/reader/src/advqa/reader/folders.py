@@ -1,8 +1,5 @@
 """The files of a model's folder, and writing them all or none."""
 
-import errno
-import os
-import re
 import shutil
 import stat
 from collections.abc import Iterator
@@ -46,14 +43,10 @@ def writing_model(folder: Path) -> Iterator[Path]:
             file.replace(folder / file.name)
     except Exception as error:
         # safetensors and tokenizers pass the system's error on as text.
-        quoted = re.search(r"os error (\d+)", str(error))
-        code = int(quoted[1]) if quoted else getattr(error, "errno", None)
-        if not code:
+        if not isinstance(error, OSError) and "os error" not in str(error):
             raise
-        full = code in (errno.ENOSPC, errno.EDQUOT)
-        remedy = "free some space, or choose another folder" if full else "choose another folder"
-        message = f"cannot save the model in {folder}: {os.strerror(code)}; {remedy}"
-        raise OSError(code, message) from error
+        remedy = "free some space, or choose another folder"
+        raise OSError(f"cannot save the model in {folder} ({error}): {remedy}") from error
     finally:
         shutil.rmtree(staging, ignore_errors=True)
         if not existed:

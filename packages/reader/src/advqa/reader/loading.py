@@ -1,32 +1,22 @@
-"""Opening a Hugging Face model or an ONNX export, and what was saved with it."""
+"""Opening a Hugging Face model or an ONNX export, and finding what was saved with it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from advqa.core.errors import InputError, require
 from advqa.core.storage import read_stored
-from advqa.reader import confidence, defences, families
-from advqa.reader.confidence import Calibration
+from advqa.reader import defences, families
+from advqa.reader.backends import Backend
 from advqa.reader.folders import MANIFEST
 from advqa.reader.settings import FILE_NAME, ReaderSettings, read_saved
 
+NOT_TRAINABLE = (
+    "an ONNX export only answers, and has no torch model to train or export: "
+    "use the model that it was exported from"
+)
 _EXTRAS = {"torch": ("torch", "transformers"), "onnx": ("joblib", "onnxruntime", "onnx")}
-
-
-@dataclass(frozen=True)
-class Loaded:
-    """`model` is a transformers model or a back end. `assumed`: no settings were saved with it."""
-
-    model: Any
-    tokenizer: Any
-    settings: ReaderSettings
-    calibration: Calibration | None
-    assumed: bool
-    defences: list[str]
-    ranker: Path
 
 
 def is_onnx(name: str | Path) -> bool:
@@ -37,64 +27,69 @@ def is_onnx(name: str | Path) -> bool:
         return False
 
 
-def load(name: str, new_head: bool, settings: Mapping[str, Any]) -> Loaded:
-    """`settings` override those saved with the model."""
-    files = (FILE_NAME, confidence.FILE_NAME, defences.FILE_NAME)
-    ranker = Path(name, defences.RANKER_FOLDER)
-    model: Any
-    tokenizer: Any
+def open_model(name: str, new_head: bool = False, ranks: bool = False) -> tuple[Any, Any, bool]:
+    """A transformers model or an export's back end, its tokenizer, and whether it was trained."""
     if is_onnx(name):
-        if new_head:
-            raise not_trainable()
+        require(not new_head, NOT_TRAINABLE)
         with needing("onnx", f"the ONNX export {name!r}"):
             from advqa.reader.backends.onnx import load_export
-        model, tokenizer = load_export(Path(name))
-        stored, fitted, listed = (p if (p := Path(name, file)).exists() else None for file in files)
-        saved = read_saved(stored) if stored else {}
-        chosen = ReaderSettings(**{**saved, **settings})
+        return *load_export(Path(name)), True
+    with needing("torch", f"the model {name!r}, which is no ONNX export,"):
+        from advqa.reader.backends.torch import load_pretrained
+    return load_pretrained(name, new_head, ranks)
+
+
+def on_device(model: Any, settings: ReaderSettings) -> Any:
+    if isinstance(model, Backend):
         require(
-            chosen.device in ("auto", "cpu") and chosen.precision != "bf16",
-            f"the ONNX export {name!r} runs on the CPU as it was exported: leave reader.device "
-            "and reader.precision at auto, or use the model that it was exported from",
+            settings.device in ("auto", "cpu") and settings.precision != "bf16",
+            "an ONNX export runs on the CPU as it was exported: leave reader.device and "
+            "reader.precision at auto, or use the model that it was exported from",
         )
-    else:
-        with needing("torch", f"the model {name!r}, which is no ONNX export,"):
-            from advqa.reader.backends.torch import file_beside, folder_beside, load_pretrained
-            from advqa.reader.hardware import pick_device
-        model, tokenizer, trained = load_pretrained(name, new_head)
-        stored, fitted, listed = (file_beside(name, file) if trained else None for file in files)
-        # An untrained head has learned nothing, abstaining included.
-        saved = read_saved(stored) if stored else {} if trained else {"abstain": "never"}
-        chosen = ReaderSettings(**{**saved, **settings})
-        model = model.to(pick_device(chosen.device))
-        if listed:
-            ranker = folder_beside(name, defences.RANKER_FOLDER)
-    calibration = Calibration.read(fitted) if fitted else None
-    names = read_stored(listed, defences.FORMAT).get("defences") if listed else []
-    if not isinstance(names, list) or ("rank" in names and not ranker.is_dir()):
-        raise InputError(f"the model {name!r} lacks part of its defences: copy its whole folder")
-    return Loaded(model, tokenizer, chosen, calibration, not saved, names, ranker)
+        return model
+    from advqa.reader.hardware import pick_device
+
+    return model.to(pick_device(settings.device))
 
 
 def load_ranker(name: str, device: str) -> tuple[Any, Any, ReaderSettings]:
     """A cross-encoder or its export, with its tokenizer and settings."""
+    model, tokenizer, _ = open_model(name, ranks=True)
     if is_onnx(name):
-        export = load(name, False, {})
-        return export.model, export.tokenizer, export.settings
-    with needing("torch", f"the ranker {name!r}, which is no ONNX export,"):
-        from advqa.reader.backends.torch import load_pretrained
-        from advqa.reader.hardware import pick_device
-    model, tokenizer, _ = load_pretrained(name, False, ranks=True)
+        return model, tokenizer, ReaderSettings(**read_saved(Path(name, FILE_NAME)))
     length = min(384, families.longest_input(model.config), tokenizer.model_max_length)
-    settings = ReaderSettings(length, length // 6, length // 6, abstain="never", precision="fp32")
-    return model.to(pick_device(device)), tokenizer, settings
-
-
-def not_trainable() -> InputError:
-    return InputError(
-        "an ONNX export only answers, and has no torch model to train or export: "
-        "use the model that it was exported from"
+    settings = ReaderSettings(
+        length, length // 6, length // 6, abstain="never", precision="fp32", device=device
     )
+    return on_device(model, settings), tokenizer, settings
+
+
+def file_beside(name: str, file: str) -> Path | None:
+    """A file of the model's folder, or of its repository on the hub, if there is one."""
+    if Path(name).is_dir():
+        return Path(name, file) if Path(name, file).exists() else None
+    from transformers.utils.hub import cached_file
+
+    found = cached_file(
+        name,
+        file,
+        _raise_exceptions_for_missing_entries=False,
+        _raise_exceptions_for_connection_errors=False,
+    )
+    return Path(found) if found else None
+
+
+def saved_defences(name: str, listed: Path) -> tuple[list[str], Path]:
+    """The defences that a model's file lists, and the folder of its ranker."""
+    ranker = listed.with_name(defences.RANKER_FOLDER)
+    if not Path(name).is_dir():
+        from huggingface_hub import snapshot_download
+
+        ranker = Path(snapshot_download(name, allow_patterns=f"{ranker.name}/*"), ranker.name)
+    names = read_stored(listed, defences.FORMAT).get("defences")
+    if not isinstance(names, list) or ("rank" in names and not ranker.is_dir()):
+        raise InputError(f"the model {name!r} lacks part of its defences: copy its whole folder")
+    return names, ranker
 
 
 @contextmanager

@@ -5,23 +5,23 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import fields, replace
 from itertools import islice
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 from advqa.core import Example
-from advqa.core.errors import require, unknown
+from advqa.core.errors import InputError, require, unknown
 from advqa.core.predictions import CandidateSpan, Prediction
 from advqa.core.progress import progress
-from advqa.reader import families, loading
-from advqa.reader.abstention import PROBES, trained_to_abstain
-from advqa.reader.backends import Backend, Logits, Plan
-from advqa.reader.batching import batches_by_length
+from advqa.reader import confidence, defences, families, loading
+from advqa.reader.abstention import PROBES
+from advqa.reader.backends import Backend, Logits
 from advqa.reader.confidence import Calibration
 from advqa.reader.decoding import Decoder
 from advqa.reader.defences import DEFAULT_RANKER, NAMES, Defences
 from advqa.reader.folders import writing_model
 from advqa.reader.ranking import Ranker
 from advqa.reader.repair import repairs
-from advqa.reader.settings import FILE_NAME, ReaderSettings
+from advqa.reader.settings import FILE_NAME, ReaderSettings, read_saved
 from advqa.reader.windows import Window, Windower
 
 log = logging.getLogger(__name__)
@@ -44,8 +44,9 @@ class Reader:
         if isinstance(model, Backend):
             self.backend, names = model, tokenizer.model_input_names
         else:
-            self.model = model
-            names = families.input_names(model, tokenizer)
+            from advqa.reader.backends.torch import TorchBackend
+
+            self.backend, names = TorchBackend(model), families.input_names(model, tokenizer)
         longest = int(min(self.backend.longest, tokenizer.model_max_length))
         require(
             settings.max_length <= longest,
@@ -57,21 +58,15 @@ class Reader:
         self.calibration: Calibration | None = None
         self.defences = Defences()
         if settings.abstain == "auto":
-            abstains = trained_to_abstain(self.predict(PROBES))
+            abstains = median(found.null_score or 0 for found in self.predict(PROBES)) > 0
             self.settings = replace(settings, abstain="allow" if abstains else "never")
 
     @property
     def model(self) -> Any:
         """The transformers model, in float32. An ONNX export has none, and refuses."""
         if not hasattr(self.backend, "model"):
-            raise loading.not_trainable()
+            raise InputError(loading.NOT_TRAINABLE)
         return self.backend.model
-
-    @model.setter
-    def model(self, model: Any) -> None:
-        from advqa.reader.backends.torch import TorchBackend
-
-        self.backend = TorchBackend(model)
 
     @classmethod
     def load(cls, name: str | Path, *, new_head: bool = False, **settings: Any) -> "Reader":
@@ -84,11 +79,19 @@ class Reader:
         known = [field.name for field in fields(ReaderSettings)]
         for key in settings.keys() - known:
             raise unknown("reader setting", key, known)
-        loaded = loading.load(str(name), new_head, settings)
-        reader = cls(loaded.model, loaded.tokenizer, loaded.settings)
-        reader.calibration = loaded.calibration
-        reader.defend(loaded.defences, loaded.ranker)
-        if loaded.assumed:
+        name = str(name)
+        model, tokenizer, trained = loading.open_model(name, new_head)
+        if not trained:  # A new head has learned nothing, abstaining included.
+            chosen = ReaderSettings(**{"abstain": "never", **settings})
+            return cls(loading.on_device(model, chosen), tokenizer, chosen)
+        stored = loading.file_beside(name, FILE_NAME)
+        chosen = ReaderSettings(**(read_saved(stored) if stored else {}) | settings)
+        reader = cls(loading.on_device(model, chosen), tokenizer, chosen)
+        if fitted := loading.file_beside(name, confidence.FILE_NAME):
+            reader.calibration = Calibration.read(fitted)
+        if listed := loading.file_beside(name, defences.FILE_NAME):
+            reader.defend(*loading.saved_defences(name, listed))
+        if not stored:
             used = ", ".join(f"{key}={value}" for key, value in reader.settings.saved().items())
             log.info("%s has no %s; assuming %s", name, FILE_NAME, used)
         return reader
@@ -152,8 +155,7 @@ class Reader:
 
     def logits(self, windows: Sequence[Window]) -> Iterator[tuple[int, Logits]]:
         """Each window's index with its start and end logits, (2, length), in any order."""
-        plan = self.backend.plan(self.settings)
-        for rows in batches_by_length(list(map(len, windows)), plan.tokens, plan.padding):
+        for rows in self.backend.plan(self.settings).batches(list(map(len, windows))):
             inputs = self.windower.pad([windows[row] for row in rows])
             for row, pair in zip(rows, self.backend.logits(inputs, self.settings), strict=True):
                 yield row, pair[:, : len(windows[row])]
@@ -191,15 +193,15 @@ class Reader:
 
         with progress("Answering", len(examples)) as advance:
             decoders = list(map(decoder, examples))
-            self._feed(decoders, plan, advance)
+            self._feed(decoders, advance)
             # Where its batch may have decided an answer, the question is read as `ask` reads it.
             for index, example in enumerate(examples):
                 if len(examples) > 1 and plan.close and decoders[index].lead() < plan.close:
                     decoders[index] = decoder(example)
-                    self._feed([decoders[index]], plan, lambda _: None)
+                    self._feed([decoders[index]], lambda _: None)
         return decoders
 
-    def _feed(self, decoders: list[Decoder], plan: Plan, advance: Callable[[float], None]) -> None:
+    def _feed(self, decoders: list[Decoder], advance: Callable[[float], None]) -> None:
         stream = (
             (index, window)
             for index, decoder in enumerate(decoders)
@@ -207,12 +209,10 @@ class Reader:
             if decoder.wants(window)
         )
         while chunk := list(islice(stream, CHUNK)):
-            lengths = [len(window) for _, window in chunk]
-            for rows in batches_by_length(lengths, plan.tokens, plan.waste):
-                indices, windows = zip(*(chunk[row] for row in rows), strict=True)
-                for row, pair in self.logits(windows):
-                    decoders[indices[row]].add(windows[row], *pair)
-                advance((chunk[-1][0] - chunk[0][0] + 1) * len(rows) / len(chunk))
+            indices, windows = zip(*chunk, strict=True)
+            for row, pair in self.logits(windows):
+                decoders[indices[row]].add(windows[row], *pair)
+                advance((indices[-1] - indices[0] + 1) / len(chunk))
 
 
 def _example(question: str, context: str | Sequence[str]) -> Example:

@@ -1,6 +1,6 @@
 """How a reader cuts text, decodes answers and uses the hardware."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, Literal
 
@@ -9,14 +9,6 @@ from advqa.core.storage import read_stored, write_json
 
 FILE_NAME = "advqa.json"
 FORMAT = 1
-_SAVED = (
-    "max_length",
-    "overlap",
-    "max_question_tokens",
-    "max_answer_tokens",
-    "abstain",
-    "null_threshold",
-)
 
 
 @dataclass(frozen=True)
@@ -62,6 +54,9 @@ class ReaderSettings:
 
     def save(self, folder: Path) -> None:
         write_json(folder / FILE_NAME, {"format": FORMAT, **self.saved()})
+
+
+_SAVED = [field.name for field in fields(ReaderSettings)[:6]]
 
 
 def read_saved(path: Path) -> dict[str, Any]:

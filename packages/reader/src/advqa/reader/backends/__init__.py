@@ -1,6 +1,6 @@
 """What computes a reader's logits. Each back end imports its library only when it is used."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, runtime_checkable
@@ -20,15 +20,24 @@ class Plan:
 
     Attributes:
         tokens: The most in a batch, padding included. A longer window goes alone.
-        padding: The most that a window may get without changing its logits; None for any.
-        waste: The padding past which a second batch is faster.
+        padding: The most that a window may get.
         close: A lead in score so small that another batch could reverse it.
     """
 
     tokens: int
-    padding: int | None = None
-    waste: int | None = None
+    padding: float = 0
     close: float = 0.0
+
+    def batches(self, lengths: Sequence[int]) -> Iterator[list[int]]:
+        """The windows' indices, longest first."""
+        order = sorted(range(len(lengths)), key=lambda row: -lengths[row])
+        first = 0
+        while first < len(order):
+            longest = lengths[order[first]]
+            fitting = order[first : first + max(1, self.tokens // longest)]
+            batch = [row for row in fitting if longest - lengths[row] <= self.padding]
+            yield batch
+            first += len(batch)
 
 
 @runtime_checkable

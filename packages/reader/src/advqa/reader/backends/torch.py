@@ -1,17 +1,16 @@
 """A transformers model, on any device."""
 
+import math
 from pathlib import Path
 from typing import Any
 
 import torch
-from huggingface_hub import snapshot_download
 from transformers import (
     AutoConfig,
     AutoModelForQuestionAnswering,
     AutoModelForSequenceClassification,
     AutoTokenizer,
 )
-from transformers.utils.hub import cached_file
 
 from advqa.core.errors import InputError, require
 from advqa.core.pretrained import loading_failure, safe_weights
@@ -27,7 +26,6 @@ class TorchBackend:
     name = "torch"
 
     def __init__(self, model: Any) -> None:
-        families.check(model.config.model_type)
         if model.config.model_type == "big_bird":
             # Else it switches at the first short batch, and answers depend on what came before.
             model.base_model.set_attention_type("original_full")
@@ -36,31 +34,31 @@ class TorchBackend:
 
     def plan(self, settings: ReaderSettings) -> Plan:
         config, device = self.model.config, self.model.device
-        padding = None if families.ignores_padding(config) else 0
+        pads = families.ignores_padding(config)
         if device.type != "cpu":  # Small batches are slow there, and padding costs little.
-            return Plan(settings.batch_tokens or 32768, padding)
+            return Plan(settings.batch_tokens or 32768, math.inf if pads else 0)
         # Logits near 10 are multiples of 1/16 in bf16, and a lead is made of four of them.
         close = 0.5 if use_bf16(settings.precision, device, config) else 0.0
-        return Plan(settings.batch_tokens or 2048, padding, waste=32, close=close)
+        return Plan(settings.batch_tokens or 2048, 32 if pads else 0, close)
 
     def logits(self, inputs: Inputs, settings: ReaderSettings) -> Logits:
         model, device = self.model, self.model.device
         bf16 = use_bf16(settings.precision, device, model.config)
-        modes = [module for module in model.modules() if module.training]
         tensors = {name: torch.from_numpy(array).to(device) for name, array in inputs.items()}
+        # Not by `eval` and `train`, with which transformers may swap the layers' kernels.
+        training = [module for module in model.modules() if module.training]
         try:
-            for module in modes:
+            for module in training:
                 module.training = False
             with (
                 torch.no_grad(),
                 any_length_attention(device),
                 torch.autocast(device.type, torch.bfloat16, bf16),
             ):
-                logits = run(model, tensors)
+                return run(model, tensors).float().cpu().numpy()
         finally:
-            for module in modes:
+            for module in training:
                 module.training = True
-        return logits.float().cpu().numpy()
 
     def save(self, folder: Path) -> None:
         self.model.save_pretrained(folder)
@@ -114,20 +112,3 @@ def load_pretrained(name: str, new_head: bool, ranks: bool = False) -> tuple[Any
         f"the model {name!r} has no tokenizer files: save its tokenizer in the same folder",
     )
     return model, tokenizer, not report["missing_keys"]
-
-
-def folder_beside(name: str, folder: str) -> Path:
-    """A folder within the model's own, or within its repository on the hub."""
-    root = name if Path(name).is_dir() else snapshot_download(name, allow_patterns=f"{folder}/*")
-    return Path(root, folder)
-
-
-def file_beside(name: str, file: str) -> Path | None:
-    """A file of the model's folder, or of its repository on the hub, if there is one."""
-    found = cached_file(
-        name,
-        file,
-        _raise_exceptions_for_missing_entries=False,
-        _raise_exceptions_for_connection_errors=False,
-    )
-    return Path(found) if found else None
