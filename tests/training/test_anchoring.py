@@ -80,10 +80,10 @@ def test_a_question_is_also_anchored_on_its_passage_less_the_answers_sentence(
     example = Example("q", "who", context, (Answer("4", context.index("4")),))
     plan = make_plan([example], TrainSettings(anchor=1, epochs=1), 0, WindowCache(reader))
     expected = list(reader.windower.cut(Example("q", "who", rest))) if rest else []
-    added = [plan.items[index] for index in plan.steps[0][1:]]
+    added = plan.steps[0][1:]
     assert [i.window.input_ids.tolist() for i in added] == [w.input_ids.tolist() for w in expected]
     assert all(item.anchored and not item.labelled for item in added)
-    assert plan.withheld == plan.steps[0][1:]
+    assert [item for item in plan.items if item.withheld] == added
 
 
 def test_answerless_windows_take_no_labelled_windows_place(reader):
@@ -92,7 +92,8 @@ def test_answerless_windows_take_no_labelled_windows_place(reader):
         make_plan(examples, TrainSettings(anchor=anchor, batch_size=8, epochs=1), 0, cache)
         for anchor in (0, 1)
     )
-    assert [step[:8] for step in anchored.steps] == plain.steps
+    for ours, theirs in zip(anchored.steps, plain.steps, strict=True):
+        assert [item.window for item in ours[:8]] == [item.window for item in theirs]
     assert [len(step) for step in anchored.steps] == [11, 11]
 
 
@@ -107,7 +108,7 @@ def test_the_logit_of_no_answer_holds_on_windows_without_one(steady_model, reade
         return fmean(before.null_score - after.null_score for before, after in pairs)
 
     held = fall()
-    monkeypatch.setattr("advqa.training.data.plan._answerless_windows", lambda *_: {})
+    monkeypatch.setattr("advqa.training.data.plan._answerless", lambda *_: {})
     assert max(held, 0) < fall() / 2
 
 

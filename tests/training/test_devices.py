@@ -9,7 +9,6 @@ from training.toys import inputs_of, load, toy_examples
 
 from advqa.training import TrainSettings
 from advqa.training.model import student
-from advqa.training.model.dropout import fit_dropout
 from advqa.training.model.objectives import seed_device
 
 
@@ -22,12 +21,13 @@ def test_frozen_layers_keep_their_dropout_without_the_mps_kernel(tiny_model, mon
         return attention(*tensors, dropout_p=dropout_p, **options)
 
     def two_passes(device_type):
-        monkeypatch.setattr(student, "fit_dropout", lambda m, _: fit_dropout(m, device_type))
+        monkeypatch.setattr(type(reader.model), "device", torch.device(device_type))
         settings = TrainSettings(freeze_layers=2, dropout=0, attention_dropout=0.5)
         model = student.make_student(reader.model, settings, packed=False)
         return [model(**inputs).start_logits for _ in range(2)]
 
     reader = load(tiny_model)
+    monkeypatch.setattr(type(reader.model), "train", torch.nn.Module.train)  # Seeks no kernels.
     inputs = inputs_of(reader, reader.windower.cut(toy_examples(1)[0]))
     monkeypatch.setattr(functional, "scaled_dot_product_attention", as_on_mps)
     with pytest.raises(NotImplementedError):

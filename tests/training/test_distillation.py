@@ -125,7 +125,7 @@ def test_a_teacher_that_cannot_abstain_has_no_say_on_unanswerable_questions(read
     }
 
 
-def test_a_remembering_reader_reads_a_window_once_for_each_set_of_weights(
+def test_a_cached_reader_reads_a_window_once_for_each_set_of_weights(
     steady_model, tiny_model, monkeypatch
 ):
     examples = toy_examples(40)
@@ -189,12 +189,6 @@ def test_a_cache_spares_later_runs_the_tokenizer_and_the_teacher(reader, monkeyp
     monkeypatch.setattr(reader.model, "forward", None)
     second = make_plan(toy_examples(6), settings, 0, cache)
     np.testing.assert_array_equal(first.items[0].teacher, second.items[0].teacher)
-
-
-def test_a_cache_gives_the_starting_models_distributions_by_token(reader):
-    cache = WindowCache(reader)
-    (found,) = cache.distributions(cache.windows(PARENT)).values()
-    np.testing.assert_allclose(found, parent_probabilities(reader, [3, 4, 5, 6, 7, 0]), atol=1e-6)
 
 
 def test_another_readers_cache_is_refused(reader, steady_model):

@@ -53,10 +53,11 @@ def test_every_question_on_a_probed_passage_is_withheld_and_still_trained_on(rea
     cache = WindowCache(reader)
     plan = make_plan(examples, TrainSettings("grla"), 0, cache)
     passage = {cache.windows(e)[0]: e.passage_id for e in examples}
-    probed = {passage[plan.items[index].window] for part in plan.probed for index in part}
-    trained = {index for step in plan.steps for index in step}
-    assert (len(probed), len(trained), len(plan.withheld)) == (20, 160, 40)
-    assert set(plan.withheld) == {i for i in trained if passage[plan.items[i].window] in probed}
+    probed = {passage[item.window] for item in plan.probed}
+    trained = {item.window for step in plan.steps for item in step}
+    withheld = {item.window for item in plan.items if item.withheld}
+    assert (len(probed), len(trained), len(withheld)) == (20, 160, 40)
+    assert withheld == {window for window in trained if passage[window] in probed}
 
 
 @pytest.mark.parametrize("objective", ["grla", "adva"])
@@ -71,8 +72,9 @@ def test_a_withheld_window_reaches_no_discriminator(reader, objective, withheld)
         cluster = Cluster(torch.device("cpu"))
         module, batcher = assemble(reader, TrainSettings(objective), 2, 0, cluster)
         for _ in range(2):
-            module.end_step(module(batcher(items, 0)[0])[1], cluster.total)
-        loss, metrics = module(batcher([first, *items[1:4]], 0, withheld)[0])
+            module.end_step(module(batcher(items, 0)[0])[1])
+        step = [replace(x, withheld=row in withheld) for row, x in enumerate([first, *items[1:4]])]
+        loss, metrics = module(batcher(step, 0)[0])
         loss.backward()
         return metrics[SUMS], [parameter.grad for parameter in module.parameters()]
 

@@ -16,7 +16,7 @@ def ids_seen(reader, examples, seed=0, **settings):
     cache = WindowCache(reader)
     plan = make_plan(examples, TrainSettings(**settings), seed, cache)
     owner = {window: example.id for example in examples for window in cache.windows(example)}
-    return [owner[plan.items[index].window] for step in plan.steps for index in step]
+    return [owner[item.window] for step in plan.steps for item in step]
 
 
 def test_each_epoch_has_every_window_once_in_a_new_order(reader):
@@ -53,7 +53,7 @@ def test_windows_without_the_answer_are_capped_and_drawn_anew(steady_model):
     example = Example("long", "?", "7" + " a" * 200, (Answer("7", 0),))
     settings = TrainSettings(epochs=8, batch_size=2, max_empty_windows=1)
     plan = make_plan([example], settings, 0, WindowCache(reader))
-    found = [sorted(bool(plan.items[i].window.answer) for i in step) for step in plan.steps]
+    found = [sorted(bool(item.window.answer) for item in step) for step in plan.steps]
     assert found == [[False, True]] * 8
     assert len(plan.items) > 3
 

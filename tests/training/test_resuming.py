@@ -14,7 +14,6 @@ from training.toys import load, toy_examples, weights
 
 from advqa.core import InputError
 from advqa.training import TrainSettings, train
-from advqa.training.distributed import engines
 
 SETTINGS = TrainSettings(
     "adva+alum",
@@ -122,8 +121,6 @@ def test_a_domain_objective_of_the_first_release_ends_as_it_began(tiny_model, tm
     for name in ("centroid_weight", "probe", "anchor", "whiten"):
         del header["fingerprint"][f"train.{name}"]
     save_file(load_file(path), path, {"advqa": json.dumps(header)})
-    with pytest.raises(InputError, match="centroid_weight"):
-        run(load(tiny_model), tmp_path, count=80)
     assert run(resumed, tmp_path, settings=first, count=80)[1] == [3, 4, 5, 6]
     assert torch.equal(weights(resumed), weights(expected))
 
@@ -163,12 +160,9 @@ def test_a_full_disk_leaves_the_last_good_checkpoint(tiny_model, halfway, unbrok
 def test_divergence_leaves_the_last_good_checkpoint(
     tiny_model, halfway, unbroken, monkeypatch, factor, seconds, symptom
 ):
-    set_rates = engines.set_learning_rates
     settings = replace(SETTINGS, checkpoint_seconds=seconds)
     with monkeypatch.context() as patch, pytest.raises(InputError, match=symptom):
-        patch.setattr(
-            engines, "set_learning_rates", lambda optimizer, _: set_rates(optimizer, factor)
-        )
+        patch.setattr("advqa.training.loop.schedule", lambda *_: factor)
         train(load(tiny_model), toy_examples(9), settings, checkpoints=halfway, score=lambda _: 0)
     assert_resumes(tiny_model, halfway, unbroken, [4, 5, 6])
 

@@ -11,9 +11,8 @@ from advqa.training.distributed.cluster import is_main_process, predict_sharded
 from advqa.training.settings import TrainSettings
 
 if TYPE_CHECKING:
-    from advqa.training.checking import check_trainable
     from advqa.training.loop import TrainResult
-    from advqa.training.training import train
+    from advqa.training.training import check_trainable, train
 
 __all__ = [
     "TrainResult",

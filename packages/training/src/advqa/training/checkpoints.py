@@ -88,7 +88,7 @@ def opened(path: Path) -> Iterator[tuple[Any, Mapping[str, Any]]]:
     try:
         with safe_open(path, "pt") as file:
             header = json.loads((file.metadata() or {}).get("advqa", "null"))
-            yield file, _completed(check_format(header, FORMAT, path))
+            yield file, check_format(header, FORMAT, path)
     except InputError:
         raise
     except (SafetensorError, OSError, ValueError, KeyError, TypeError) as error:
@@ -96,14 +96,6 @@ def opened(path: Path) -> Iterator[tuple[Any, Mapping[str, Any]]]:
             f"the checkpoint {path} is damaged or unreadable: delete it to start anew, which "
             "repeats this model's training from its first step"
         ) from error
-
-
-def _completed(header: Mapping[str, Any]) -> Mapping[str, Any]:
-    """A setting that is younger than a checkpoint had the value that turns it off."""
-    stored = header["fingerprint"]
-    off = TrainSettings(stored["train.objective"], probe=False)
-    off = replace(off, centroid_weight=0.0) if off.has_discriminator else off
-    return {**header, "fingerprint": identify({"train": off}, {"the teacher": None}) | stored}
 
 
 def _identity(teacher: Reader) -> str:
@@ -123,7 +115,12 @@ class Checkpoints:
             return Position(), {}
         groups: dict[str, Tensors] = defaultdict(dict)
         with opened(path) as (file, header):
-            self._check(header["fingerprint"])
+            changes = differences(header["fingerprint"], self.fingerprint)
+            require(
+                not changes,
+                f"the checkpoint in {self.folder} is from another run ({'; '.join(changes)}): "
+                "change that back to resume, or delete the folder to start anew",
+            )
             for key in file.keys():  # noqa: SIM118
                 group, name = key.split("/", 1)
                 groups[group][name] = file.get_tensor(key).clone()
@@ -152,11 +149,3 @@ class Checkpoints:
             ) from error
         finally:
             shutil.rmtree(partial, ignore_errors=True)
-
-    def _check(self, saved: Mapping[str, Any]) -> None:
-        changes = differences(saved, self.fingerprint)
-        require(
-            not changes,
-            f"the checkpoint in {self.folder} is from another run ({'; '.join(changes)}): "
-            "change that back to resume, or delete the folder to start anew",
-        )

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import chain
 from statistics import fmean
 
 import torch
@@ -17,11 +18,11 @@ from advqa.reader.hardware import any_length_attention, use_bf16
 from advqa.training.checkpoints import Checkpoints, Position
 from advqa.training.data.plan import Plan
 from advqa.training.distributed.cluster import Cluster
-from advqa.training.distributed.engines import MOMENTS, Engine, Tensors, TorchEngine, engine_name
+from advqa.training.distributed.engines import MOMENTS, Tensors, start_engine
 from advqa.training.model.batches import Batch, Batcher
 from advqa.training.model.objectives import Objective, seed_device
 from advqa.training.model.packing import can_pack
-from advqa.training.model.probe import probe_metrics, vectors_of
+from advqa.training.model.probe import probe
 from advqa.training.model.student import make_student
 from advqa.training.model.whitening import SAMPLE, as_plain, whiten
 from advqa.training.settings import TrainSettings
@@ -71,11 +72,11 @@ class Task:
 
 @dataclass(frozen=True)
 class Callbacks:
-    """`at_step` is told how many steps are done."""
+    """`advance` is told how many more steps are done."""
 
     score: Callable[[Reader], float] | None
     log: Callable[[int, Mapping[str, float]], None] | None
-    at_step: Callable[[int], None]
+    advance: Callable[[int], None]
 
 
 def schedule(step: int, steps: int, warmup: float) -> float:
@@ -122,12 +123,13 @@ class Run:
             weights = objective.model.named_parameters()
             self.start = {name: value.detach().to("cpu", copy=True) for name, value in weights}
         objective.load_state_dict(saved.get("weights", {}), strict=False)
-        self.objective, self.withheld = objective, set(plan.withheld)
-        self.engine = _start_engine(objective, cluster)
+        self.objective, self.engine = objective, start_engine(objective, cluster)
         if saved:
             log.info("resuming after step %d of %d", self.position.step, len(plan.steps))
         if MOMENTS[0] in saved:
-            self.engine.restore_moments(saved, self.position.step, self._batches(0)[0])
+            self.engine.restore_moments(
+                saved, self.position.step, self.batcher(plan.steps[0], 0)[0]
+            )
 
     def finish(self, callbacks: Callbacks) -> TrainResult:
         """Take the remaining steps, and leave the chosen weights in the reader's model."""
@@ -135,9 +137,10 @@ class Run:
         eval_every = settings.eval_every or self.plan.steps_per_epoch
         saved_at = time.monotonic()
         began = saved_at - position.seconds
+        callbacks.advance(position.step)
         while not position.finished:
-            save_is_due = self._step(time.monotonic() - saved_at >= settings.checkpoint_seconds)
-            callbacks.at_step(position.step)
+            self._step()
+            callbacks.advance(1)
             last = position.step == steps
             scores = {}
             if last or position.step % eval_every == 0:
@@ -148,7 +151,8 @@ class Run:
             if position.finished and not self.best:
                 self.best = self._kept_weights()
             position.seconds = time.monotonic() - began
-            if self.checkpoints and (save_is_due or position.finished):
+            due = position.finished or time.monotonic() - saved_at >= settings.checkpoint_seconds
+            if self.checkpoints and self.cluster.gather(due)[0]:  # By the first one's clock.
                 self._save(self.checkpoints)
                 saved_at = time.monotonic()
 
@@ -168,29 +172,22 @@ class Run:
             answer_in_no_passage=self.plan.answer_in_no_passage,
         )
 
-    def _batches(self, step: int) -> list[Batch]:
-        indices = self.plan.steps[step]
-        items = [self.plan.items[index] for index in indices]
-        withheld = {row for row, index in enumerate(indices) if index in self.withheld}
-        return self.batcher(items, int(digest(self.seed, "step", step), 16), withheld)
-
-    def _step(self, wants_to_save: bool) -> bool:
-        """Take one step. Returns whether any process's clock calls for a checkpoint."""
+    def _step(self) -> None:
         step, cluster = self.position.step, self.cluster
         # Seeded by the step, so a checkpoint needs no generator state.
         seed_device(cluster.device, int(digest(self.seed, "dropout", step, cluster.rank), 16))
         share = schedule(step, len(self.plan.steps), self.settings.warmup)
-        parts = self.engine.step(self._batches(step), share)
-        self.objective.end_step(parts, cluster.total)
-        vote = torch.tensor(float(wants_to_save), device=cluster.device)
-        *totals, votes = cluster.total(torch.stack([*parts.values(), vote])).tolist()
+        batches = self.batcher(self.plan.steps[step], int(digest(self.seed, "step", step), 16))
+        own = [{k: x.cpu() for k, x in one.items()} for one in self.engine.step(batches, share)]
+        passes = list(chain.from_iterable(cluster.gather(own)))
+        totals = {name: torch.stack([one[name] for one in passes]).sum(0) for name in passes[0]}
+        self.objective.end_step(totals)
         self.position.step += 1
-        metrics = dict(zip(parts, totals, strict=True))
+        metrics = {name: float(total) for name, total in totals.items()}
         if not math.isfinite(metrics["loss"]):
             raise self._diverged(f"the loss is {metrics['loss']}")
         rate = share * self.settings.learning_rate
         self.position.pending.append(metrics | {"learning_rate": rate})
-        return bool(votes)
 
     def _measure(self, score: Callable[[Reader], float] | None) -> dict[str, float]:
         """The probe's accuracies and the score, of the weights as they would be returned now."""
@@ -198,15 +195,11 @@ class Run:
             return {}
         weights = self._kept_weights()
         self.reader.model.load_state_dict(weights, strict=False)
-        measured = self._probe() if self.plan.probed else {}
+        measured = {}
+        if self.plan.probed:
+            batches = replace(self.batcher, packed=False, rank=0, world_size=1)(self.plan.probed, 0)
+            measured = probe(self.reader.model, batches, self.objective.bf16)
         return measured | ({"score": self._score(score, weights)} if score else {})
-
-    def _probe(self) -> dict[str, float]:
-        items = [self.plan.items[index] for part in self.plan.probed for index in part]
-        domains = [number for number, part in enumerate(self.plan.probed) for _ in part]
-        batches = replace(self.batcher, packed=False)(items, 0)
-        shards = self.cluster.gather(vectors_of(self.reader.model, batches, self.objective.bf16))
-        return probe_metrics({row: x for shard in shards for row, x in shard.items()}, domains)
 
     def _score(self, score: Callable[[Reader], float], weights: Tensors) -> float:
         position = self.position
@@ -246,14 +239,8 @@ class Run:
         if not self.position.finished:
             groups["weights"] = self._weights() | self.objective.memory()
             groups |= {part: self.engine.state(part) for part in MOMENTS}
-        problem = ""
         if self.cluster.rank == 0:
-            try:
-                checkpoints.save(self.position, groups)
-            except InputError as error:
-                problem = str(error)
-        problem = self.cluster.gather(problem)[0]  # All processes stop together.
-        require(not problem, problem)
+            checkpoints.save(self.position, groups)
 
     def _diverged(self, symptom: str) -> InputError:
         left = "; the last good checkpoint is untouched" if self.checkpoints else ""
@@ -267,14 +254,6 @@ def _clean_sample(plan: Plan, batcher: Batcher) -> Batch:
     """The first windows, anchored ones before others, in one pass and the same in every process."""
     items = sorted(plan.items, key=lambda item: not item.anchored)[:SAMPLE]
     return replace(batcher, token_budget=2**62, rank=0, world_size=1)(items, 0)[0]
-
-
-def _start_engine(objective: Objective, cluster: Cluster) -> Engine:
-    if (name := engine_name(objective.settings)).startswith("zero"):
-        from advqa.training.distributed.zero import ZeroEngine
-
-        return ZeroEngine(name, objective, cluster)
-    return TorchEngine(name, objective, cluster)
 
 
 @contextmanager

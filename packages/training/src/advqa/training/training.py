@@ -3,23 +3,27 @@
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 
+import torch
+
 from advqa.core import Example
-from advqa.core.errors import require
+from advqa.core.errors import InputError, require
 from advqa.core.identity import Identity
 from advqa.core.progress import progress
 from advqa.reader import Reader
-from advqa.training.checking import check_trainable, needs_workers
 from advqa.training.checkpoints import Checkpoints, data_identity, fingerprint
 from advqa.training.data.cache import WindowCache
-from advqa.training.data.plan import make_plan
-from advqa.training.distributed.cluster import join
-from advqa.training.loop import Callbacks, Task, TrainResult, run_task
+from advqa.training.data.plan import Item, make_plan
+from advqa.training.distributed.cluster import Cluster, join, under_launcher
+from advqa.training.distributed.workers import run_in_workers
+from advqa.training.loop import Callbacks, Task, TrainResult, assemble, isolated, run_task
+from advqa.training.model.anatomy import lowest_layers
 from advqa.training.settings import TrainSettings
-from advqa.training.workers.launching import run_in_workers
 
 _log = logging.getLogger(__name__)
+_PROBES = [Example("probe", "Who?", text) for text in ("Ada did it.", "It was done by Ada.")]
 
 
 def train(
@@ -64,7 +68,10 @@ def train(
     cluster = join(reader)
     check_trainable(reader, settings)
     cache = cache or WindowCache(reader)
-    cache.check_reader(reader)
+    require(
+        cache.reader.model is reader.model and cache.reader.windower is reader.windower,
+        "the WindowCache was made for another reader: make one for each",
+    )
     store = None
     if checkpoints is not None:
         inputs = {**(data or data_identity(examples)), "the use of a dev set": score is not None}
@@ -79,14 +86,50 @@ def train(
         _log.warning("training drops the model's calibration: run `advqa calibrate` on the result")
 
     with progress("Training", len(plan.steps)) as advance:
-        shown = 0
-
-        def at_step(step: int) -> None:
-            nonlocal shown
-            advance(step - shown)
-            shown = step
-
-        callbacks = Callbacks(score, log, at_step)
-        if needs_workers(settings):
+        callbacks = Callbacks(score, log, advance)
+        if _needs_workers(settings):
             return run_in_workers(task, callbacks)
         return run_task(task, cluster, callbacks)
+
+
+def check_trainable(reader: Reader, settings: TrainSettings) -> None:
+    """Raise an `InputError` if this reader cannot be trained so on this machine.
+
+    It costs a copy of the model and the loss of two short windows, and changes nothing.
+    """
+    model, device = reader.model, reader.model.device
+    family = model.config.model_type
+    require(
+        not settings.engine.startswith("zero") or find_spec("deepspeed"),
+        "ZeRO needs DeepSpeed: run `pip install '.[deepspeed]'` in the checkout",
+    )
+    if _needs_workers(settings):
+        count, kind, gpus = settings.processes, device.type, torch.cuda.device_count()
+        require(kind in ("cpu", "cuda"), f"train.processes needs the CPU or CUDA, not {kind}")
+        require(
+            kind == "cpu" or count <= gpus,
+            f"train.processes={count}, but this machine has {gpus} GPUs",
+        )
+    items = [Item(next(iter(reader.windower.cut(probe)))) for probe in _PROBES]
+    try:
+        with isolated(device):
+            objective, batcher = assemble(reader, settings, 2, 0, Cluster(device))
+            objective(batcher(items, 0)[0])
+    except InputError:
+        raise
+    except Exception as error:  # Any family and a researcher's own code can be behind it.
+        raise InputError(
+            f"this {family} model cannot be trained with train.objective={settings.objective}, "
+            f"as a first pass failed ({type(error).__name__}: {' '.join(str(error).split())}): "
+            "choose another objective, or a family that docs/models.md lists"
+        ) from error
+    if (frozen := settings.freeze_layers) and not lowest_layers(model, frozen):
+        _log.warning(
+            "%s layers share their weights, so train.freeze_layers=%d freezes the embeddings only",
+            family,
+            frozen,
+        )
+
+
+def _needs_workers(settings: TrainSettings) -> bool:
+    return not under_launcher() and (settings.processes > 1 or settings.engine.startswith("zero"))

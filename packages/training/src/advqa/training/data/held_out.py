@@ -14,8 +14,8 @@ FEWEST = 8  # Of one domain.
 SHARE = 4  # A domain gives at most one passage in this many.
 
 
-def hold_out(examples: Sequence[Example]) -> dict[str, list[Example]]:
-    """By domain, one example of each held-out passage; nothing unless two domains have enough.
+def hold_out(examples: Sequence[Example]) -> list[list[Example]]:
+    """For each domain, an example of each held-out passage; nothing unless two have enough.
 
     They depend on the examples alone, so runs with other seeds and objectives compare.
     """
@@ -30,8 +30,8 @@ def hold_out(examples: Sequence[Example]) -> dict[str, list[Example]]:
         log.warning(
             "no probe is logged: it needs two domains of %d passages or more", SHARE * FEWEST
         )
-        return {}
+        return []
     if small := sorted(domains.keys() - large.keys()):
         log.warning("the probe leaves out %s: under %d passages", ", ".join(small), SHARE * FEWEST)
     most = max(FEWEST, WANTED // len(large))
-    return {name: part[: min(most, len(part) // SHARE)] for name, part in large.items()}
+    return [part[: min(most, len(part) // SHARE)] for part in large.values()]

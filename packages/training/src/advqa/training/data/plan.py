@@ -4,7 +4,7 @@ import logging
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain, count, islice
 
 from advqa.core import Example, Span
@@ -31,33 +31,32 @@ _REASONS = {
 
 @dataclass(frozen=True, slots=True)
 class Item:
-    """A window to train on. `teacher` is a start and an end distribution, (2, length)."""
+    """A window to train on.
+
+    Attributes:
+        teacher: A start and an end distribution, (2, length).
+        withheld: No discriminator may see it.
+    """
 
     window: Window
     domain: int = 0
     labelled: bool = True
     teacher: Floats | None = None
     anchored: bool = False
+    withheld: bool = False
 
 
 @dataclass(frozen=True)
 class Plan:
-    """Items, and their indices.
-
-    Attributes:
-        steps: Those of each optimizer step.
-        probed: Those that the probe reads, a list for each of its domains. No step has them.
-        withheld: Those that no discriminator sees: the probe's passages, and the anchor's own.
-    """
+    """`steps` holds the items of each optimizer step, and `probed` those that the probe reads."""
 
     items: list[Item]
-    steps: list[list[int]]
+    steps: list[list[Item]]
     steps_per_epoch: int
     domains: list[str]
     left_out: dict[str, int]
     answer_in_no_passage: int
-    probed: list[list[int]]
-    withheld: list[int]
+    probed: list[Item]
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,54 +108,49 @@ def make_plan(
     used = [(sources[row].example, sources[row].windows[number]) for row, number in indices]
     # Another teacher is there to move the model, on clean questions too.
     anchors = bool(settings.anchor) and teacher is None
-    items = [
-        Item(w, domains.index(e.domain), e.labelled, anchored=anchors and _is_original(e))
-        for e, w in used
-    ]
+    held = hold_out(examples) if settings.has_probe else []
+    passages = {example.passage_id for part in held for example in part}
+    probed = [Item(cache.windows(e)[0], number) for number, part in enumerate(held) for e in part]
+    teachers: Sequence[Floats | None] = [None] * len(used)
     if settings.distill:
         teachers = soft_labels(used, examples, cache.teacher(teacher), cache.reader.tokenizer)
-        items = [replace(item, teacher=t) for item, t in zip(items, teachers, strict=True)]
-    steps = [order[first : first + batch] for first in range(0, total, batch)]
+    items = [
+        Item(
+            window,
+            domains.index(example.domain),
+            example.labelled,
+            taught,
+            anchored=anchors and example.labelled and not example.parent_id,
+            withheld=example.passage_id in passages,
+        )
+        for (example, window), taught in zip(used, teachers, strict=True)
+    ]
+    added = _answerless([e for e, _ in used], cache.reader.windower) if anchors else {}
+    parts = [order[first : first + batch] for first in range(0, total, batch)]
     if settings.has_discriminator and settings.centroid_weight:
-        _warn_of_unmixed([{items[index].domain for index in step} for step in steps])
-
-    held = hold_out(examples) if settings.has_probe else {}
-    passages = {example.passage_id for part in held.values() for example in part}
-    withheld = [index for index, (e, _) in enumerate(used) if e.passage_id in passages]
-    if anchors:
-        empty = _answerless_windows([example for example, _ in used], cache.reader.windower)
-        added = {index: len(items) + number for number, index in enumerate(empty)}
-        items += [Item(window, labelled=False, anchored=True) for window in empty.values()]
-        steps = [step + [added[index] for index in step if index in added] for step in steps]
-        withheld += added.values()
-    probed = []
-    for part in held.values():
-        probed.append(list(range(len(items), len(items) + len(part))))
-        items += [Item(cache.windows(example)[0]) for example in part]
-    per_epoch = math.ceil(epoch_size / batch)
-    return Plan(items, steps, per_epoch, domains, left_out, unfound, probed, withheld)
+        _warn_of_unmixed([{items[index].domain for index in part} for part in parts])
+    steps = [[items[i] for i in part] + [added[i] for i in part if i in added] for part in parts]
+    items += added.values()
+    return Plan(items, steps, math.ceil(epoch_size / batch), domains, left_out, unfound, probed)
 
 
-def _is_original(example: Example) -> bool:
-    return example.labelled and not example.parent_id
-
-
-def _answerless_windows(examples: Sequence[Example], windower: Windower) -> dict[int, Window]:
+def _answerless(examples: Sequence[Example], windower: Windower) -> dict[int, Item]:
     """By index, for every third example: its question on its passage less the answer's sentence.
 
     Nearly all other windows hold their answer, from which a model learns that every window does.
     The anchor only keeps their scores from rising, so one that has an answer does little harm.
     """
     answered = {e: index for index, e in enumerate(examples) if e.answers}
-    windows = {}
+    items = {}
     for example, index in islice(answered.items(), 0, None, 3):
         answer, text = example.answers[0], example.context
         starts = sentence_starts(text)
         first = max((start for start in starts if start <= answer.start), default=0)
         after = min((start for start in starts if start >= answer.end), default=len(text))
         if rest := (text[:first] + text[after:]).strip():
-            windows[index] = next(windower.cut(Example(example.id, example.question, rest)))
-    return windows
+            window = next(windower.cut(Example(example.id, example.question, rest)))
+            items[index] = Item(window, labelled=False, anchored=True, withheld=True)
+    return items
 
 
 def _warn_of_unmixed(steps: Sequence[set[int]]) -> None:

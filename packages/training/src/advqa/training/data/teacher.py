@@ -1,6 +1,6 @@
 """A reader as a teacher. It speaks in characters, so its tokenizer need not be the student's."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -59,24 +59,15 @@ class Teacher:
     def __call__(self, queries: Sequence[Query]) -> list[Distribution | None]:
         """None where none of the teacher's windows agrees with the query on holding the answer."""
         windows = [self._nearest(query) for query in queries]
-        known = self.distributions(filter(None, windows))
-        return [
-            self._lesson(q, w, known[w]) if w else None
-            for q, w in zip(queries, windows, strict=True)
-        ]
-
-    def distributions(self, windows: Iterable[Window]) -> dict[Window, Floats]:
-        """The probabilities of the teacher's own windows, by token."""
-        wanted = dict.fromkeys(windows)
-        if unread := [window for window in wanted if window not in self._known]:
-            self._read(unread)
-        return {window: self._known[window] for window in wanted}
+        self._read([w for w in dict.fromkeys(windows) if w and w not in self._known])
+        return [self._lesson(q, w) if w else None for q, w in zip(queries, windows, strict=True)]
 
     def splits_like(self, tokenizer: Any) -> bool:
         ours, theirs = self._reader.tokenizer.backend_tokenizer, tokenizer.backend_tokenizer
         return ours is theirs or bool(ours.get_vocab() == theirs.get_vocab())
 
-    def _lesson(self, query: Query, window: Window, probabilities: Floats) -> Distribution | None:
+    def _lesson(self, query: Query, window: Window) -> Distribution | None:
+        probabilities = self._known[window]
         ours, theirs = (r.settings.abstain == "allow" for r in (self._reader, self._student))
         if theirs and not ours and query.example.label == "unanswerable":
             return None

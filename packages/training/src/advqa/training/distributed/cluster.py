@@ -22,14 +22,6 @@ class Cluster:
     rank: int = 0
     size: int = 1
 
-    def total(self, values: "torch.Tensor") -> "torch.Tensor":
-        import torch
-
-        if self.size > 1:
-            values = values.to(self.device)
-            torch.distributed.all_reduce(values)
-        return values
-
     def gather(self, value: T) -> list[T]:
         """Every process's value, by rank."""
         import torch

@@ -7,7 +7,7 @@ import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from typing import Any, Protocol
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -22,41 +22,27 @@ MOMENTS = ("exp_avg", "exp_avg_sq")
 Tensors = dict[str, Tensor]
 
 
-class Engine(Protocol):
-    """All processes must call each method together."""
+def start_engine(objective: Objective, cluster: Cluster) -> "Engine":
+    name = objective.settings.engine if under_launcher() else "single"
+    if name == "auto" and os.environ.get("ACCELERATE_USE_DEEPSPEED", "").lower() != "true":
+        name = "ddp"
+    if name in ("single", "ddp"):
+        return Engine(name, objective, cluster)
+    from advqa.training.distributed.zero import ZeroEngine
 
-    name: str
-
-    def step(self, batches: Sequence[Batch], schedule: float) -> Tensors:
-        """Update at `schedule` times the peak rate; return this process's part of the metrics."""
-
-    def state(self, part: str) -> Tensors:
-        """`weights`, or one of `MOMENTS`, of the trained parameters; on the CPU, not to be kept."""
-
-    def restore_moments(self, moments: Mapping[str, Tensors], steps: int, batch: Batch) -> None:
-        """Set the optimizer as it was after `steps` steps. `batch` is any batch."""
+    return ZeroEngine(name, objective, cluster)
 
 
-def engine_name(settings: TrainSettings) -> str:
-    """`single`, `ddp`, or `zero` and its stage; `zero` alone leaves the stage to the launcher."""
-    if not under_launcher():
-        return "single"
-    if settings.engine != "auto":
-        return settings.engine
-    return "zero" if os.environ.get("ACCELERATE_USE_DEEPSPEED", "").lower() == "true" else "ddp"
-
-
-class TorchEngine:
-    """One process, or DDP."""
+class Engine:
+    """One process, or DDP. All processes must call each method together."""
 
     def __init__(self, name: str, objective: Objective, cluster: Cluster) -> None:
         self.name = name
-        self._parameters = trained_parameters(objective)
-        self._optimizer = make_optimizer(objective)
+        self._parameters = {key: p for key, p in objective.named_parameters() if p.requires_grad}
+        self._optimizer: Any = _adamw(self._parameters, objective.settings)
         self._max_norm = objective.settings.max_grad_norm
         self._world_size = cluster.size
         self._module: Any = objective
-        self._no_sync: Any = nullcontext
         if name == "ddp":
             self._module = torch.nn.parallel.DistributedDataParallel(
                 objective,
@@ -65,36 +51,39 @@ class TorchEngine:
                 find_unused_parameters=not can_pack(objective.config)
                 or bool(objective.settings.custom_objectives),
             )
-            self._no_sync = self._module.no_sync
-        elif cluster.device.type == "cpu":
+        elif name == "single" and cluster.device.type == "cpu":
             # Otherwise every pass would allocate, fill and add a table of the whole vocabulary.
             words = objective.model.get_input_embeddings()
             if words.weight.requires_grad:
                 words.sparse = True
                 words.weight.grad = torch.zeros_like(words.weight)
 
-    def step(self, batches: Sequence[Batch], schedule: float) -> Tensors:
-        totals: dict[str, Any] = defaultdict(float)
-        for batch in batches:
-            with nullcontext() if batch is batches[-1] else self._no_sync():
-                loss, metrics = self._module(batch)
-                (loss * self._world_size).backward()  # DDP takes the mean over processes.
-            for name, value in metrics.items():
-                totals[name] += value
-        if self._max_norm:
-            torch.nn.utils.clip_grad_norm_(self._parameters.values(), self._max_norm)
-        set_learning_rates(self._optimizer, schedule)
-        self._optimizer.step()
-        self._optimizer.zero_grad(set_to_none=False)  # Fresh pages would cost more than zeroing.
-        return totals
+    def step(self, batches: Sequence[Batch], schedule: float) -> list[Tensors]:
+        """Update at `schedule` times the peak rate, and return each batch's metrics."""
+        for group in self._optimizer.param_groups:
+            group["lr"] = group["peak_lr"] * schedule
+        return [self._pass(batch, last=batch is batches[-1]) for batch in batches]
+
+    def _pass(self, batch: Batch, last: bool) -> Any:
+        with self._module.no_sync() if self.name == "ddp" and not last else nullcontext():
+            loss, metrics = self._module(batch)
+            (loss * self._world_size).backward()  # DDP takes the mean over processes.
+        if last:
+            if self._max_norm:
+                torch.nn.utils.clip_grad_norm_(self._parameters.values(), self._max_norm)
+            self._optimizer.step()
+            self._optimizer.zero_grad(set_to_none=False)  # Fresh pages cost more than zeroing.
+        return metrics
 
     def state(self, part: str) -> Tensors:
+        """The trained `weights`, or one of their `MOMENTS`; on the CPU, and not to be kept."""
         if part == "weights":
             return {name: value.detach().cpu() for name, value in self._parameters.items()}
         known = self._optimizer.state
         return {name: known[p][part].cpu() for name, p in self._parameters.items() if p in known}
 
     def restore_moments(self, moments: Mapping[str, Tensors], steps: int, batch: Batch) -> None:
+        """Set the optimizer as it was after `steps` steps. `batch` is any batch."""
         for name in moments[MOMENTS[0]]:
             parameter = self._parameters[name]
             state = {part: moments[part][name].to(parameter.device, copy=True) for part in MOMENTS}
@@ -102,18 +91,9 @@ class TorchEngine:
             self._optimizer.state[parameter] = state | {"step": count}
 
 
-def trained_parameters(objective: Objective) -> dict[str, torch.nn.Parameter]:
-    return {name: value for name, value in objective.named_parameters() if value.requires_grad}
-
-
-def set_learning_rates(optimizer: Any, schedule: float) -> None:
-    for group in optimizer.param_groups:
-        group["lr"] = group["peak_lr"] * schedule
-
-
-def make_optimizer(objective: Objective) -> torch.optim.Optimizer:
-    settings, groups = objective.settings, defaultdict(list)
-    for name, parameter in trained_parameters(objective).items():
+def _adamw(trained: Mapping[str, Tensor], settings: TrainSettings) -> torch.optim.Optimizer:
+    groups = defaultdict(list)
+    for name, parameter in trained.items():
         in_model = name.startswith("model.")
         rate = settings.learning_rate if in_model else settings.discriminator_learning_rate
         groups[rate, settings.weight_decay if parameter.ndim > 1 else 0.0].append(parameter)

@@ -1,6 +1,6 @@
 """Dividing one step's windows among processes and forward passes."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +9,6 @@ import torch
 from torch import Tensor
 
 from advqa.core.seeding import digest
-from advqa.reader.batching import batches_by_length
 from advqa.reader.windows import Windower
 from advqa.training.data.plan import Item
 from advqa.training.model.packing import pack
@@ -35,7 +34,6 @@ class Batch:
         qa_weights: (windows,) shares of the step's mean over labelled windows.
         domain_weights: (windows,) shares of the step's mean over the discriminators' windows.
         step_domains: The domains of all those windows, in whichever process or pass.
-        rows: Each window's place in the step.
         seeds: One for each window, whichever process or pass it falls to.
         anchored: (windows,); True for those that `train.anchor` holds.
         anchor_weights: (windows,) each counts as much as a labelled window; 0 if not anchored.
@@ -52,7 +50,6 @@ class Batch:
     qa_weights: Tensor
     domain_weights: Tensor
     step_domains: Tensor
-    rows: list[int]
     seeds: list[int]
     anchored: Tensor
     anchor_weights: Tensor
@@ -70,43 +67,30 @@ class Batcher:
     rank: int = 0
     world_size: int = 1
 
-    def __call__(
-        self, items: Sequence[Item], seed: int, withheld: Collection[int] = ()
-    ) -> list[Batch]:
-        """`withheld` are the places of the items that no discriminator may see."""
-        lengths = [len(item.window) for item in items]
-        shares: list[list[int]] = [[] for _ in range(self.world_size)]
-        for row in sorted(range(len(items)), key=lambda row: -lengths[row]):
-            min(shares, key=lambda share: sum(lengths[r] for r in share)).append(row)
-        passes = [self._passes(share, lengths) for share in shares]
-        batches = [self._batch(items, rows, seed, withheld, 1.0) for rows in passes[self.rank]]
+    def __call__(self, items: Sequence[Item], seed: int) -> list[Batch]:
+        order = sorted(range(len(items)), key=lambda row: -len(items[row].window))
+        size = self.world_size
+        passes = [self._passes(items, order[rank::size]) for rank in range(size)]
+        batches = [self._batch(items, rows, seed, 1.0) for rows in passes[self.rank]]
         # ZeRO communicates in every pass, so all processes must make the same number.
         for _ in range(max(map(len, passes)) - len(batches)):
-            batches.append(self._batch(items, [lengths.index(min(lengths))], seed, withheld, 0.0))
+            batches.append(self._batch(items, order[-1:], seed, 0.0))
         return batches
 
-    def _passes(self, rows: list[int], lengths: list[int]) -> list[list[int]]:
-        if not self.packed:
-            groups = batches_by_length([lengths[row] for row in rows], self.token_budget)
-            return [[rows[index] for index in group] for group in groups]
+    def _passes(self, items: Sequence[Item], rows: list[int]) -> list[list[int]]:
+        def fits(rows: list[int]) -> bool:
+            lengths = [len(items[row].window) for row in rows]
+            return (sum(lengths) if self.packed else max(lengths) * len(rows)) <= self.token_budget
+
         passes: list[list[int]] = []
         for row in rows:
-            room = self.token_budget - lengths[row]
-            fitting = next((p for p in passes if sum(lengths[r] for r in p) <= room), None)
-            if fitting is None:
-                passes.append([row])
+            if passes and fits([*passes[-1], row]):
+                passes[-1].append(row)
             else:
-                fitting.append(row)
+                passes.append([row])
         return passes
 
-    def _batch(
-        self,
-        step: Sequence[Item],
-        rows: list[int],
-        seed: int,
-        withheld: Collection[int],
-        weight: float,
-    ) -> Batch:
+    def _batch(self, step: Sequence[Item], rows: list[int], seed: int, weight: float) -> Batch:
         items = [step[row] for row in rows]
         windows = [item.window for item in items]
         lengths = [len(window) for window in windows]
@@ -126,7 +110,7 @@ class Batcher:
             inputs = {name: torch.from_numpy(x) for name, x in self.windower.pad(windows).items()}
         real = inputs.get("attention_mask", torch.ones_like(inputs["input_ids"])).bool()
         labelled = max(1, sum(item.labelled for item in step))
-        shown = [item.domain for row, item in enumerate(step) if row not in withheld]
+        shown = [item.domain for item in step if not item.withheld]
         return Batch(
             {name: value.to(self.device) for name, value in inputs.items()} | extra,
             real.to(self.device),
@@ -137,9 +121,8 @@ class Batcher:
             self._tensor(candidates),
             self._tensor([item.domain for item in items]),
             self._tensor([weight * item.labelled / labelled for item in items]),
-            self._tensor([0.0 if row in withheld else weight / len(shown) for row in rows]),
+            self._tensor([0.0 if item.withheld else weight / len(shown) for item in items]),
             self._tensor(shown).long(),
-            rows,
             [int(digest(seed, row), 16) for row in rows],
             self._tensor([item.anchored for item in items]),
             self._tensor([weight * item.anchored / labelled for item in items]),

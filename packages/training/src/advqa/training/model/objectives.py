@@ -5,7 +5,6 @@ loss and one backward pass. A term is a module that takes `(reread, batch, clean
 its loss and its metrics, each already weighted by the batch's shares of the step.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -67,11 +66,11 @@ class Objective(nn.Module):
                 metrics |= measured
         return loss, {name: value.detach() for name, value in {"loss": loss, **metrics}.items()}
 
-    def end_step(self, metrics: dict[str, Tensor], total: Callable[[Tensor], Tensor]) -> None:
-        """Take out of a step's metrics what is to be remembered. `total` sums over processes."""
+    def end_step(self, metrics: dict[str, Tensor]) -> None:
+        """Take out of a step's metrics what is to be remembered."""
         for term in self.terms.values():
             if isinstance(term, Centroids):
-                term.remember(total(metrics.pop(SUMS)))
+                term.remember(metrics.pop(SUMS).to(term.axes.device))
 
     def memory(self) -> dict[str, Tensor]:
         """What a checkpoint must hold beside the trained weights."""

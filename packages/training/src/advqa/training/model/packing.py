@@ -14,7 +14,6 @@ from torch.nn import functional
 from transformers import AttentionInterface
 
 from advqa.reader.windows import Window
-from advqa.training.model.dropout import drop
 
 ATTENTION = "advqa_packed"
 _FROM_ZERO = ("bert", "distilbert", "electra")
@@ -68,7 +67,7 @@ def _attend(
         if dropout:
             # With dropout, torch's CPU kernel falls back to one that works in float32.
             weights = ((q * scaling) @ k.transpose(2, 3)).softmax(-1)
-            output = drop(weights, dropout) @ v
+            output = functional.dropout(weights, dropout) @ v
         else:
             output = functional.scaled_dot_product_attention(q, k, v, scale=scaling)
         outputs.append(output.transpose(1, 2))

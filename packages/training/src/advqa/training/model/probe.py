@@ -1,6 +1,6 @@
 """How well a fresh classifier reads the domain from a model's final vectors."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -15,21 +15,13 @@ RIDGE = 0.1  # Times the number of features, each of which has variance 1.
 
 
 @torch.no_grad()
-def vectors_of(model: Any, batches: Iterable[Batch], bf16: bool) -> dict[int, Any]:
-    """By row, a (2, hidden) array: the window's mean vector, and its first token's."""
-    vectors: dict[int, Any] = {}
-    for batch in batches:
-        with torch.autocast(batch.real.device.type, torch.bfloat16, bf16):
-            reading = read(model, batch)
-        both = torch.stack([reading.pooled, reading.features], 1)
-        vectors.update(zip(batch.rows, both.cpu().numpy(), strict=True))
-    return vectors
-
-
-def probe_metrics(vectors: Mapping[int, Any], domains: Sequence[int]) -> dict[str, float]:
-    rows = [torch.from_numpy(vectors[row]) for row in range(len(domains))]
-    pooled, first = torch.stack(rows, 1)
-    labels = torch.tensor(domains)
+def probe(model: Any, batches: Sequence[Batch], bf16: bool) -> dict[str, float]:
+    """The accuracy from each window's mean vector, and from its first token's."""
+    with torch.autocast(model.device.type, torch.bfloat16, bf16):
+        readings = [read(model, batch) for batch in batches]
+    labels, order = torch.cat([batch.domains for batch in batches]).cpu().sort(stable=True)
+    pooled = torch.cat([reading.pooled for reading in readings]).cpu()[order]
+    first = torch.cat([reading.features for reading in readings]).cpu()[order]
     return {
         "probe_accuracy": balanced_accuracy(pooled, labels),
         "probe_accuracy_first_token": balanced_accuracy(first, labels),

@@ -21,7 +21,6 @@ from advqa.training.model.anatomy import (
     word_embeddings,
 )
 from advqa.training.model.batches import Batch
-from advqa.training.model.dropout import fit_dropout
 from advqa.training.model.packing import enable_packing
 from advqa.training.settings import TrainSettings
 
@@ -59,7 +58,8 @@ def make_student(model: Any, settings: TrainSettings, packed: bool) -> Any:
         _set_dropout(student, settings.dropout)
     if settings.attention_dropout is not None:
         _set_attention_dropout(student, settings.attention_dropout)
-    fit_dropout(student, student.device.type)
+    if student.device.type == "mps":  # Torch sends frozen layers to a kernel without dropout.
+        student.set_attn_implementation("eager")
     if settings.freeze_embeddings or settings.freeze_layers:
         embeddings = getattr(student.base_model, "embeddings", student.get_input_embeddings())
         embeddings.requires_grad_(False)

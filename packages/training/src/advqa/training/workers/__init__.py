@@ -1,1 +1,0 @@
-"""Training in processes that `train` starts itself."""
