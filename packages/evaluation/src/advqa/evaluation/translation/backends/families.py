@@ -8,7 +8,7 @@ from advqa.core.errors import InputError, require
 from advqa.evaluation.translation.languages import NLLB_CODES, T5_NAMES, may_cover, short_code
 from advqa.evaluation.translation.settings import TranslationSettings
 
-DEFAULT_LAYER = -2  # The best for Flan-T5 on tuning data: benchmarks/translate_layers.py.
+DEFAULT_LAYER = -2  # The best for Flan-T5 on tuning data: benchmarks/languages/translate_test.py.
 
 
 @dataclass(frozen=True)

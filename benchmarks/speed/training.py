@@ -12,11 +12,12 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from training_workload import Workload, arguments, load_workload, print_table
 from transformers import DataCollatorWithPadding, Trainer, TrainingArguments
 
 from advqa.core import Example
 from advqa.training import TrainSettings, train
+from benchmarks.speed.workload import Workload, arguments, load_workload
+from benchmarks.tables import print_table
 
 STOCK = "Trainer, fp32, padded to 384"
 BEST = "Trainer, grouped by length"

@@ -1,4 +1,4 @@
-"""The rivals of the prediction benchmarks: the transformers 4.57 pipeline and Haystack's reader.
+"""The rivals of the benchmarks of answering: the transformers 4.57 pipeline and Haystack's reader.
 
 transformers 5 has no such pipeline, so they run in an environment of their own, which borrows
 this one's torch. There this file is the program.
@@ -57,7 +57,7 @@ def run_rivals(
         reader.save(model)
         Path(model, "job.json").write_text(json.dumps(job))
         subprocess.run(
-            [environment(folder), __file__, model],
+            [environment(folder), "-P", __file__, model],
             env=os.environ | {"HAYSTACK_TELEMETRY_ENABLED": "False"},
             check=True,
             stdout=sys.stderr,

@@ -1,17 +1,17 @@
 """F1 of one English reader on other languages' data, with and without Translate-Test.
 
-Translations and answers are kept under --work, so an interrupted run resumes.
+Translations and logits are kept, so an interrupted run resumes.
 """
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
-
-from translate_readers import ResumingReader
 
 from advqa.core import sample
 from advqa.core.catalogue import load_data
 from advqa.evaluation import compare, score
 from advqa.evaluation.translation import TranslateTest, TranslationSettings
+from benchmarks.cached import cached_reader
 
 
 def main():
@@ -23,11 +23,13 @@ def main():
     parser.add_argument("--model", default="deepset/roberta-base-squad2")
     parser.add_argument("--limit", type=int, help="a sample of this many questions, seed 0")
     parser.add_argument("--work", type=Path, default=Path("runs/translate"))
+    parser.add_argument("--layers", type=int, nargs="*", default=[], help="also align by these")
     args = parser.parse_args()
 
     examples = sample(load_data(args.data).examples, args.limit)
-    reader = ResumingReader(args.model, args.work)
-    test = TranslateTest(TranslationSettings(args.translator, args.language), args.work)
+    reader = cached_reader(args.model, abstain="never")
+    settings = TranslationSettings(args.translator, args.language)
+    test = TranslateTest(settings, args.work)
     print(f"{len(examples)} questions; {test.signature}", flush=True)
 
     def scored(name, predictions):
@@ -39,6 +41,9 @@ def main():
     print(test.counts, flush=True)
     untranslated = scored("No translation", reader.predict(examples))
     print(f"Paired difference: {compare(untranslated, translated)}")
+    for layer in args.layers:
+        aligned = TranslateTest(replace(settings, attention_layer=layer), args.work)
+        scored(f"Attention layer {layer}", aligned.predict(reader, examples))
 
 
 if __name__ == "__main__":

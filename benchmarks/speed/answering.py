@@ -1,28 +1,27 @@
-"""Prediction speed of torch and of an int8 export, beside the transformers pipeline and Haystack.
+"""Answering speed of torch and of an int8 export, beside the transformers pipeline and Haystack.
 
-It measures questions a second, the latency of one question, and `advqa ask` from start to answer.
+It measures questions a second, and the latency of one question. Several passages are read with and
+without the ranker.
 """
 
 import platform
 import re
-import subprocess
-import sys
 import tempfile
-import time
 from dataclasses import replace
 from pathlib import Path
 from statistics import median
 from typing import Any
 
-from prediction_rivals import measure, run_rivals
-from retrieved import HELP, retrieved
-from training_workload import Workload, arguments, load_workload, print_table
-
 from advqa.core import Example
 from advqa.core.storage import cache_dir
 from advqa.evaluation import score
-from advqa.reader import Reader
+from advqa.reader import Defences, Reader
 from advqa.reader.exporting import export_onnx
+from advqa.reader.ranking import Ranker
+from benchmarks.retrieved import HELP, retrieved
+from benchmarks.speed.rivals import measure, run_rivals
+from benchmarks.speed.workload import Workload, arguments, load_workload
+from benchmarks.tables import print_table
 
 FEATURES = ("avx2", "avx512f", "avx_vnni", "avx512_vnni", "avx512_bf16", "amx_int8", "asimddp")
 Outcomes = dict[str, dict[str, Any]]
@@ -41,24 +40,12 @@ def processor() -> str:
 def run_advqa(
     work: Workload, reader: Reader, examples: list[Example], singles: int
 ) -> dict[str, Any]:
-    return measure(
-        lambda some: [found.text for found in reader.predict(some)],
-        examples,
-        singles,
-        work.cpu_time,
-    )
+    def answer(some: list[Example]) -> list[str]:
+        if ranker := reader.defences.ranker:  # A new one, which remembers no score.
+            reader.defences = Defences(ranker=Ranker(ranker.encoder))
+        return [found.text for found in reader.predict(some)]
 
-
-def start_to_answer(model: Path, example: Example) -> float:
-    """The better of two runs, so that the files are in the system's cache."""
-    command = [sys.executable, "-m", "advqa.workflow", "ask", "--model", str(model)]
-    command += ["--question", example.question, "--context", example.context]
-    seconds = []
-    for _ in range(2):
-        began = time.perf_counter()
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-        seconds.append(time.perf_counter() - began)
-    return min(seconds)
+    return measure(answer, examples, singles, work.cpu_time)
 
 
 def report(title: str, examples: list[Example], outcomes: Outcomes, trained: bool) -> None:
@@ -95,9 +82,9 @@ def main() -> None:
         first, *others = run_rivals(rivals, *given).items()
         one, several = dict([first]), dict(others)
     with tempfile.TemporaryDirectory() as scratch:
-        source, export = Path(scratch, "torch"), Path(scratch, "int8")
-        work.reader.save(source)
-        export_onnx(work.reader, export, int8=True)
+        if asked:
+            work.reader.defend(["rank"])
+        export_onnx(work.reader, scratch, int8=True)
         readers = {
             f"advqa, torch {precision}": Reader(
                 work.reader.model,
@@ -105,12 +92,16 @@ def main() -> None:
                 replace(work.reader.settings, precision=precision),
             )
             for precision in (("fp32", "bf16") if work.bf16 else ("fp32",))
-        } | {"advqa, int8 export": Reader.load(export)}
+        }
+        for reader in readers.values():
+            reader.defences = work.reader.defences
+        readers["advqa, int8 export"] = Reader.load(scratch)
         for name, reader in readers.items():
             one[name] = run_advqa(work, reader, work.examples, options.singles)
             if asked:
+                several[f"{name}, ranker"] = run_advqa(work, reader, asked, 0)
+                reader.defend([])
                 several[name] = run_advqa(work, reader, asked, 0)
-        slow, quick = (start_to_answer(folder, work.examples[0]) for folder in (source, export))
 
     peak, fastest = work.peak_flops(), list(readers)[-2]
     share = work.forward_flops() / one[fastest]["seconds"] / peak
@@ -119,10 +110,6 @@ def main() -> None:
     report("One passage", work.examples, one, bool(options.model))
     if asked:
         report("Several passages", asked, several, bool(options.model))
-    print(
-        f"\nadvqa ask, from start to answer: torch {slow:.1f} s, int8 export {quick:.1f} s", end=""
-    )
-    print(f" ({quick / slow:.2f} of the time)")
 
 
 if __name__ == "__main__":

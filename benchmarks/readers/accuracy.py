@@ -4,17 +4,16 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from cached import cached_reader
-from prediction_rivals import HAYSTACK, run_rivals
-from retrieved import HELP, retrieved
-from training_workload import print_table
-
 from advqa.core import Example, sample
 from advqa.core.catalogue import load_data
 from advqa.core.storage import cache_dir
 from advqa.evaluation import compare, score
 from advqa.reader import Reader
 from advqa.reader.exporting import export_onnx
+from benchmarks.cached import cached_reader
+from benchmarks.retrieved import HELP, retrieved
+from benchmarks.speed.rivals import HAYSTACK, run_rivals
+from benchmarks.tables import print_table
 
 Answers = dict[str, str]
 

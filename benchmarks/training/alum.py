@@ -1,13 +1,14 @@
 """What ALUM's perturbation does to a trained model at each epsilon, without dropout."""
 
 import torch
-from training_workload import arguments, load_workload, print_table
 
 from advqa.training import TrainSettings
 from advqa.training.data.plan import Item
 from advqa.training.model.batches import Batcher
 from advqa.training.model.objectives import Alum
 from advqa.training.model.student import Reading, read
+from benchmarks.speed.workload import arguments, load_workload
+from benchmarks.tables import print_table
 
 EPSILONS = (1e-5, 1e-4, 1e-3, 3e-3, 1e-2)
 
