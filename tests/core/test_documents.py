@@ -258,3 +258,9 @@ def test_no_visible_word_is_lost_or_fused(tmp_path, name, parts):
         source = first + "".join(f"w{number}{text}" for number, text in enumerate(rest))
         found = re.findall(r"\w*w\d\w*", " ".join(texts(tmp_path, name, source)))
         assert set(found) == {f"w{number}" for number in range(len(rest))}, source
+
+
+def test_a_long_list_without_end_tags_keeps_its_items_and_their_numbers(tmp_path):
+    page = "<ol>" + "<li>a<br>b<ul><li>c</ul>" * 300
+    expected = "".join(f"{number}. a b - c " for number in range(1, 301))
+    assert " ".join(texts(tmp_path, "a.html", page)).split() == expected.split()

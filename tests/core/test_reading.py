@@ -238,3 +238,16 @@ def test_every_public_set_loads(shared):
     assert len(loaded["train-v1.1.json.gz"].examples) == 78_795
     assert len({e.passage_id for e in loaded["addsent-half.json"].examples}) == 436
     assert sum(e.label == "unanswerable" for e in loaded["dev-v2.0.json.gz"].examples) == 5945
+
+
+def test_rows_that_share_an_id_are_numbered_in_order(read):
+    examples = read([{**ROW, "answers": COLUMNS}] * 500).examples
+    assert [e.id for e in examples] == ["q", *(f"q#{number}" for number in range(2, 501))]
+
+
+def test_one_wrong_offset_does_not_hide_how_the_others_count(read):
+    context = "ёж и " * 20
+    stated = [len(context[: 5 * number].encode()) for number in range(20)]
+    rows = [{"question": "?", "context": context, "answer": "ёж", "start": at} for at in stated]
+    examples = read([*rows, rows[0] | {"start": 2}]).examples
+    assert [e.answers[0].start for e in examples] == [*range(0, 100, 5), 0]

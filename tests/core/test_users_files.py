@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from advqa.core import InputError, read_examples
 from advqa.core.documents import read_documents
-from advqa.core.question_logs import read_questions
+from advqa.core.sources import read_questions
 
 HERE = Path(__file__).parent
 PIPELINES = json.loads((HERE / "pipelines/expected.json").read_text())

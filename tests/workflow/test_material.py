@@ -6,7 +6,7 @@ import pytest
 from toy import toy_examples
 
 from advqa.core import Answer, Example, InputError, write_examples
-from advqa.core.question_logs import read_questions
+from advqa.core.sources import read_questions
 from advqa.hardening.adapting import labelling
 from advqa.hardening.adapting.labelling import label
 from advqa.hardening.adapting.material import Material, read_material, without_repeats

@@ -11,7 +11,7 @@ from advqa.core.attack_set import CLEAN
 from advqa.evaluation import Audit
 from advqa.evaluation.audits.cases import Case, before_and_after, fooled_cases
 from advqa.evaluation.audits.result import AuditResult
-from advqa.evaluation.standings import Standings
+from advqa.evaluation.comparison import Standings
 from advqa.hardening import HardenResult
 from advqa.hardening.folder import BASE, HARDENED, HardeningFolder
 from advqa.workflow.cli.output import Shown, one_line

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from advqa.core.errors import require
 from advqa.evaluation import Scores
+from advqa.evaluation.comparison import RunScores, Standings
 from advqa.evaluation.evaluations import saved_scores
 from advqa.evaluation.labels import label_caveats
-from advqa.evaluation.standings import RunScores, Standings
 from advqa.hardening.folder import BASE, METRICS, HardeningFolder
 from advqa.workflow.seeds import seed_folders
 

@@ -11,10 +11,9 @@ from advqa.evaluation import Audit, Robustness, Scores
 from advqa.evaluation.audits.pairing import AuditComparison
 from advqa.evaluation.audits.result import AuditResult
 from advqa.evaluation.audits.threats import Threat
-from advqa.evaluation.comparison import Comparison, Contrast
+from advqa.evaluation.comparison import Comparison, Contrast, Standings
 from advqa.evaluation.evaluations import BREAKDOWNS, Evaluation
 from advqa.evaluation.robustness import AttackEffect
-from advqa.evaluation.standings import Standings
 from advqa.hardening import HardenResult
 from advqa.hardening.splits import Splits
 from advqa.workflow.reports.table import Table, model_title

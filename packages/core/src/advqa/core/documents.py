@@ -1,6 +1,5 @@
 """A folder of text, Markdown and HTML documents, as passages that a reader takes in one window."""
 
-import logging
 import math
 import re
 from collections.abc import Callable, Iterator
@@ -17,7 +16,6 @@ from advqa.core.seeding import digest
 from advqa.core.sentences import sentence_starts
 from advqa.core.storage import refusals
 
-log = logging.getLogger(__name__)
 PAGES: dict[str, Callable[[str], Page]] = {
     ".txt": text_page,
     ".md": markdown_page,
@@ -71,8 +69,7 @@ def read_documents(folder: str | Path) -> list[Passage]:
         passages |= {p.id: p for p in _passages(page, name) if p.id not in passages}
     kinds, lines = ", ".join(PAGES), report.lines()
     require(passages, "; ".join([f"{root} has no text in a document ({kinds})", *lines]))
-    for line in lines:
-        log.warning("%s", line)
+    report.warn()
     return list(passages.values())
 
 

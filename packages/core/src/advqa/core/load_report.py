@@ -1,10 +1,12 @@
 """What was repaired, assumed or left out while a file was read."""
 
+import logging
 from dataclasses import dataclass, field
 from typing import Any
 
 from advqa.core.errors import InputError
 
+log = logging.getLogger(__name__)
 SHOWN = 3
 
 
@@ -39,6 +41,10 @@ class LoadReport:
             f"{self.source}: {found.count:,} × {reason} ({'; '.join(found.examples)})"
             for reason, found in self.findings.items()
         ]
+
+    def warn(self) -> None:
+        for line in self.lines():
+            log.warning("%s", line)
 
     def to_dict(self) -> dict[str, Any]:
         return {reason: vars(found) for reason, found in self.findings.items()}

@@ -1,8 +1,8 @@
 """Reading examples from any supported file, recognised by its content."""
 
-import logging
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from advqa.core.errors import InputError, require
@@ -16,7 +16,6 @@ from advqa.core.formats.tables import SheetRow, file_rows
 from advqa.core.load_report import LoadReport
 from advqa.core.storage import refusals
 
-log = logging.getLogger(__name__)
 SAMPLE = Path(__file__).parent / "bundled" / "sample.jsonl"
 
 
@@ -40,8 +39,7 @@ def read_examples(
     Questions without a passage get theirs from `documents`, a file or a folder.
     """
     loaded = load(path, strict=strict, columns=columns, documents=documents)
-    for line in loaded.report.lines():
-        log.warning("%s", line)
+    loaded.report.warn()
     return loaded.examples
 
 
@@ -88,10 +86,8 @@ def load(
 
 
 def _records(path: Path, columns: Columns, report: LoadReport) -> Iterator[Record]:
-    if path.is_dir() or triviaqa.is_archive(path):
-        yield from (triviaqa.folder_records if path.is_dir() else triviaqa.archive_records)(
-            path, report
-        )
+    if triviaqa.is_set(path):
+        yield from triviaqa.set_records(path, report)
         return
     for where, row in file_rows(path, columns, report):
         if not isinstance(row, dict):
@@ -105,7 +101,8 @@ def _records(path: Path, columns: Columns, report: LoadReport) -> Iterator[Recor
         elif "storyId" in row:
             yield from newsqa.story_records(row, where, report)
         elif "Data" in row:
-            yield from triviaqa.records(row, triviaqa.evidence_beside(path), "", report)
+            read = partial(triviaqa.read_below, path.resolve().parent.parent)
+            yield from triviaqa.records(row, read, "", report)
         elif isinstance(row.get("data"), dict):
             yield from label_studio.task_records(row, where, columns, report)
         elif row.keys() != {"header"}:  # MRQA's first line.

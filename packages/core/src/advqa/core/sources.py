@@ -15,8 +15,10 @@ from advqa.core import Example, sample
 from advqa.core.catalogue import CATALOGUE, load_data
 from advqa.core.errors import InputError, require
 from advqa.core.reading import split_part
+from advqa.core.seeding import digest
 
 log = logging.getLogger(__name__)
+TABLES = (".jsonl", ".json", ".parquet", ".csv", ".tsv")
 Data = str | Path | Sequence[str | Path] | Sequence[Example]
 
 
@@ -50,8 +52,7 @@ def read_sources(
     sources: dict[str, Source] = {}
     for location in data_files(map(str, items)):
         loaded = load_data(location, **how)
-        for line in loaded.report.lines():
-            log.warning("%s", line)
+        loaded.report.warn()
         stem = _short_name(location)
         names = chain([stem], (f"{stem}-{number}" for number in count(2)))
         name = next(name for name in names if name not in sources)
@@ -67,6 +68,26 @@ def read_one(data: Data, *, limit: int | None = None, seed: int = 0, **how: Any)
     if not named:
         return Source(sources[0].name, ", ".join(s.location for s in sources), examples)
     return Source(_short_name(str(data)), str(data), examples)
+
+
+def read_questions(location: str, **how: Any) -> list[Example]:
+    """A log's distinct questions, without labels. One with no passage gets an empty context."""
+    loaded = load_data(location, bare=True, **how)
+    questions: dict[str, Example] = {}
+    for example in loaded.examples:
+        question = " ".join(example.question.split())
+        id, where = digest(question, example.context), f"{question!r:.40}"
+        if example.parent_id or id in questions:
+            loaded.report.note("repeated question or attacked variant, left out", where)
+            continue
+        if example.labelled:
+            loaded.report.note("label, ignored: the teacher labels these questions", where)
+        questions[id] = replace(
+            example, id=id, question=question, answers=(), accepted=(), labelled=False
+        )
+    loaded.report.warn()
+    require(questions, f"{location} has no questions")
+    return list(questions.values())
 
 
 def joined(sources: Sequence[Source]) -> list[Example]:
@@ -99,6 +120,10 @@ def check_not_input(out: Path, data: str) -> None:
     require(not same, f"--out would overwrite the data in {data}: name another")
 
 
+def is_table(location: str) -> bool:
+    return location.lower().removesuffix(".gz").endswith(TABLES)
+
+
 def data_files(locations: Iterable[str]) -> list[str]:
     """Folders stand for the files in them, less hidden ones and DVC's pointers."""
     return [file for location in locations for file in _files(location)]
@@ -119,7 +144,7 @@ def _files(location: str, within: tuple[Path, ...] = ()) -> list[str]:
 def _short_name(location: str) -> str:
     path, part = split_part(location)
     name = path.absolute().name.removesuffix(".gz")
-    for suffix in (".jsonl", ".json", ".parquet", ".csv", ".tsv", ".tgz"):
+    for suffix in (*TABLES, ".tgz"):
         name = name.removesuffix(suffix)
     name = f"{name}-{part}" if part else name
     # The name becomes part of file names and MLflow's metric keys.

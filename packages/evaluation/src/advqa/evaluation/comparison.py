@@ -1,6 +1,6 @@
-"""Paired differences of per-question scores. They need no text, so a registry can make them."""
+"""Paired differences of per-question scores, between two runs or many. They need no text."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from statistics import NormalDist
@@ -9,11 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from advqa.core.attack_set import CLEAN, WORST
-from advqa.core.errors import require
-from advqa.evaluation.scores import Metric, Scorecard, Scores, check_comparable, compare
+from advqa.core.errors import require, unknown
+from advqa.core.results import Result
+from advqa.evaluation.scores import METRICS, Metric, Scorecard, Scores, check_comparable, compare
 from advqa.evaluation.statistics import Difference, Estimate, Floats, over_seeds
 
 LEVEL = 0.05
+MEAN = "mean of sets"  # No file's name gives it.
 
 
 class Part(NamedTuple):
@@ -144,3 +146,71 @@ class Comparison:
         """(seeds, questions), with the questions in one order for all."""
         rows = [{q.id: getattr(q, self.metric) for q in card[name].questions} for card in seeds]
         return np.array([[row[q.id] for q in self.before[0][name].questions] for row in rows])
+
+
+@dataclass(frozen=True)
+class RunScores:
+    """A run's scorecard for each seed, by data set.
+
+    Attributes:
+        caveats: What must be said beside these scores.
+        averaged: Whether a mean over its data sets means anything.
+    """
+
+    seeds: Sequence[Scorecard]
+    caveats: Sequence[str] = ()
+    averaged: bool = True
+
+    def against(self, reference: "RunScores", metric: Metric) -> Comparison:
+        seeds, names = self.seeds, reference.seeds[0]
+        if len(names) == len(seeds[0]) == 1:  # A copy under another name is still the same data.
+            seeds = [dict(zip(names, card.values(), strict=True)) for card in seeds]
+        return Comparison(reference.seeds, seeds, metric)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Standings(Result):
+    """Each run's mean over its seeds on each set, and its difference from the run `against`."""
+
+    runs: Mapping[str, RunScores]
+    against: str
+
+    def __post_init__(self) -> None:
+        if self.against not in self.runs:
+            raise unknown("run in --against", self.against, self.runs)
+
+    @property
+    def columns(self) -> dict[str, list[str]]:
+        """Each with the sets that it averages."""
+        reference = self.runs[self.against]
+        columns = {name: [name] for name in reference.seeds[0]}
+        return columns | ({MEAN: list(columns)} if len(columns) > 1 and reference.averaged else {})
+
+    @cached_property
+    def cells(self) -> dict[tuple[str, str, Metric], SeedMean]:
+        """By run, column and metric."""
+        return {
+            (name, column, metric): run.against(self.runs[self.against], metric).over_seeds(sets)
+            for name, run in self.runs.items()
+            for column, sets in self.columns.items()
+            for metric in METRICS
+        }
+
+    @property
+    def notes(self) -> list[str]:
+        notes = ["The 95% intervals cover the choice of passages, and of training seeds."]
+        if single := [name for name, run in self.runs.items() if len(run.seeds) == 1]:
+            notes.append(f"With one seed, they cover passages alone for: {', '.join(single)}.")
+        return [*notes, *self.runs[self.against].caveats]
+
+    def summary(self) -> dict[str, Any]:
+        runs: dict[str, Any] = {
+            n: {"seeds": len(r.seeds), "sets": {}} for n, r in self.runs.items()
+        }
+        for (name, column, metric), cell in self.cells.items():
+            found = asdict(cell.mean) | {"by_seed": cell.by_seed}
+            if name != self.against:
+                found["difference"] = asdict(cell.difference)
+            runs[name]["sets"].setdefault(column, {})[metric] = found
+        questions = {name: its.total for name, its in self.runs[self.against].seeds[0].items()}
+        return {"against": self.against, "questions": questions, "runs": runs, "notes": self.notes}

@@ -13,9 +13,9 @@ from advqa.core.errors import require
 from advqa.core.results import Result
 from advqa.core.storage import check_format, read_json, write_json
 from advqa.evaluation.audits.audit import Confidences, confidences_summary
+from advqa.evaluation.comparison import RunScores
 from advqa.evaluation.labels import label_summary
 from advqa.evaluation.scores import METRICS, Metric, Scores, compare
-from advqa.evaluation.standings import RunScores
 from advqa.evaluation.statistics import Estimate, over_seeds
 from advqa.evaluation.translation import TranslateTest
 from advqa.reader import ReaderSettings

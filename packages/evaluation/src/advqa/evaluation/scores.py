@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, astuple, dataclass, field, replace
-from functools import cached_property
 from statistics import fmean
 from typing import Any, Literal
 
@@ -64,15 +63,7 @@ class Scores:
         return [question.passage_id for question in self.questions]
 
     def interval(self, metric: Metric = "f1") -> Estimate:
-        return self._f1_interval if metric == "f1" else self._exact_interval
-
-    @cached_property
-    def _f1_interval(self) -> Estimate:
-        return estimate(self.values("f1"), self.passages())
-
-    @cached_property
-    def _exact_interval(self) -> Estimate:
-        return estimate(self.values("exact"), self.passages())
+        return estimate(tuple(self.values(metric)), tuple(self.passages()))
 
     def subset(self, ids: Iterable[str]) -> "Scores":
         chosen = set(ids)

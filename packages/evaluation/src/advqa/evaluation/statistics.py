@@ -6,6 +6,7 @@ there is only one, its questions are drawn, and the interval speaks of that pass
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from statistics import fmean
 
 import numpy as np
@@ -73,7 +74,8 @@ def summarise(value: float, means: Floats) -> Estimate:
     return Estimate(value, float(low), float(high), float(means.std()))
 
 
-def estimate(values: Sequence[float], clusters: Sequence[str], least: float = 0) -> Estimate:
+@lru_cache(maxsize=256)  # The terminal, the report and the JSON each ask.
+def estimate(values: tuple[float, ...], clusters: tuple[str, ...], least: float = 0) -> Estimate:
     """The mean of scores that range from `least` to 100.
 
     A bootstrap would call equal scores on one passage certain. There, the share of unseen scores
@@ -94,14 +96,14 @@ def paired_difference(
     samples: int = SAMPLES,
 ) -> Difference:
     """The mean of `after - before`. `p` is the share of draws at least as far from it as 0 is."""
-    differences = [b - a for a, b in zip(before, after, strict=True)]
+    differences = tuple(b - a for a, b in zip(before, after, strict=True))
     value = float(np.mean(differences))
     means = resample(differences, clusters, samples)
     extreme = int(np.sum(np.abs(means - value) >= abs(value) - 1e-12))
     # The bootstrap is too sure of few passages: n of them agree in sign by chance this often.
     p = max((extreme + 1) / (samples + 1), 2.0 ** (1 - len(set(clusters))))
     several = len(set(clusters)) > 1
-    found = summarise(value, means) if several else estimate(differences, clusters, -100)
+    found = summarise(value, means) if several else estimate(differences, tuple(clusters), -100)
     return Difference(**vars(found), p=p)
 
 

@@ -3,6 +3,7 @@
 import re
 import tarfile
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -12,51 +13,47 @@ from advqa.core.formats.records import Record
 from advqa.core.formats.source import check_size, open_bytes, parse_json
 from advqa.core.load_report import LoadReport
 
-Evidence = Callable[[str], bytes | None]
+Read = Callable[[str], bytes | None]  # A file by its name within the set.
 
 
-def evidence_beside(qa_file: Path) -> Evidence:
-    folder = qa_file.resolve().parent.parent / "evidence"
-    require(folder.is_dir(), f"this is TriviaQA, whose documents must be in {folder}")
-
-    def read(name: str) -> bytes | None:
-        require(".." not in PurePosixPath(name).parts, f"the document {name!r} leaves evidence/")
-        return (folder / name).read_bytes() if (folder / name).is_file() else None
-
-    return read
-
-
-def folder_records(folder: Path, report: LoadReport) -> Iterator[Record]:
-    files = sorted(folder.glob("qa/[!.]*.json"))
-    require(files, "it is a folder without TriviaQA's qa/ and evidence/: name a file in it")
-    for file in files:
-        document = parse_json(file.read_bytes().decode("utf-8-sig"))
-        yield from records(document, evidence_beside(file), file.stem, report)
-
-
-def is_archive(path: Path) -> bool:
+def is_set(path: Path) -> bool:
+    """Whether it is a folder or a tar archive, which no other format is."""
+    if path.is_dir():
+        return True
     with open_bytes(path) as stream:
         return stream.read(262)[257:] == b"ustar"
 
 
-def archive_records(path: Path, report: LoadReport) -> Iterator[Record]:
-    """Members are read into memory by name, and nothing is unpacked."""
-    members: dict[str, bytes] = {}
-    size = 0
+def set_records(path: Path, report: LoadReport) -> Iterator[Record]:
+    members = {} if path.is_dir() else _members(path)
+    read = members.get if members else partial(read_below, path)
+    names = members or (f"qa/{file.name}" for file in path.glob("qa/*"))
+    files = sorted(name for name in names if re.fullmatch(r"qa/[^.].*\.json", name))
+    require(files, "it is a folder or an archive without TriviaQA's qa/: name a file in it")
+    for name in files:
+        document = parse_json((read(name) or b"").decode("utf-8-sig"))
+        yield from records(document, read, PurePosixPath(name).stem, report)
+
+
+def read_below(folder: Path, name: str) -> bytes | None:
+    require((folder / "evidence").is_dir(), f"TriviaQA's documents must be in {folder}/evidence")
+    require(".." not in PurePosixPath(name).parts, f"the document {name!r} leaves evidence/")
+    return (folder / name).read_bytes() if (folder / name).is_file() else None
+
+
+def _members(path: Path) -> dict[str, bytes]:
+    """They are read into memory by name, and nothing is unpacked."""
+    members, size = {}, 0
     with tarfile.open(path) as archive:
         for member in archive:
             check_size(size := size + member.size)
             name = re.search(r"(?:^|/)((?:qa|evidence)/.+)", member.name)
             if name and member.isfile() and (stream := archive.extractfile(member)):
                 members[name[1]] = stream.read()
-    files = sorted(name for name in members if re.fullmatch(r"qa/[^.].*\.json", name))
-    require(files, "it is an archive without TriviaQA's qa/ and evidence/: unpack it first")
-    for file in files:
-        document, part = parse_json(members[file].decode("utf-8-sig")), PurePosixPath(file).stem
-        yield from records(document, lambda name: members.get(f"evidence/{name}"), part, report)
+    return members
 
 
-def records(document: Any, evidence: Evidence, part: str, report: LoadReport) -> Iterator[Record]:
+def records(document: Any, read: Read, part: str, report: LoadReport) -> Iterator[Record]:
     """The units of the official evaluation.
 
     In the web set that is a question with one document; in the Wikipedia set, with all of them.
@@ -70,7 +67,7 @@ def records(document: Any, evidence: Evidence, part: str, report: LoadReport) ->
         for key, folder in (("EntityPages", "wikipedia"), ("SearchResults", "web")):
             for page in objects(question.get(key) or (), key, where):
                 name = text(page.get("Filename"), "Filename", where)
-                if (content := evidence(f"{folder}/{name}")) is None:
+                if (content := read(f"evidence/{folder}/{name}")) is None:
                     report.note("evidence file missing, left out", name, repair=True)
                 else:
                     pages[f"{id}--{name}"] = content.decode("utf-8-sig")

@@ -1,8 +1,7 @@
 """One call to a system: what is sent, what counts as a reply, and how it can fail."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import asdict, dataclass, replace
 
 from advqa.core import Example
 from advqa.core.predictions import Prediction
@@ -54,25 +53,25 @@ class Endpoint:
     pause: float = 0.5
 
 
-def read_reply(reply: object, example: Example) -> dict[str, Any]:
-    """The fields of a `Prediction`. Offsets count only where the answer's text is there."""
+def read_reply(reply: object, example: Example) -> Prediction:
+    """Offsets count only where the answer's text is there."""
     if isinstance(reply, Prediction):
-        names = ("start", "end", "passage", "confidence")
-        reply = {"answer": reply.text} | {name: getattr(reply, name) for name in names}
+        reply = asdict(reply) | {"answer": reply.text}
     given = reply if isinstance(reply, Mapping) else {"answer": reply}
     text = given.get("answer")
     if not isinstance(text, str) or text.encode(errors="replace").decode() != text:
         found = type(text).__name__ if "answer" in given else 'an object without "answer"'
         raise CallFailed("the answer is not text", f'it is {found}; no answer is ""', passing=False)
     quoted = text.strip() and text in example.context
-    fields: dict[str, Any] = {"text": "" if is_abstention(text) and not quoted else text}
-    confidence = given.get("confidence")
-    if isinstance(confidence, int | float) and 0 <= confidence <= 1:
-        fields["confidence"] = float(confidence)
+    answer = Prediction(example.id, "" if is_abstention(text) and not quoted else text)
+    if isinstance(confidence := given.get("confidence"), int | float) and 0 <= confidence <= 1:
+        answer = replace(answer, confidence=float(confidence))
     passage = given.get("passage") if example.passages else 0
     start, end, texts = given.get("start"), given.get("end"), example.passage_texts
-    if fields["text"] and type(passage) is int and type(start) is int and type(end) is int:
+    if answer.text and type(passage) is int and type(start) is int and type(end) is int:
         within = 0 <= passage < len(texts) and 0 <= start == end - len(text)
         if within and texts[passage][start:end] == text:
-            fields |= {"start": start, "end": end, "passage": passage if example.passages else None}
-    return fields
+            return replace(
+                answer, start=start, end=end, passage=passage if example.passages else None
+            )
+    return answer

@@ -6,6 +6,7 @@ import re
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import replace
 from pathlib import Path
 from threading import Thread
 from typing import Any, TypeVar
@@ -24,9 +25,10 @@ from advqa.evaluation.systems.protocols import chat_endpoint, service_endpoint
 
 log = logging.getLogger(__name__)
 FORMAT = 1
-PATIENCE = 5  # Failed calls in a row that put a system in doubt.
+PATIENCE = 8  # Failed calls in a row that put a system in doubt.
 Target = str | Callable[..., Any]
-Outcome = dict[str, Any] | CallFailed
+Outcome = Prediction | CallFailed
+_STORED = ("text", "start", "end", "passage", "confidence")
 T = TypeVar("T")
 
 
@@ -70,7 +72,7 @@ class System:
         self.name, self.kept, self._resume = self._endpoint.name, 0, resume
         self._path = folder / f"answers-v{FORMAT}.sqlite"
         self._store = KeyValues(self._path, "record of answers")
-        self._answers: dict[str, dict[str, Any]] = {}
+        self._answers: dict[str, Prediction] = {}
         self._answerable: Example | None = None
 
     def predict(self, examples: Sequence[Example]) -> list[Prediction]:
@@ -85,7 +87,9 @@ class System:
             self.forget()
         if kept := self._store.get(distinct.keys() - self._answers.keys()):
             self.kept += len(kept)
-            self._answers |= {key: json.loads(value) for key, value in kept.items()}
+            self._answers |= {
+                key: Prediction("", **json.loads(value)) for key, value in kept.items()
+            }
             self._answerable = distinct[next(iter(kept))]
         # In the order of the digests, so that failures in a row are not those of one passage.
         due = {key: distinct[key] for key in sorted(distinct) if key not in self._answers}
@@ -94,7 +98,7 @@ class System:
         return [
             Failed(example.id, "", reason=failures[key].reason)
             if key in failures
-            else Prediction(example.id, **self._answers[key])
+            else replace(self._answers[key], id=example.id)
             for key, example in zip(keys, examples, strict=True)
         ]
 
@@ -116,7 +120,8 @@ class System:
                 if isinstance(outcome, CallFailed):
                     failures[key], last, doubt = outcome, outcome, doubt + 1
                 else:
-                    self._store.put({key: json.dumps(outcome).encode()})
+                    fields = {name: getattr(outcome, name) for name in _STORED}
+                    self._store.put({key: json.dumps(fields).encode()})
                     self._answers[key], self._answerable, doubt = outcome, due[key], 0
                 advance(1)
             if not running and (doubt >= PATIENCE or not (waiting or self._answerable)):

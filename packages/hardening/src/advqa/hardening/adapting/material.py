@@ -11,10 +11,9 @@ from advqa.core.documents import PAGES, Passage, read_documents
 from advqa.core.errors import require
 from advqa.core.example import data_digest
 from advqa.core.library import RETRIEVED
-from advqa.core.question_logs import is_table, read_questions
 from advqa.core.retrieval import Retriever, stems, terms
 from advqa.core.seeding import digest
-from advqa.core.sources import data_files
+from advqa.core.sources import data_files, is_table, read_questions
 from advqa.core.splits import without_overlap
 from advqa.hardening.settings import DataSettings
 
