@@ -142,8 +142,10 @@ def risk_coverage(
     confidence: Floats, right: NDArray[np.bool_], questions: int
 ) -> list[dict[str, float]]:
     """At falling thresholds, the share of questions answered and the share of those wrong."""
+    if not len(confidence):
+        return []
     thresholds, counts, hits = (each.tolist() for each in cuts(confidence, right))
-    wanted = np.linspace(0, len(confidence), CURVE_POINTS + 1)[1:] if counts else []
+    wanted = np.linspace(0, len(confidence), CURVE_POINTS + 1)[1:]
     return [
         {
             "threshold": thresholds[at],
