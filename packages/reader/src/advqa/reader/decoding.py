@@ -187,12 +187,14 @@ def _reach(text: str, window: Window, limit: int) -> NDArray[np.int64]:
 
 
 def _distinct(ranked: Iterable[CandidateSpan]) -> Iterator[CandidateSpan]:
-    kept: dict[str, CandidateSpan] = {}
+    taken: list[CandidateSpan] = []
+    texts = set()
     for span in ranked:
-        text = " ".join(span.text.casefold().split())
-        if text not in kept and not any(overlap(span, other) for other in kept.values()):
-            kept[text] = span
-            yield span
+        if not any(overlap(span, other) for other in taken):
+            taken.append(span)
+            if (text := " ".join(span.text.casefold().split())) not in texts:
+                texts.add(text)
+                yield span
 
 
 def overlap(first: CandidateSpan, second: CandidateSpan) -> bool:
