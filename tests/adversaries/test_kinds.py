@@ -8,9 +8,10 @@ import pytest
 
 from advqa.adversaries import ALL_ADVERSARIES, AdversarySettings, Traits, catalogue
 from advqa.adversaries.adversary import Adversary, combine
+from advqa.adversaries.bank.builder import CHUNK
 from advqa.adversaries.catalogue import attack_signature, find_adversary
 from advqa.adversaries.kit import Kit, Tool
-from advqa.core import Edit, Example, InputError, apply_edits
+from advqa.core import Edit, Example, InputError, Policy, apply_edits
 from advqa.core.origins import original_places
 
 SOURCE = """
@@ -170,6 +171,20 @@ def test_a_function_without_a_version_is_never_taken_from_the_bank(bank, mill):
     for text in ("Old?", "New?"):
         attacks = one.attack([lambda example, rng, text=text: replace(example, question=text)])
         assert attacks.examples[0].question == text
+
+
+def test_a_function_without_a_file_is_drawn_by_a_policy_whatever_the_workers(bank, questions):
+    def defined(source):
+        scope = {"__name__": "__main__"}
+        exec(source, scope)
+        return Policy.from_rates({scope["notice"]: 4})
+
+    drawn = bank(questions, workers=2).draw(policy := defined(SOURCE))
+    assert len(drawn.examples) == 4 * len(questions) > CHUNK
+    assert all(variant.context.startswith("Notice ") for variant in drawn.examples)
+    same, edited = defined(SOURCE), defined(SOURCE.replace("Notice", "Warning"))
+    signatures = [attack_signature(p.rates, AdversarySettings()) for p in (policy, same, edited)]
+    assert signatures[0] == signatures[1] != signatures[2]
 
 
 def test_editing_a_functions_file_changes_its_signature(tmp_path):

@@ -65,8 +65,8 @@ def test_only_english_one_word_antonyms_are_kept_and_fetched_once(serve, tmp_pat
 )
 def test_a_wrong_download_leaves_no_table(content, message, serve, tmp_path):
     with pytest.raises(InputError, match=message):
-        fetch_conceptnet(tmp_path / "table.tsv", url=serve(content))
-    assert not (tmp_path / "table.tsv").exists()
+        fetch_conceptnet(serve(content))
+    assert not list(tmp_path.rglob("*.tsv"))
 
 
 def test_a_bad_line_of_antonyms_is_named(tmp_path):

@@ -43,7 +43,7 @@ def by_id(attacks):
 def test_order_and_company_do_not_matter(bank, questions):
     together = by_id(bank(questions).attack(ADVERSARIES))
     assert by_id(bank(questions[::-1]).attack(ADVERSARIES[::-1])) == together
-    few = by_id(bank(questions[5:9], pool=questions).attack(["add-k-sent"]))
+    few = by_id(bank(questions[5:9]).attack(["add-k-sent"]))
     assert few
     assert few.items() <= together.items()
 
@@ -75,7 +75,7 @@ def test_a_second_bank_reads_the_disk_and_builds_only_what_is_new(bank, mill, bu
     ("change", "rebuilt"),
     [
         ({"seed": 1}, {"add-sent", "add-k-sent", "perturb-question"}),
-        ({"pool": []}, {"add-sent", "add-k-sent"}),
+        ({"pool": []}, set()),
         ({"position": "end"}, {"add-sent", "add-k-sent"}),
         ({"k": 3}, {"add-k-sent"}),
         ({"workers": 2}, set()),

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from advqa.adversaries.language.measures import another_measure
-from advqa.adversaries.language.numbers import another
+from advqa.adversaries.language.numbers import another, another_measure
 from advqa.adversaries.language.passages import sentences
+from advqa.adversaries.language.tables import table
 
 
 def distractors(variant):
@@ -66,8 +66,8 @@ def test_a_pronoun_is_never_the_only_change(bank, example):
             "Her pits gave [lead].",
             "copper|zinc|nickel|tin|silver|titanium|brass|cobalt",
         ),
-        ("How long did Anna Berg wait?", "The reply took [45 days].", r"for \w+ (weeks|months)\."),
-        ("When did Anna Berg leave?", "The coach went at [4 a.m.] sharp.", r"[Aa]t \d+ p\.m\."),
+        ("How long did Anna Berg wait?", "The reply took [45 days].", r"for (?!45)\d+ days\."),
+        ("When did Anna Berg leave?", "The coach went at [4 a.m.] sharp.", r"at [235-7] a\.m\."),
     ],
 )
 def test_a_fake_has_the_type_and_shape_of_the_answer(question, passage, fake, bank, example):
@@ -124,12 +124,10 @@ def test_an_unanswerable_question_takes_its_type_from_the_wh_phrase(bank, exampl
         assert re.search(r"\b(\d+|four|five|six|eight|nine|ten) \w+s\b", text)
 
 
-def test_fake_answers_come_from_the_pool(bank, example):
-    things = "violins flutes drums harps oboes cellos banjos trumpets organs pianos tubas guitars"
-    pool = [example("What?", f"[{thing}]", id=thing) for thing in things.split()]
+def test_a_passage_without_a_thing_to_borrow_gets_a_listed_one(bank, example):
     parent = example("What did Anna Berg collect?", "For years she gathered rare [stamps] at home.")
-    for text in written(bank, parent, pool=pool):
-        assert text.removesuffix(".").split()[-1] in things.split()
+    for text in written(bank, parent):
+        assert text.removesuffix(".").endswith(table("answers.txt")["things"])
 
 
 @pytest.mark.parametrize("k", [2, 3])
@@ -181,6 +179,11 @@ def test_invalidate_answer_replaces_only_the_answers_sentence(bank, mill):
     assert variant.context == f"The valley is narrow. {text} {rest}"
 
 
+def test_invalidate_answer_may_repeat_the_answers_unit(bank, example):
+    parent = example("How long did Anna Berg wait?", "It rained. The reply took [45 days].")
+    assert all(" days" in text for text in written(bank, parent, "invalidate-answer"))
+
+
 def test_invalidate_answer_refuses_an_answer_that_is_repeated(bank, mill):
     parent = replace(mill, context=f"{mill.context} A plaque says 1874.")
     assert bank([parent]).attack(["invalidate-answer"]).skipped["invalidate-answer"] == {
@@ -229,7 +232,26 @@ def test_another_number_is_written_alike(number, shape):
         assert re.fullmatch(shape, other)
 
 
+@pytest.mark.parametrize(
+    ("measure", "shape"),
+    [
+        ("about 3.5 million years ago", r"\d\.\d million years ago"),
+        ("the 19th century", r"the \d\d\w\w century"),
+        ("over 40 per cent of voters", r"\d\d per cent"),
+        ("$14 per month", r"\$\d+ per month"),
+        ("5 to 10 business days", r"\d+ business days"),
+        ("1 year", r"[3-5] years"),
+        ("12 May 1191", r"\d+ [A-Z][a-z]+ 11\d\d"),
+    ],
+)
+def test_another_measure_keeps_its_unit_and_loses_its_hedge(measure, shape):
+    for seed in range(30):
+        other = another_measure(measure, random.Random(seed), True)
+        assert re.fullmatch(shape, other)
+        assert other not in measure
+
+
 def test_a_range_of_years_keeps_its_order():
     for seed in range(30):
-        first, last = another_measure("1914–1918", random.Random(seed)).split("–")
+        first, last = another_measure("1914–1918", random.Random(seed), True).split("–")
         assert int(last) - int(first) == 4

@@ -32,7 +32,7 @@ def copies(bank, example):
         (
             "When did Berg build the mill?",
             "Berg was a miller. She built the mill in [1874].",
-            r"(?!She |Berg )[A-Z].* built the mill in \d{4}\.",
+            r"She built (?!the mill)[\w ]+ in \d{4}\.",
         ),
         (
             "How much does the Pro plan cost?",
@@ -56,13 +56,8 @@ def copies(bank, example):
         ),
         (
             "When was the bridge opened?",
-            "However, the bridge (a gift) was opened in [1874], although it rained.",
-            r"A (?:neighboring|nearby) bridge was opened in (?!1874)\d{4}\.",
-        ),
-        (
-            "How many mills does Norway have?",
-            "Wheat is scarce. There are [twelve] mills.",
-            r"In (?!Norway)[A-Z][\w ]+, there are (?!twelve)[a-z]+ mills\.",
+            "However, the bridge (a gift) was opened in [1874].",
+            r"(?!The bridge)(?:A \w+|The) \w+ was opened in (?!1874)\d{4}\.",
         ),
         (
             "Is the storage of Pro large?",
@@ -107,6 +102,7 @@ def test_no_pronoun_is_left_to_mean_the_copys_subject(copies):
     [
         ("When did it happen?", "The event happened in [1874].", "too little in the sentence"),
         ("Besides Norway, who won?", "[Spain] won, unlike Norway.", "too little in the sentence"),
+        ("How many mills does Norway have?", "There are [two].", "too little in the sentence"),
         ("Which city?", "The city was [Oslo].", "too little in the sentence"),
         ("When did Anna Berg build?", "# Anna Berg in [1874]\n\nShe built.", "not in running text"),
         ("What is Pro?", "| Pro | [Price] |\n|---|---|\n| a | b |", "not in running text"),

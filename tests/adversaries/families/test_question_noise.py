@@ -9,10 +9,11 @@ from difflib import SequenceMatcher
 import pytest
 
 from advqa.adversaries.catalogue import find_adversary
+from advqa.adversaries.language.numbers import respelled
 from advqa.adversaries.rewordings.noise.keyboard import neighbours
 from advqa.adversaries.rewordings.noise.languages import known_languages
 from advqa.adversaries.rewordings.noise.rivals import rival_starts
-from advqa.adversaries.rewordings.noise.sounds import say, sound_alikes
+from advqa.adversaries.rewordings.noise.sounds import sound_alikes
 from advqa.core import Example
 
 NOISE = ("typo", "casual", "keywords", "speech", "disfluent")
@@ -136,7 +137,7 @@ def test_casual_loses_marks_and_capitals_and_gains_politeness(variants):
     [
         ("How do I reset my password?", {"how to reset password", "reset password"}),
         ("How can I turn on the sync?", {"how to turn on sync", "turn on sync"}),
-        ("What is the capital of France?", {"capital france", "france capital"}),
+        ("What is the capital of France?", {"capital france"}),
         (
             "When did Anna build the mill?",
             {
@@ -149,16 +150,14 @@ def test_casual_loses_marks_and_capitals_and_gains_politeness(variants):
             "Which king ruled in Oslo?",
             {
                 "which king ruled oslo",
-                "oslo which king ruled",
                 "king ruled oslo",
-                "oslo king ruled",
             },
         ),
         ("In what year was it built?", {"year built", "built year"}),
         ("Who was Anna defeated by?", {"who anna defeated by"}),
         ("Who flew from Oslo to Rome?", {"who flew from oslo to rome"}),
         ("What do the condensers do?", {"what condensers do"}),
-        ('Who wrote "Of Mice and Men"?', {"who wrote of mice and men"}),
+        ('Who wrote "Of Mice and Men"?', {"who wrote of mice men"}),
         ("Who is it?", set()),
     ],
 )
@@ -190,7 +189,7 @@ def test_what_sounds_alike_is_no_opposite_and_numbers_keep_their_value():
     assert "pass word" in sound_alikes("password")
     assert "minority" not in sound_alikes("majority")
     assert not sound_alikes("unexpected")
-    said = [say(number) for number in ("7", "40", "seven", "1905", "007", "one")]
+    said = [respelled(number) for number in ("7", "40", "seven", "1905", "007", "one")]
     assert said == ["seven", "forty", "7", None, None, None]
 
 

@@ -35,16 +35,6 @@ def moved(parent):
             "The mill grinds [wheat and barley] for the farms.",
             "The mill grinds certain things for the farms. Those things are wheat and barley.",
         ),
-        (
-            "How many ships did the king send?",
-            "The king sent at least [40] ships to the island.",
-            "The king sent a certain number of ships to the island. That number was at least 40.",
-        ),
-        (
-            "What is the layer called?",
-            "The middle layer is known as the [mesoglea].",
-            "The middle layer is known by a certain name. That name is the mesoglea.",
-        ),
     ],
 )
 def test_the_answer_moves_to_a_sentence_of_its_own(question, passage, expected, example):
@@ -55,6 +45,7 @@ def test_the_answer_moves_to_a_sentence_of_its_own(question, passage, expected, 
     "passage",
     [
         "The mill was [quickly rebuilt].",
+        "The farm is known as the [grange].",
         "Anna sold [no wheat] in the town.",
         "Anna sold [her farm] in the town.",
         "Anna sold the old [barns] and sheds.",

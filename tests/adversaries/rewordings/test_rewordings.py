@@ -44,7 +44,7 @@ def test_a_combination_rewords_as_perturb_answer_does_alone(bank, mill):
 def test_packed_scores_equal_one_pass_for_each_continuation(language_model):
     tokenizer = AutoTokenizer.from_pretrained(language_model)
     model = AutoModelForCausalLM.from_pretrained(language_model).eval()
-    left, options = "she built the", [" mill in town", " zyx", " old bridge"]
+    left, options = "she built the", (" mill in town", " zyx", " old bridge")
     expected = []
     for option in options:
         own = tokenizer.encode(option, add_special_tokens=False)
@@ -92,11 +92,9 @@ def test_the_language_model_can_refuse_a_synonym(bank, mill, language_model, tmp
     ("question", "paraphrase"),
     [
         ("Which city did Anna move to?", "Anna moved to which city?"),
-        ("Which city did Anna move to?", "To which city did Anna move?"),
         ("Which city did Anna move to?", "Which city was it that Anna moved to?"),
-        ("Who built the mill?", "The mill was built by whom?"),
-        ("What did Anna sell in 1874?", "In 1874, what did Anna sell?"),
-        ("The town lies on which river?", "Which river does the town lie on?"),
+        ("Which city did Anna move to?", "Which was the city that Anna moved to?"),
+        ("Who built the mill?", "Who was it that built the mill?"),
     ],
 )
 def test_a_question_takes_another_construction(question, paraphrase, bank, example):

@@ -7,8 +7,11 @@ from typing import Any, Literal
 
 from advqa.adversaries.kit import Kit, Tool
 from advqa.adversaries.language.english import is_english
+from advqa.adversaries.language.passages import answer_text, question_text
+from advqa.adversaries.resources import identity
 from advqa.adversaries.settings import AdversarySettings
 from advqa.adversaries.skip import NO_SPAN, Skip
+from advqa.adversaries.tools import PARSER
 from advqa.core import Edit, Example, apply_edits
 from advqa.core.errors import require
 from advqa.core.seeding import digest, generator
@@ -72,6 +75,7 @@ class Adversary:
         stored: The kinds of outcome that the bank may keep on disk.
         parts: The names that a combination runs, in order. Any other has only its own.
         garbles: It leaves the question unfit to be parsed, so in a combination it runs last.
+        local: A worker cannot find it by its name, so it runs in the calling process.
     """
 
     name: str
@@ -83,6 +87,7 @@ class Adversary:
     stored: tuple[type, ...] = (Example, str)
     parts: tuple[str, ...] = ()
     garbles: bool = False
+    local: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "parts", self.parts or (self.name,))
@@ -97,9 +102,10 @@ class Adversary:
 
     def attack(self, batch: Sequence[tuple[Example, int]], kit: Kit) -> list[Outcome]:
         """For each example and variant number, an outcome that the rest of the batch leaves be."""
-        if examples := [example for example, _ in batch if not self.refusal(example)]:
-            for tool in self.tools:
-                tool.prepare(examples, kit)
+        examples = [example for example, _ in batch if not self.refusal(example)]
+        if examples and PARSER in self.tools:  # Parsing is quicker in one batch.
+            sentences = [answer_text(example)[1] for example in examples if example.answers]
+            kit[PARSER].prepare([*map(question_text, examples), *sentences])
         return [
             self.refusal(example) or self._finish(Draft(example, self.name, number, kit))
             for example, number in batch
@@ -123,11 +129,8 @@ class Adversary:
 def signature(adversaries: Sequence[Adversary], settings: AdversarySettings) -> str:
     """Versions and a digest of the settings in use, as in `add-sent:1|settings:1f0c93ab`."""
     chosen = sorted(adversaries, key=lambda adversary: adversary.name)
-    used = [
-        {name: value for tool in a.tools for name, value in tool.settings(settings).items()}
-        | {name: getattr(settings, name) for name in a.settings}
-        for a in chosen
-    ]
+    read = [(*a.settings, *(name for tool in a.tools for name in tool.settings)) for a in chosen]
+    used = [{name: identity(settings, name) for name in names} for names in read]
     versions = (f"{a.name}:{a.version}" for a in chosen)
     return f"{','.join(versions)}|settings:{digest(used)[:8]}"
 
@@ -168,4 +171,5 @@ def combine(first: Adversary, second: Adversary) -> Adversary:
         tuple(kind for kind in first.stored if kind in second.stored),
         first.parts + second.parts,
         first.garbles or second.garbles,
+        first.local or second.local,
     )

@@ -1,7 +1,7 @@
 """Making attack sets, from adversaries or from a policy."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -151,19 +151,16 @@ class Attacker:
         choices = applicable(self._choices, abstains, examples)
         if not self._choices and (unused := english_only(examples)):
             log.warning("the data is not in English, which leaves out %s", ", ".join(unused))
-        parts = [*self._built(choices, abstains, answers, victim), *self._given]
+        parts = [self._built(choices, abstains, answers, victim), *self._given]
         families = {a.name: a.traits.family for a in check_adversaries(choices)}
         families |= {path.name: path.name for path in self.files}
-        order = {name: place for place, name in enumerate(families)}
         variants = [variant for part in parts for variant in part.examples]
-        variants.sort(key=lambda variant: order[str(variant.adversary)])
         skipped = {name: counts for part in parts for name, counts in skip_counts(part).items()}
         signatures = [attack_signature(choices, self._settings)] if choices else []
         signatures += [
             f"{path.name}:{data_digest(given.examples)[:8]}"
             for path, given in zip(self.files, self._given, strict=True)
         ]
-        skipped = {name: skipped[name] for name in families}
         return AttackSet(interleaved(examples, variants), "|".join(signatures), skipped, families)
 
     def _built(
@@ -172,24 +169,19 @@ class Attacker:
         abstains: bool,
         answers: Iterable[Prediction],
         victim: Victim | None,
-    ) -> Iterator[Attacks]:
+    ) -> Attacks:
         said = {answer.id: answer for answer in answers}
         examples = [_as_answered(example, said.get(example.id)) for example in self._examples]
         bare = {example.id for example in self._examples if not example.labelled}
-        # What needs no English parses nothing, and so can afford to draw on all of the data. With
-        # an unanswerable question in its pool, `add-passages` may leave out the right passage.
-        light = [c for c in choices if "english" not in find_adversary(c).traits.needs]
-        wide = [e for e in originals(self._whole) if abstains or e.label != "unanswerable"]
-        for own, pool in (([c for c in choices if c not in light], examples), (light, wide)):
-            if not own:
-                continue
-            bank = Bank(examples, self._settings, seed=self._seed, pool=pool)
-            if victim:
-                made = bank.attack(own, worst_of=self._variants, victim=victim)
-            else:
-                made = bank.attack(own, self._variants)
-            rows = [_unlabelled(e) if e.parent_id in bare else e for e in made.examples]
-            yield Attacks(rows, made.skipped)
+        # With an unanswerable question in its pool, `add-passages` may leave out the right passage.
+        pool = [e for e in originals(self._whole) if abstains or e.label != "unanswerable"]
+        bank = Bank(examples, self._settings, seed=self._seed, pool=pool)
+        if victim:
+            made = bank.attack(choices, worst_of=self._variants, victim=victim)
+        else:
+            made = bank.attack(choices, self._variants)
+        rows = [_unlabelled(e) if e.parent_id in bare else e for e in made.examples]
+        return Attacks(rows, made.skipped)
 
 
 def _as_answered(example: Example, answer: Prediction | None) -> Example:

@@ -1,5 +1,6 @@
 """From a name, or a function, to the adversary."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import reduce
@@ -7,9 +8,11 @@ from importlib.metadata import EntryPoint, entry_points
 
 from advqa.adversaries.adversary import Adversary, combine, conflict, signature
 from advqa.adversaries.families import BUILT_IN
-from advqa.adversaries.functions import Function, from_entry_point, from_function, from_name
+from advqa.adversaries.functions import Function, from_function
+from advqa.adversaries.kit import Kit
 from advqa.adversaries.settings import AdversarySettings
 from advqa.core.errors import require, unknown
+from advqa.core.user_code import load_named
 
 PLUGIN_GROUP = "advqa.adversaries"
 _PAPER = BUILT_IN[:6]
@@ -42,17 +45,19 @@ def find_adversary(choice: Choice) -> Adversary:
         return choice
     if not isinstance(choice, str):
         require(callable(choice), f"an adversary is a name or a function, not {choice!r:.60}")
-        return from_function(choice)
+        named = choice if hasattr(choice, "__name__") else type(choice)
+        return replace(from_function(choice, f"{named.__module__}:{named.__name__}"), local=True)
     if choice in _OURS:
         return _OURS[choice]
     if point := _plugins().get(choice):
-        return from_entry_point(point)
+        function = load_named(f"{point.module}:{point.attr or ''}", f"the adversary {choice!r}")
+        return from_function(function, choice, point.dist.version if point.dist else "0")
     if "+" in choice and all(parts := choice.split("+")):
         # Noise comes last, wherever it is named: the others need the question as it was meant.
         ordered = sorted(map(find_adversary, parts), key=lambda part: part.garbles)
         return replace(reduce(combine, ordered), name=choice)
     if ":" in choice:
-        return from_name(choice)
+        return from_function(load_named(choice, f"the adversary {choice!r}"), choice)
     raise unknown("adversary", choice, adversary_names())
 
 
@@ -62,14 +67,11 @@ def check_adversaries(choices: Iterable[Choice]) -> list[Adversary]:
         isinstance(choices, Iterable) and not isinstance(choices, str),
         f"expected a list of adversaries, not {choices!r} alone",
     )
-    found: dict[str, Adversary] = {}
     listed = list(choices)
-    for adversary in (find_adversary(c) for n, c in enumerate(listed) if c not in listed[:n]):
-        require(
-            found.setdefault(adversary.name, adversary) is adversary,
-            f"two adversaries are called {adversary.name!r}: give each function a name of its own",
-        )
-    return list(found.values())
+    found = [find_adversary(c) for n, c in enumerate(listed) if c not in listed[:n]]
+    for name, count in Counter(adversary.name for adversary in found).items():
+        require(count == 1, f"two adversaries are called {name!r}: give each a name of its own")
+    return found
 
 
 def attack_signature(choices: Iterable[Choice], settings: AdversarySettings) -> str:
@@ -81,8 +83,9 @@ def prefetch(
     settings: AdversarySettings | None = None, adversaries: Iterable[Choice] = ADVERSARIES
 ) -> None:
     """Fetch every pipeline, table and model that these adversaries need, for use offline."""
-    for tool in dict.fromkeys(t for found in check_adversaries(adversaries) for t in found.tools):
-        tool.fetch(settings or AdversarySettings())
+    kit = Kit(settings or AdversarySettings(), seed=0)
+    for tool in (tool for found in check_adversaries(adversaries) for tool in found.tools):
+        kit[tool]
 
 
 def _plugins() -> dict[str, EntryPoint]:

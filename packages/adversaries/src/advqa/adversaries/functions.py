@@ -5,26 +5,23 @@ import random
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from importlib.metadata import EntryPoint
 
 from advqa.adversaries.adversary import Adversary, Draft, Outcome, Traits
 from advqa.adversaries.skip import Skip
 from advqa.core import Example
 from advqa.core.errors import InputError, require
 from advqa.core.seeding import digest
-from advqa.core.user_code import load_named
+from advqa.core.user_code import GIVEN, name_of
 
 Function = Callable[[Example, random.Random], Outcome]
 
 
-def from_function(function: Function, name: str = "", version: str | None = None) -> Adversary:
+def from_function(function: Function, name: str, version: str | None = None) -> Adversary:
     """The function's own `traits` and `version` count where it has them.
 
     Without a version nothing tells when its output changes, so nothing is stored. Its reasons never
     are: one may be a failure that will pass, such as a model that would not load.
     """
-    named = function if hasattr(function, "__name__") else type(function)
-    name = name or f"{named.__module__}:{named.__name__}"
     _check_callable(function, name)
     traits = getattr(function, "traits", Traits(name, ("passage", "question")))
     require(
@@ -56,18 +53,17 @@ def from_function(function: Function, name: str = "", version: str | None = None
         )
         draft.example = outcome
 
-    if version is None:
-        return Adversary(name, _source_digest(function), traits, write, stored=())
-    return Adversary(name, str(version), traits, write, stored=(Example,))
+    stored = () if version is None else (Example,)
+    version = _code_digest(function) if version is None else version
+    return Adversary(name, str(version), traits, write, stored=stored, local=name in GIVEN)
 
 
-def from_entry_point(point: EntryPoint) -> Adversary:
-    function = load_named(f"{point.module}:{point.attr or ''}", f"the adversary {point.name!r}")
-    return from_function(function, point.name, point.dist.version if point.dist else "0")
-
-
-def from_name(name: str) -> Adversary:
-    return from_function(load_named(name, f"the adversary {name!r}"), name)
+def _code_digest(function: Function) -> str:
+    """So that a run is not resumed across an edit. A notebook's function is named by its code."""
+    name = name_of(function, "an adversary")
+    with suppress(OSError, TypeError):
+        name = name if name in GIVEN else inspect.getsource(inspect.getmodule(function) or function)
+    return digest(name)[:8]
 
 
 def _check_callable(function: Function, name: str) -> None:
@@ -78,11 +74,3 @@ def _check_callable(function: Function, name: str) -> None:
         raise InputError(
             f"the adversary {name!r} must be a function of two arguments, (example, rng)"
         ) from error
-
-
-def _source_digest(function: Function) -> str:
-    """Of the function's file, so that a run is not resumed across an edit of it."""
-    try:
-        return digest(inspect.getsource(inspect.getmodule(function) or function))[:8]
-    except (OSError, TypeError):
-        return "0"

@@ -1,19 +1,15 @@
 """What adversaries work with: the run's settings and seed, and tools loaded on first use."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar, cast
 
 from advqa.adversaries.settings import AdversarySettings
 from advqa.core import Example
-from advqa.core.seeding import digest
 
 T = TypeVar("T")
 Gather = Callable[[Sequence[Example]], tuple[str, ...]]
 """Texts drawn from the data's other examples, whatever their order."""
-
-MAX_POOL = 4000
-MAX_POOL_ANSWER_CHARS = 50
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,19 +18,13 @@ class Tool(Generic[T]):
 
     Attributes:
         load: Makes it, once in each process.
-        settings: Those that can change what it gives. Files count by content, not by name.
-        fetch: Gets what it needs from outside, for use offline.
-        prepare: Sees a whole batch before any of it is attacked.
+        settings: The names of those that can change what it gives.
         pool: What it draws from the data's other examples.
-        key: What it reads of an example besides question, passage and label.
     """
 
     load: Callable[["Kit"], T]
-    settings: Callable[[AdversarySettings], Mapping[str, object]] = lambda settings: {}
-    fetch: Callable[[AdversarySettings], object] = lambda settings: None
-    prepare: Callable[[Sequence[Example], "Kit"], None] = lambda examples, kit: None
+    settings: tuple[str, ...] = ()
     pool: Gather | None = None
-    key: Callable[[Example], tuple[object, ...]] = lambda example: ()
 
 
 @dataclass(slots=True)
@@ -56,10 +46,3 @@ class Kit:
         if gather not in self.pools:
             self.pools[gather] = gather(self.examples)
         return self.pools[gather]
-
-
-def short_answers(examples: Sequence[Example]) -> tuple[str, ...]:
-    """A bounded sample of the short answers: the pool of fake answers and names."""
-    texts = {text for example in examples for text in example.gold_texts[:1]}
-    short = (text for text in texts if len(text) <= MAX_POOL_ANSWER_CHARS)
-    return tuple(sorted(short, key=digest)[:MAX_POOL])

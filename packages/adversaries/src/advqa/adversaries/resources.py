@@ -1,7 +1,6 @@
 """Fetching what the adversaries need from outside: a spaCy pipeline, ConceptNet, files."""
 
 import gzip
-import hashlib
 import logging
 import shutil
 import subprocess
@@ -12,8 +11,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from urllib.request import urlopen
 
-from advqa.adversaries.settings import CONCEPTNET
+from advqa.adversaries.settings import CONCEPTNET, AdversarySettings
 from advqa.core.errors import InputError, require
+from advqa.core.seeding import file_digest
 from advqa.core.storage import cache_dir, write_text
 
 log = logging.getLogger(__name__)
@@ -25,15 +25,13 @@ CONCEPTNET_URL = (
 )
 
 
-def content_hash(name: str | None) -> str | None:
-    """Of the file that a setting names, if it names one."""
-    if name is None:
-        return None
-    try:
-        with Path(name).open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:
-        raise InputError(f"cannot read {name}: {error.strerror}") from error
+def identity(settings: AdversarySettings, name: str) -> object:
+    """A setting as it counts in a signature: a file by its content, not by its name."""
+    value = getattr(settings, name)
+    if name not in ("antonyms", "vectors") or value in (None, CONCEPTNET):
+        return value
+    require(Path(value).is_file(), f"cannot read the {name} in {value}: there is no such file")
+    return file_digest(Path(value))
 
 
 def find_pipeline(name: str) -> str:
@@ -60,12 +58,12 @@ def find_antonyms(name: str | None) -> Path | None:
     return fetch_conceptnet() if name == CONCEPTNET else Path(name)
 
 
-def fetch_conceptnet(destination: str | Path | None = None, *, url: str = CONCEPTNET_URL) -> Path:
+def fetch_conceptnet(url: str = CONCEPTNET_URL) -> Path:
     """Write ConceptNet's English one-word antonyms (CC BY-SA 4.0) as a table, unless it exists.
 
     The whole dump is read as it arrives, and not kept.
     """
-    table = Path(destination or cache_dir("lexical") / "conceptnet-5.7-antonyms.tsv")
+    table = cache_dir("lexical") / "conceptnet-5.7-antonyms.tsv"
     if table.exists():
         return table
     pairs = set()

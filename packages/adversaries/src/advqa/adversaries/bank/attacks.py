@@ -12,7 +12,7 @@ from advqa.adversaries.bank.store import decode, key_maker, open_store
 from advqa.adversaries.bank.worst import Victim, worst_first
 from advqa.adversaries.catalogue import Choice, check_adversaries
 from advqa.adversaries.kit import Kit
-from advqa.adversaries.language.english import is_english, require_english
+from advqa.adversaries.language.english import require_english
 from advqa.adversaries.settings import AdversarySettings
 from advqa.core import Example, Policy
 from advqa.core.edits import as_variant
@@ -41,7 +41,7 @@ class Bank:
     """The variants of `examples`. For one seed they depend on neither order nor worker count.
 
     Args:
-        pool: The examples whose answers serve as fake answers and names; by default `examples`.
+        pool: The examples whose passages `add-passages` retrieves; by default `examples`.
         cache: The folder of the bank on disk; by default one in the user's cache.
     """
 
@@ -55,11 +55,9 @@ class Bank:
         cache: str | Path | None = None,
     ) -> None:
         self._examples = list(examples)
-        self._english = [is_english(example) for example in self._examples]
         pool = self._examples if pool is None else list(pool)
         self._kit = Kit(settings or AdversarySettings(), seed, pool)
         self._store = open_store(Path(cache) if cache else cache_dir("bank"))
-        self._made: dict[Item, Outcome] = {}
 
     def attack(
         self,
@@ -80,8 +78,7 @@ class Bank:
         require(variants >= 1, f"variants must be at least 1, not {variants}")
         places = range(len(self._examples))
         items = [(i, a.name, n) for i in places for a in found for n in range(variants)]
-        named = {name for name in adversaries if isinstance(name, str)}
-        return self._collect(found, items, named, worst_of, victim)
+        return self._collect(found, items, worst_of, victim)
 
     def draw(self, policy: Policy, *, worst_of: int = 1, victim: Victim | None = None) -> Attacks:
         """The variants that `policy` adds, each chosen as by `attack`. Nothing else is built."""
@@ -90,22 +87,16 @@ class Bank:
             for place, example in enumerate(self._examples)
             for name, number in policy.draw(self._kit.seed, example.id)
         ]
-        found = check_adversaries(policy.rates)
-        return self._collect(found, items, set(policy.rates), worst_of, victim)
+        return self._collect(check_adversaries(policy.rates), items, worst_of, victim)
 
     def _collect(
-        self,
-        adversaries: list[Adversary],
-        items: list[Item],
-        named: set[str],
-        worst_of: int,
-        victim: Victim | None,
+        self, adversaries: list[Adversary], items: list[Item], worst_of: int, victim: Victim | None
     ) -> Attacks:
         """The candidates of variant n are the ordinary variants from n * `worst_of` on."""
         require(worst_of >= 1, f"worst_of must be at least 1, not {worst_of}")
         require(worst_of == 1 or victim is not None, "worst_of needs a victim to choose by")
         wanted = [(i, name, n * worst_of + k) for i, name, n in items for k in range(worst_of)]
-        outcomes = self._outcomes(adversaries, wanted, named)
+        outcomes = self._outcomes(adversaries, wanted)
         choices = [outcomes[at : at + worst_of] for at in range(0, len(outcomes), worst_of)]
         attacks = Attacks([], {adversary.name: Counter() for adversary in adversaries})
         rows = zip(items, choices, worst_first(choices, victim), strict=True)
@@ -120,60 +111,27 @@ class Bank:
                     attacks.skipped[name][reason] += 1
         return attacks
 
-    def _outcomes(
-        self, found: list[Adversary], items: list[Item], named: set[str]
-    ) -> list[Outcome]:
-        """What was passed as an object runs in this process, and is not remembered by its name."""
-        if any("english" in adversary.traits.needs for adversary in found):
-            require_english(self._examples, self._english)
-        new = [item for item in items if item[1] in named and item not in self._made]
-        self._made |= self._make(found, new, self._kit.settings.workers)
-        passed = self._make(found, [item for item in items if item[1] not in named], 1)
-        return [(self._made if item[1] in named else passed)[item] for item in items]
-
-    def _make(self, found: list[Adversary], items: list[Item], workers: int) -> dict[Item, Outcome]:
-        names = {name for _, name, _ in items}
-        adversaries = {a.name: a for a in found if a.name in names}
-        makers = {name: key_maker(a, self._kit) for name, a in adversaries.items()}
-        made: dict[Item, Outcome] = {}
-        keys: dict[Item, str] = {}
-        for item in items:
-            place, name, number = item
-            if reason := adversaries[name].refusal(self._examples[place]):
-                made[item] = reason
-            else:
-                keys[item] = makers[name](self._examples[place], number)
-        values = self._store.get(keys.values()) if keys else {}
-        missing: dict[str, list[Item]] = {}
-        for item, key in keys.items():
-            outcome = decode(values[key], self._examples[item[0]]) if key in values else None
-            if outcome is not None and isinstance(outcome, adversaries[item[1]].stored):
-                made[item] = outcome
-            else:
-                missing.setdefault(key, []).append(item)
-        made |= self._build(missing, adversaries, workers) if missing else {}
-        return {
-            item: outcome if isinstance(outcome, str) else as_variant(outcome, *item[1:])
-            for item, outcome in made.items()
-        }
-
-    def _build(
-        self, missing: dict[str, list[Item]], adversaries: dict[str, Adversary], workers: int
-    ) -> dict[Item, Outcome]:
+    def _outcomes(self, adversaries: list[Adversary], items: list[Item]) -> list[Outcome]:
+        """Read from the store, or else built and stored."""
+        if any("english" in adversary.traits.needs for adversary in adversaries):
+            require_english(self._examples)
+        makers = {a.name: key_maker(a, self._kit) for a in adversaries}
+        keys = [makers[name](self._examples[place], number) for place, name, number in items]
+        values = self._store.get(keys)
         # Examples that share a key may differ in origin, so what is stored must not depend on it.
-        jobs = [
-            Job(key, replace(self._examples[place], origin=None), name, number)
-            for key, [(place, name, number), *_] in missing.items()
-        ]
-        made: dict[Item, Outcome] = {}
-        with progress("Attacking", len(jobs)) as advance:
-            for built in build(jobs, list(adversaries.values()), self._kit, workers):
-                lasting = {}
-                for key, value in built.items():
-                    for item in missing[key]:
-                        made[item] = decode(value, self._examples[item[0]])
-                        if isinstance(made[item], adversaries[item[1]].stored):
-                            lasting[key] = value
-                self._store.put(lasting)
-                advance(len(built))
-        return made
+        missing = {
+            key: Job(key, replace(self._examples[place], origin=None), name, number)
+            for key, (place, name, number) in zip(keys, items, strict=True)
+            if key not in values
+        }
+        if missing:
+            with progress("Attacking", len(missing)) as advance:
+                for built in build(list(missing.values()), adversaries, self._kit):
+                    self._store.put({key: value for key, value, lasting in built if lasting})
+                    values |= {key: value for key, value, _ in built}
+                    advance(len(built))
+        outcomes = []
+        for key, (place, name, number) in zip(keys, items, strict=True):
+            found = decode(values[key], self._examples[place])
+            outcomes.append(found if isinstance(found, str) else as_variant(found, name, number))
+        return outcomes

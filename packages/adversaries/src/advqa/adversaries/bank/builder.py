@@ -13,6 +13,8 @@ from advqa.adversaries.kit import Kit
 from advqa.core import Example
 
 CHUNK = 128  # Items built between two writes to disk.
+Built = list[tuple[str, bytes, bool]]
+"""For each job its key, its outcome in stored form, and whether the bank may keep that."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,18 +25,21 @@ class Job:
     number: int
 
 
-def build(
-    jobs: Sequence[Job], adversaries: Sequence[Adversary], kit: Kit, workers: int
-) -> Iterator[dict[str, bytes]]:
-    """Chunk by chunk, each job's stored form by key. Workers find the adversaries by name."""
-    chunks = list(_chunks(jobs))
-    if min(workers, len(chunks)) <= 1:
-        yield from (_build(chunk, adversaries, kit) for chunk in chunks)
+def build(jobs: Sequence[Job], adversaries: Sequence[Adversary], kit: Kit) -> Iterator[Built]:
+    """Chunk by chunk. A passage's jobs stay together, so that its text is parsed once."""
+    jobs = sorted(jobs, key=lambda job: job.example.context)
+    local = {
+        a.name for a in adversaries if a.local or kit.settings.workers == 1 or len(jobs) <= CHUNK
+    }
+    for chunk in _chunks([job for job in jobs if job.adversary in local]):
+        yield _build(chunk, adversaries, kit)
+    if not (chunks := _chunks([job for job in jobs if job.adversary not in local])):
         return
+    adversaries = [adversary for adversary in adversaries if adversary.name not in local]
     prefetch(kit.settings, adversaries)
     pools = {t.pool: kit.pool(t.pool) for a in adversaries for t in a.tools if t.pool}
     executor = ProcessPoolExecutor(
-        min(workers, len(chunks)),
+        min(kit.settings.workers, len(chunks)),
         multiprocessing.get_context("spawn"),  # A fork can hang once torch has threads.
         _start_worker,
         ([a.name for a in adversaries], Kit(kit.settings, kit.seed, pools=pools)),
@@ -45,28 +50,18 @@ def build(
         executor.shutdown(cancel_futures=True)
 
 
-def _build(jobs: Sequence[Job], adversaries: Sequence[Adversary], kit: Kit) -> dict[str, bytes]:
-    built: dict[str, bytes] = {}
+def _chunks(jobs: Sequence[Job]) -> list[Sequence[Job]]:
+    return [jobs[at : at + CHUNK] for at in range(0, len(jobs), CHUNK)]
+
+
+def _build(jobs: Sequence[Job], adversaries: Sequence[Adversary], kit: Kit) -> Built:
+    built = []
     for adversary in adversaries:
         own = [job for job in jobs if job.adversary == adversary.name]
         outcomes = adversary.attack([(job.example, job.number) for job in own], kit)
-        built |= {job.key: encode(outcome) for job, outcome in zip(own, outcomes, strict=True)}
+        for job, outcome in zip(own, outcomes, strict=True):
+            built.append((job.key, encode(outcome), isinstance(outcome, adversary.stored)))
     return built
-
-
-def _chunks(jobs: Sequence[Job]) -> Iterator[list[Job]]:
-    """A passage's jobs stay together, so that none of its text is parsed twice."""
-    passages: dict[str, list[Job]] = {}
-    for job in jobs:
-        passages.setdefault(job.example.context, []).append(job)
-    chunk: list[Job] = []
-    for passage in passages.values():
-        chunk += passage
-        if len(chunk) >= CHUNK:
-            yield chunk
-            chunk = []
-    if chunk:
-        yield chunk
 
 
 _worker: tuple[list[Adversary], Kit]
@@ -78,5 +73,5 @@ def _start_worker(names: list[str], kit: Kit) -> None:
     _worker = check_adversaries(names), kit
 
 
-def _build_in_worker(jobs: Sequence[Job]) -> dict[str, bytes]:
+def _build_in_worker(jobs: Sequence[Job]) -> Built:
     return _build(jobs, *_worker)

@@ -15,6 +15,7 @@ from advqa.core.origins import compose
 from advqa.core.seeding import digest
 
 FORMAT = 1
+_EDITABLE = ("question", "context", "accepted", "answers", "inserted", "changed", "passages")
 
 
 def open_store(folder: Path) -> KeyValues:
@@ -28,8 +29,7 @@ def key_maker(adversary: Adversary, kit: Kit) -> Callable[[Example, int], str]:
 
     def key(example: Example, number: int) -> str:
         edited = [astuple(span) for span in example.inserted + example.changed]
-        more = [part for tool in adversary.tools for part in tool.key(example)]
-        return digest(example.content_digest, edited, recipe, number, *more)
+        return digest(example.content_digest, example.language, edited, recipe, number)
 
     return key
 
@@ -38,17 +38,8 @@ def encode(outcome: Outcome) -> bytes:
     """What an adversary may change; ids and metadata come from the parent on reading."""
     record: object = outcome
     if isinstance(outcome, Example):
-        record = {
-            "question": outcome.question,
-            "context": outcome.context,
-            "accepted": outcome.accepted,
-            "answers": [astuple(answer) for answer in outcome.answers],
-            "inserted": [astuple(span) for span in outcome.inserted],
-            "changed": [astuple(span) for span in outcome.changed],
-            "passages": [astuple(span) for span in outcome.passages],
-            "origin": outcome.origin,
-        }
-    return zlib.compress(json.dumps(record).encode(), 1)
+        record = {name: getattr(outcome, name) for name in (*_EDITABLE, "origin")}
+    return zlib.compress(json.dumps(record, default=astuple).encode(), 1)
 
 
 def decode(value: bytes, parent: Example) -> Outcome:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from advqa.adversaries.language import lexicon
 from advqa.adversaries.language.markup import is_inert, layout
-from advqa.adversaries.language.measures import VALUES
+from advqa.adversaries.language.numbers import respelled
 from advqa.adversaries.language.passages import answer_text, running_text
 from advqa.adversaries.settings import Position
 from advqa.adversaries.skip import IN_MARKUP, NO_SPAN, Skip
@@ -85,7 +85,7 @@ def remove_answer(example: Example, text: str) -> Example:
     if not edits:
         raise Skip(NO_SPAN)
     attacked = apply_edits(replace(example, answers=(), accepted=()), edits)
-    _require_answer_gone(example, attacked.context)
+    _require_answer_gone(example, attacked.context, text)
     return attacked
 
 
@@ -97,18 +97,12 @@ def _require_inert(example: Example, texts: Sequence[str]) -> None:
 def _other_forms(answer: str) -> set[str]:
     """An alias, the initials, or a number written the other way."""
     initials = "".join(word[0] for word in answer.split() if word.istitle())
-    numbers = {str(value): word for word, value in VALUES.items()}
-    numbers |= {word: digits for digits, word in numbers.items()}
     forms = {
         *lexicon.aliases(answer),
-        numbers.get(answer.lower(), ""),
+        respelled(answer.lower()),
         *re.findall(r"\d[\d,.]+\d", answer),
     }
-    return {*forms, initials if len(initials) > 1 else ""} - {""}
-
-
-def _holds(text: str, word: str) -> bool:
-    return bool(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text))
+    return {form for form in (*forms, initials if len(initials) > 1 else None) if form}
 
 
 def require_unasked(example: Example, rest: Example, asked: Sequence[str]) -> None:
@@ -124,14 +118,18 @@ def require_unasked(example: Example, rest: Example, asked: Sequence[str]) -> No
                 raise Skip("another sentence may answer the question")
 
 
-def _require_answer_gone(example: Example, context: str) -> None:
-    """Refuse a passage that still holds a gold string, or a telling part of one."""
+def _require_answer_gone(example: Example, context: str, distractor: str) -> None:
+    """Refuse a passage that holds a gold string, or has kept a telling part of one."""
     folded, asked = context.casefold(), example.question.casefold()
+    kept = folded.replace(distractor.casefold(), "", 1)  # That may repeat the answer's unit.
     for gold in {*example.gold_texts, *(answer.text for answer in example.answers)}:
         core = re.sub(r"(?i)^(the|an?) ", "", gold.strip(" .,\"'"))
-        if core.casefold() in folded or any(_holds(context, name) for name in _other_forms(core)):
+        forms = map(re.escape, _other_forms(core))
+        if core.casefold() in folded or any(
+            re.search(rf"(?<!\w){form}(?!\w)", context) for form in forms
+        ):
             raise Skip(_STILL_THERE)
         telling = [w for w in re.findall(r"\w{4,}", core) if w.casefold() not in asked]
-        left = [w for w in telling if re.search(rf"\b{re.escape(w.casefold()[:6])}", folded)]
+        left = [w for w in telling if re.search(rf"\b{re.escape(w.casefold()[:6])}", kept)]
         if left and (len(left) == len(telling) or any(not w.islower() for w in left)):
             raise Skip(_STILL_THERE)

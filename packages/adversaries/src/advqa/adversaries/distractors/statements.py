@@ -7,10 +7,8 @@ from typing import Literal
 
 from advqa.adversaries.language.grammar import (
     BE,
-    DETERMINERS,
     MOTION,
     PREPOSITIONS,
-    RELATIVES,
     WH,
     agree,
     form_of_be,
@@ -18,14 +16,12 @@ from advqa.adversaries.language.grammar import (
     verb_lemma,
     words,
 )
-from advqa.adversaries.language.lexicon import name_heads
 from advqa.adversaries.language.tables import word_class
 from advqa.adversaries.questions.analysis import AMOUNTS, SORTS
 from advqa.adversaries.questions.frame import Frame, Piece
 
 Shape = Literal["name", "noun", "number", "adjective", "verb", "clause"]
-_TITLED = words("company team band film movie book novel song album game ship god planet")
-NO_APPOSITION = SORTS | words("part name term word title one thing nationality language religion")
+_NO_ADJECTIVE = words("part name term word title one thing nationality language religion")
 _ADVERBIAL = PREPOSITIONS | words("when while once because due so if every via out")
 _MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 _DAY = rf"day\b|\d/\d|{_MONTH}\S* \d\d?(?!\d)|\b\d\d?(?:st|nd|rd|th)? (?:of )?{_MONTH}"
@@ -38,6 +34,7 @@ class Filler:
     Attributes:
         strain: How likely its source is to give nonsense, on the scale of a `Change`'s.
         borrowed: It is the passage's own phrase.
+        verbatim: What the statement must hold letter for letter.
     """
 
     text: str
@@ -45,6 +42,7 @@ class Filler:
     plural: bool = False
     strain: float = 0.0
     borrowed: bool = False
+    verbatim: str = ""
 
 
 @dataclass(slots=True)
@@ -55,8 +53,6 @@ class Statement:
 
 def statements(frame: Frame, answer: Filler, rng: random.Random) -> list[Statement]:
     """The grammatical ways to say it, in the order in which to try them."""
-    if _is_doubtful(frame):
-        return []
     direct, identifying = _direct(frame, answer, rng), _identifying(frame, answer)
     # The identifying form keeps the words of the wh-phrase, so it stays closer to the question.
     rich = len(frame.phrase) > 2 or answer.shape != "name"
@@ -65,43 +61,26 @@ def statements(frame: Frame, answer: Filler, rng: random.Random) -> list[Stateme
     return [form for form in forms if form]
 
 
-def _is_doubtful(frame: Frame) -> bool:
-    """Questions whose gap the rules mostly miss: "How much colder ...", "... likely to do?"."""
-    doc = frame.doc
-    compares = frame.kind == "amount" and doc[frame.phrase[-1]].tag_ in ("JJR", "RBR")
-    clause = " ".join(doc[i].lower_ for i in frame.before)
-    lacks = re.search(
-        r"\b(?:(?:un)?likely|(?:un)?able|supposed) to\b|\b\w+ed (?:as|to|for)$", clause
-    )
-    return compares or (frame.role == "complement" and bool(lacks))
-
-
 def _direct(frame: Frame, answer: Filler, rng: random.Random) -> Statement | None:
     """The answer stands where the wh-phrase came from."""
     doc = frame.doc
     if frame.kind == "action":
         return _action(frame, answer)
     if frame.role == "complement":
-        return _copular(frame, answer, rng)
+        return _copular(frame, answer)
     if frame.kind == "manner" and answer.shape == "verb":
         return _method(frame, answer, rng)
     adverbial = frame.kind in ("reason", "manner", "time", "place", "degree")
     linked = frame.kind in ("reason", "time") or answer.text.split()[0].lower() in _ADVERBIAL
     if answer.shape in ("clause", "verb") and not (adverbial and linked):
         return None
-    direct_object = frame.role == "object" and not frame.stranded and frame.kind == "thing"
-    if direct_object and verb_lemma(doc[frame.before[-1]].lower_) in word_class("verb of opinion"):
-        return None  # These take a clause, not a thing.
     phrase = _answer_phrase(frame, answer)
     if answer.shape == "adjective" and not adverbial and frame.kind != "count":
         nouns = [i for i in frame.phrase[1:] if doc[i].lemma_ not in SORTS and doc[i].text != "of"]
-        if not nouns or frame.head is None or frame.head.lower_ in NO_APPOSITION - SORTS:
+        if not nouns or frame.head is None or frame.head.lower_ in _NO_ADJECTIVE:
             return Statement([*frame.before, *phrase]) if frame.role == "in place" else None
         phrase = ["the", answer.text, *nouns]
         answer = Filler(answer.text, "noun", doc[nouns[-1]].tag_ == "NNS")
-    determined = doc[frame.wh - 1].tag_ in ("DT", "JJ", "PRP$", "POS")
-    if frame.role == "in place" and frame.kind == "thing" and determined:
-        phrase = [re.sub("^(the|an?) ", "", answer.text)]
     if frame.role == "subject":
         changes = {}
         if frame.finite is not None and frame.kind != "count":
@@ -110,13 +89,8 @@ def _direct(frame: Frame, answer: Filler, rng: random.Random) -> Statement | Non
     own = answer.text.split()[0].lower() in _ADVERBIAL - {"about", "around", "over", "under"}
     if own and (frame.stranded or not adverbial) and answer.shape != "name":
         return None
-    if [doc[i].lower_ for i in frame.before[-2:]] == ["referred", "to"]:
-        phrase = ["as", *phrase]
     if not own and not frame.stranded:
         phrase = [*(frame.preposition or _preposition(frame, answer)), *phrase]
-    fronted = frame.kind == "time" and frame.verb and not frame.lead and rng.random() < 0.25
-    if fronted and frame.role == "adjunct" and not own:
-        return Statement([*phrase, ",", *frame.before, *frame.after])
     return Statement([*frame.lead, *_able(frame), *phrase, *frame.after])
 
 
@@ -136,22 +110,12 @@ def _answer_phrase(frame: Frame, answer: Filler) -> list[Piece]:
             return [text, "of", *rest[1:]]
         return [text, *range(of, frame.phrase.stop)]
     if frame.kind == "degree":
-        measured = doc[frame.wh + 1].lower_ in word_class("dimension") and frame.verb is None
-        measured = measured and len(frame.before) == len(frame.subject) + 1
-        if measured and answer.shape == "number" and doc[frame.wh + 1].lower_ not in text:
-            return [f"{text} years" if text.isdigit() and "old" in doc.text else text, *rest]
         return [text, *rest[1:]]
-    if frame.head is None or frame.head.i != frame.phrase[-1] or noun in text.lower():
-        return [text]
-    if noun == "year" and text.isdigit():
-        return [text] if len(text) == 4 else ["the", *rest, text]
-    simple = frame.head.tag_ == "NN" and all(doc[i].tag_ in ("NN", "JJ") for i in frame.phrase[1:])
-    simple = simple and (noun in word_class("named with of") or " " in text or noun in _TITLED)
-    if answer.shape != "name" or not simple or noun in NO_APPOSITION or answer.plural:
-        return [text]
-    if text.split()[0].lower() in DETERMINERS or text.split()[-1].lower() in name_heads():
-        return [text]
-    return ["the", *rest, *(["of"] if noun in word_class("named with of") else []), text]
+    # "the city of Oslo" keeps the question's word.
+    simple = all(doc[i].tag_ in ("NN", "JJ") for i in frame.phrase[1:])
+    if answer.shape == "name" and simple and noun in word_class("named with of"):
+        return [text] if " " in text else ["the", *rest, "of", text]
+    return [text]
 
 
 def _preposition(frame: Frame, answer: Filler) -> list[Piece]:
@@ -161,11 +125,10 @@ def _preposition(frame: Frame, answer: Filler) -> list[Piece]:
     word = ""
     if frame.kind == "reason":
         word = {"clause": "because", "verb": "to"}.get(answer.shape, "because of")
+    elif frame.kind == "manner" and verb in word_class("verb before as"):
+        word = "as"
     elif frame.kind == "manner" and answer.shape != "adjective":
         word = "by" if text.split()[0].endswith("ing") else "through"
-        word = "as" if verb in word_class("verb before as") else word
-    elif frame.kind == "manner":
-        word = "as" if verb in word_class("verb before as") else ""
     elif frame.kind == "time" and (frame.role == "adjunct" or doc[frame.wh].lower_ == "when"):
         day = re.search(_DAY, text)
         clock = re.search(r"\d:\d|\d ?[ap]\.?m\b", text) or (text.isdigit() and len(text) < 3)
@@ -177,10 +140,8 @@ def _preposition(frame: Frame, answer: Filler) -> list[Piece]:
         last = verb_lemma(doc[frame.before[-1]].lower_)
         word = "to" if last in MOTION else "from" if last in ("come", "get") else "in"
     elif frame.kind == "degree" and doc[frame.wh + 1].lower_ == "long":
-        state = frame.verb is None and doc[frame.before[-1]].tag_ == "JJ"
-        state = state or doc[frame.before[-1]].tag_ == "VBN"
-        bare = verb in ("be", "take", "last", "spend") and not state
-        word = "" if bare or len(frame.phrase) > 2 else "for"
+        state = doc[frame.before[-1]].tag_ in ("JJ", "VBN")  # "valid for", "kept for"
+        word = "" if verb in ("be", "take", "last", "spend") and not state else "for"
     return [word] if word else []
 
 
@@ -199,12 +160,9 @@ def _action(frame: Frame, answer: Filler) -> Statement | None:
 def _method(frame: Frame, answer: Filler, rng: random.Random) -> Statement | None:
     """ "To add a card, open the menu.", or "You can add a card by opening the menu."."""
     verb, _, rest = answer.text.partition(" ")
-    if frame.asks_how_to and frame.verb is not None:
+    if frame.asks_how_to and frame.verb is not None and (not verb.islower() or rng.random() < 0.6):
         goal = [i for i in (*frame.before, *frame.after) if i >= frame.verb]
-        if not verb.islower():
-            return Statement([*frame.lead, "to", *goal, ", do this:", answer.text])
-        if rng.random() < 0.6:
-            return Statement([*frame.lead, "to", *goal, ",", answer.text])
+        return Statement([*frame.lead, "to", *goal, ",", answer.text])
     if (gerund := inflect(verb, "VBG")) is None:
         return None
     return Statement([*frame.lead, *_able(frame), "by", gerund, rest, *frame.after])
@@ -217,19 +175,15 @@ def _able(frame: Frame) -> list[Piece]:
     return [*frame.before]
 
 
-def _copular(frame: Frame, answer: Filler, rng: random.Random) -> Statement:
+def _copular(frame: Frame, answer: Filler) -> Statement:
+    """A name goes first where the other side is long: "Oslo is a city that lies on ..."."""
     doc, subject = frame.doc, frame.before
-    opener = doc[subject[0]]
     heavy = len(subject) > 12 or doc[subject[-1]].tag_ in ("IN", "TO")
-    indefinite = opener.lower_ in ("a", "an", "something") and len(subject) > 3
-    first = heavy or indefinite or (opener.lower_ == "the" and rng.random() < 0.2)
+    indefinite = doc[subject[0]].lower_ in ("a", "an", "something") and len(subject) > 3
     phrase = _answer_phrase(frame, answer)
-    be: Piece = "is" if frame.finite is None else frame.finite
-    singular = frame.finite is None or doc[frame.finite].lower_ not in ("are", "were")
-    if first and singular and answer.shape == "name" and not answer.plural:
+    be = frame.finite or "is"
+    if (heavy or indefinite) and answer.shape == "name" and not answer.plural:
         return Statement([*frame.lead, *phrase, be, *subject])
-    if frame.finite is None and opener.tag_ == "CD" and opener.lower_ != "one":
-        be = "are"
     return Statement([*frame.lead, *subject, be, *_link(answer), *phrase])
 
 
@@ -245,23 +199,16 @@ def _identifying(frame: Frame, answer: Filler) -> Statement | None:
     doc, head, wh = frame.doc, frame.head, frame.doc[frame.wh].lower_
     if frame.role not in ("subject", "object", "adjunct") or wh not in ("what", "which", "who"):
         return None
-    if frame.kind == "time" or any(doc[i].lower_ in RELATIVES for i in frame.phrase[1:]):
+    rest, clause = list(frame.phrase[1:]), [*frame.before, *frame.after]
+    if frame.kind == "time" or doc[clause[-1]].lower_ in BE:
         return None
-    if wh == "who" and answer.shape in ("clause", "verb"):
-        return None
-    rest = list(frame.phrase[1:])
-    clause = [*frame.before, *frame.after]
-    if doc[clause[-1]].lower_ in BE:
-        return None
-    plural = head is not None and head.tag_ in ("NNS", "NNPS")
-    if head is None and (rest or frame.preposition):
-        return None
-    if head is None:
-        opening: list[Piece] = ["the one who" if wh == "who" else "what"]
-        if wh == "who" and frame.finite is not None and doc[frame.finite].lower_ in ("are", "were"):
-            opening, plural = ["those who"], True
-    else:
+    if head is not None:
         relative: list[Piece] = [*frame.preposition, "which"] if frame.preposition else ["that"]
         opening = ["the", *rest, *relative]
+    elif rest or frame.preposition:
+        return None
+    else:
+        opening = ["the one who" if wh == "who" else "what"]
+    plural = head is not None and head.tag_ in ("NNS", "NNPS")
     be = form_of_be(frame.past, plural)
     return Statement([*frame.lead, *opening, *clause, be, *_link(answer), answer.text])

@@ -1,25 +1,27 @@
-"""What the passage lends to a distractor, so that it reads as if it belonged there."""
+"""What the passage lends to a distractor, and what the distractor must not repeat of it."""
 
 import re
+import string
 from dataclasses import dataclass
 from functools import cached_property
 
 from spacy.tokens import Doc, Span, Token
 
 from advqa.adversaries.language import lexicon
-from advqa.adversaries.language.grammar import article, lemmas, words
+from advqa.adversaries.language.grammar import article, lemmas
 from advqa.adversaries.language.markup import layout, without_signs
 from advqa.adversaries.language.parsing import Parser
-from advqa.adversaries.language.passages import MAX_PARSED_CHARS, running_text
+from advqa.adversaries.language.passages import MAX_PARSED_CHARS, near_answer, running_text
 from advqa.adversaries.language.tables import word_class
+from advqa.adversaries.language.tokens import has_child, is_joined, text_at
 from advqa.core import Example
 
 SENTENCES = 4  # Parsed around the answer's, and only where a name or a number will not do.
 EMPTY = word_class("empty word")
-_VAGUE = EMPTY | word_class("vague word")
-_LIGHT_VERBS = words("be have do make take give get include say mean become call see consider")
+VAGUE = EMPTY | word_class("vague word")
 _PERSONAL = re.compile(r"\b(?:[Yy]our?|[Mm]y|I (?:have|had|am|was|use|bought))\b")
 _ASKS_FOR_HELP = re.compile(r"\b(?:do|can|should|must) I\b|^How to\b")
+_SOFTWARE = re.compile(r"(?i)\b(?:app|click|select|page|menu|settings|account|install|sign in)\b")
 _MODIFIERS = ("JJ", "NN", "NNS", "VBN", "VBG", "HYPH")
 
 
@@ -37,50 +39,30 @@ class Surroundings:
 
     def __init__(self, example: Example, parser: Parser) -> None:
         self._example, self._parse = example, parser
-        self.text = example.context
+        self.known = f"{example.context} {example.question}".lower()
+        self.golds = {*example.gold_texts, *(answer.text for answer in example.answers)}
+        self.gold_words = set[str]().union(*map(answer_words, self.golds))
         self.marked = layout(example.context, example.passages).marked
-        at = example.answers[0].start if example.answers else 0
-        self.near = example.context[max(0, at - 1500) : at + 1500]
+        self.near = near_answer(example)
         self.everyday = bool(_ASKS_FOR_HELP.search(example.question) or _PERSONAL.search(self.near))
-
-    @cached_property
-    def year(self) -> str | None:
-        found = re.search(r"\b(?:1\d|20)\d\d\b", self.near)
-        return found[0] if found else None
+        self.software = bool(_SOFTWARE.search(self.near))
 
     @cached_property
     def phrases(self) -> list[Phrase]:
         chunks = (chunk for doc in self._docs for chunk in doc.noun_chunks)
         return list(dict.fromkeys(filter(None, map(_phrase, chunks))))
 
-    @cached_property
-    def adjectives(self) -> list[str]:
-        """Those that sort things, such as "coastal"."""
-        tokens = (token for doc in self._docs for token in doc)
-        return list(dict.fromkeys(t.text for t in tokens if t.is_lower and classifies(t)))
-
-    @cached_property
-    def actions(self) -> list[str]:
-        """Verbs in their base form, each with its object."""
-        found = []
-        for chunk in (c for doc in self._docs for c in doc.noun_chunks if c.root.dep_ == "dobj"):
-            verb = chunk.root.head
-            plain = verb.i == chunk.start - 1 and verb.is_lower and verb.lemma_ not in _LIGHT_VERBS
-            needs_more = any(t.dep_ in ("xcomp", "ccomp", "prt", "oprd") for t in verb.rights)
-            if plain and not needs_more and (phrase := _phrase(chunk)):
-                found.append(f"{verb.lemma_} {phrase.text}")
-        return found
-
-    def nouns_like(self, noun: Token) -> list[str]:
+    def nouns_like(self, noun: Token, any_kind: bool = False) -> list[str]:
         """Its nouns of that number and natural kind; for a technical term, its other terms."""
         category = lexicon.category(noun.lemma_)
         tokens = (t for doc in self._docs for t in doc if t.tag_ == noun.tag_ and t.is_lower)
+        natural = category in word_class("natural category")
         alike = (
             token.text
             for token in tokens
-            if token.lemma_ not in _VAGUE
-            and lexicon.category(token.lemma_) == category
-            and (category in word_class("natural category") or is_technical(token))
+            if any_kind
+            or (lexicon.category(token.lemma_) == category and (natural or is_technical(token)))
+            if token.lemma_ not in VAGUE and token.text[:5] not in noun.doc.text.lower()
         )
         return list(dict.fromkeys(alike))
 
@@ -103,9 +85,17 @@ class Surroundings:
         return [self._parse(text) for text in texts]
 
 
-def classifies(token: Token) -> bool:
-    sorts = token.text.endswith(("al", "ic", "ar", "ary", "ive")) and token.lower_ not in _VAGUE
-    return sorts and token.dep_ == "amod"
+def answer_words(text: str) -> set[str]:
+    """The tokens that SQuAD's F1 would compare."""
+    bare = text.lower().translate(str.maketrans("", "", string.punctuation))
+    return set(bare.split()) - {"a", "an", "the"}
+
+
+def mentions(text: str, phrase: str) -> bool:
+    """Whether lower-cased `text` holds `phrase` at the start of a word, or a number whole."""
+    phrase = phrase.lower().removeprefix("the ")
+    end = r"(?!\d)" if phrase[-1:].isdigit() else ""
+    return phrase in text and bool(re.search(rf"(?<!\w){re.escape(phrase)}{end}", text))
 
 
 def is_technical(token: Token) -> bool:
@@ -115,33 +105,27 @@ def is_technical(token: Token) -> bool:
 
 
 def _phrase(chunk: Span) -> Phrase | None:
+    """A common noun with up to three words that describe it, and a short of-phrase."""
     root, doc = chunk.root, chunk.doc
-    if root.tag_ not in ("NN", "NNS") or root.lemma_.lower() in _VAGUE or root.i != chunk.end - 1:
-        return None
-    start = root.i
-    while start > chunk.start and _describes(doc[start - 1]) and root.i - start < 3:
+    start, end = root.i, root.i + 1
+    while start > max(chunk.start, root.i - 3) and _describes(doc[start - 1]):
         start -= 1
-    if doc[start].text == "-" or (start and doc[start - 1].text in ("-", "/")):
-        return None
-    if doc[root.i + 1 : root.i + 2].text in ("-", "/") or len(root) < 3:
-        return None
-    text = doc[start : root.i + 1].text
+    if of := text_at(doc, end) == "of":
+        end = doc[end].right_edge.i + 1
+    plain = all(t.tag_ in (*_MODIFIERS, "NNP") or t.text == "the" for t in doc[root.i + 2 : end])
+    text = doc[start:end].text
     text = text.lower() if start == 0 and text[1:].islower() else text
-    if not re.fullmatch(r"[a-z -]+", text):
+    common = root.tag_ in ("NN", "NNS") and root.lemma_.lower() not in VAGUE and len(root) > 2
+    whole = root == chunk[-1] and not is_joined(doc[start:end]) and end - root.i <= 5
+    if not (common and whole and plain and re.fullmatch(r"[a-z][a-z -]+(?: of .+)?", text)):
         return None
-    if of := next((t for t in root.rights if t.text == "of" and t.i == root.i + 1), None):
-        whole = doc[of.i : of.right_edge.i + 1]
-        plain = all(t.tag_ in (*_MODIFIERS, "NNP") or t.text == "the" for t in whole[1:])
-        if len(whole) > 4 or not plain:
-            return None
-        text += f" {whole.text}"
-    opener, plural = chunk[0], root.tag_ == "NNS"
-    if opener.lower_ in ("a", "an") and not plural:
+    plural = root.tag_ == "NNS"
+    if chunk[0].lower_ in ("a", "an") and not plural:
         text = f"{article(text.split()[0])} {text}"
-    elif any(t.dep_ in ("det", "poss", "nummod") for t in root.lefts) and (of or not plural):
+    elif has_child(root, "det", "poss", "nummod") and (of or not plural):
         text = f"the {text}"
     return Phrase(text, root.lemma_.lower(), plural)
 
 
 def _describes(token: Token) -> bool:
-    return token.tag_ in _MODIFIERS and token.lower_ not in _VAGUE
+    return token.tag_ in _MODIFIERS and token.lower_ not in VAGUE

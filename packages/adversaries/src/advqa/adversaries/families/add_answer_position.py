@@ -12,5 +12,5 @@ def write(draft: Draft) -> None:
 
 TRAITS = Traits("add-answer-position", ("passage",), needs=("english", "label", "span"))
 ADVERSARY = Adversary(
-    "add-answer-position", "6", TRAITS, write, (PARSER, VECTORS, WRITER), ("position",)
+    "add-answer-position", "7", TRAITS, write, (PARSER, VECTORS, WRITER), ("position",)
 )

@@ -13,5 +13,5 @@ def write(draft: Draft) -> None:
 
 TRAITS = Traits("add-k-sent", ("passage",))
 ADVERSARY = Adversary(
-    "add-k-sent", "6", TRAITS, write, (PARSER, VECTORS, WRITER), ("position", "k")
+    "add-k-sent", "7", TRAITS, write, (PARSER, VECTORS, WRITER), ("position", "k")
 )

@@ -11,4 +11,4 @@ def write(draft: Draft) -> None:
 
 
 TRAITS = Traits("add-sent", ("passage",))
-ADVERSARY = Adversary("add-sent", "6", TRAITS, write, (PARSER, VECTORS, WRITER), ("position",))
+ADVERSARY = Adversary("add-sent", "7", TRAITS, write, (PARSER, VECTORS, WRITER), ("position",))

@@ -8,19 +8,18 @@ from dataclasses import dataclass
 from advqa.adversaries.adversary import Adversary, Draft, Traits
 from advqa.adversaries.language.grammar import AUXILIARIES, PREPOSITIONS, capitalise
 from advqa.adversaries.language.numbers import another
+from advqa.adversaries.language.passages import near_answer
+from advqa.adversaries.rewordings.noise.languages import language_of
 from advqa.adversaries.rewordings.noise.rivals import counted, rival_starts
 from advqa.adversaries.rewordings.noise.slots import Slot, opposites, slots
 from advqa.adversaries.rewordings.noise.wording import Wording, join, lower, split
 from advqa.adversaries.skip import Skip
-from advqa.adversaries.tools import LANGUAGE
-from advqa.core import Example
 
 RESTARTED = 0.45
 LATE = 0.55  # Of the other corrections: it comes after the whole question.
 BARE = 0.25
 COMMAS = 0.1
 LEAD_IN = 0.08
-NEAR_CHARS = 1500  # A mix-up comes from this near the answer.
 _WEIGHTS = {"asked": 6, "name": 3, "number": 3, "opposite": 2, "noun": 1}
 _LEAD_INS = ("tell me", "I want to know", "my question is", "I need to know")
 _KINDS = ("year", "country", "city", "company", "group", "person", "percentage", "month")
@@ -34,7 +33,7 @@ class MixUp:
 
 
 def write(draft: Draft) -> None:
-    wording, rng = Wording(draft.example, draft.kit[LANGUAGE](draft.clean)), draft.rng
+    wording, rng = Wording(draft.example, language_of(draft.clean)), draft.rng
     language = wording.language
     if not language.code:
         raise Skip("no word lists for this language")
@@ -43,7 +42,7 @@ def write(draft: Draft) -> None:
     cue = rng.choice(language.bare if rng.random() < BARE else language.cues)
     cue = re.sub(r"\bi\b", "I", cue) if language.code == "en" else cue
     cue = f", {cue}, " if rng.random() < COMMAS else f" {cue} "
-    near = _near_text(draft.example)
+    near = near_answer(draft.example)
     taken = {w.key[:5] for w in (*wording.words, *split(" ".join(draft.example.gold_texts)))}
     mix_ups = list(_mix_ups(wording, near, taken, rng))
     if mix_ups and rng.random() >= RESTARTED:
@@ -63,15 +62,6 @@ def write(draft: Draft) -> None:
         wording.lower_case([first])
     cue += f"{rng.choice(_LEAD_INS)} " if led else ""
     draft.example = wording.variant(capitalise(start) + cue + join(wording.words).replace("¿", ""))
-
-
-def _near_text(example: Example) -> str:
-    """Whole words of the passage, around the answer."""
-    centre = example.answers[0].start if example.answers else 0
-    start, end = max(0, centre - NEAR_CHARS), centre + NEAR_CHARS
-    text = example.context[start:end]
-    text = text.partition(" ")[2] if start else text
-    return text.rpartition(" ")[0] if end < len(example.context) else text
 
 
 def _mix_ups(wording: Wording, near: str, taken: set[str], rng: random.Random) -> Iterator[MixUp]:
@@ -158,4 +148,4 @@ def _corrected(wording: Wording, mix_up: MixUp, cue: str, rng: random.Random) ->
 
 
 TRAITS = Traits("speech", ("question",), rewords=True, needs=())
-ADVERSARY = Adversary("disfluent", "2", TRAITS, write, (LANGUAGE,), garbles=True)
+ADVERSARY = Adversary("disfluent", "2", TRAITS, write, garbles=True)

@@ -18,4 +18,4 @@ def write(draft: Draft) -> None:
 TRAITS = Traits(
     "invalidate-answer", ("passage",), changes_label=True, needs=("english", "label", "span")
 )
-ADVERSARY = Adversary("invalidate-answer", "6", TRAITS, write, (PARSER, VECTORS, WRITER))
+ADVERSARY = Adversary("invalidate-answer", "7", TRAITS, write, (PARSER, VECTORS, WRITER))

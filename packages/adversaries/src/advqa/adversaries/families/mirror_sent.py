@@ -1,25 +1,14 @@
 """`mirror-sent`: the answer's own sentence again, about another product, year or plan."""
 
 import re
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from advqa.adversaries.adversary import Adversary, Draft, Traits
 from advqa.adversaries.distractors.insertion import insert
-from advqa.adversaries.kit import Kit, Tool, short_answers
 from advqa.adversaries.language.markup import layout
-from advqa.adversaries.language.passages import (
-    MAX_PARSED_CHARS,
-    answer_text,
-    question_text,
-    running_text,
-)
+from advqa.adversaries.language.passages import MAX_PARSED_CHARS, answer_text, running_text
 from advqa.adversaries.skip import IN_MARKUP, Skip
 from advqa.adversaries.tools import LANGUAGE_MODEL, PARSER, VECTORS
 from advqa.core import Edit, Example
-
-if TYPE_CHECKING:
-    from advqa.adversaries.distractors.mirrors.copies import Mirror
 
 TRIES = 6
 _UNSPACED_STOP = re.compile(r"(?<!\S)[a-z'\d]+\)?[.!?]+(?=[A-Z](?:[a-z' ]|[A-Z]{2}\w*[!:,]))")
@@ -28,7 +17,9 @@ _REFERS_BACK = re.compile(r"\s*(?:He|She|It|They|His|Her|Its|Their|This|These|Th
 
 
 def write(draft: Draft) -> None:
-    example, (offset, text) = draft.example, _sentence(draft.example)
+    from advqa.adversaries.distractors.mirror import mirrored  # Imports spaCy.
+
+    example, kit, (offset, text) = draft.example, draft.kit, _sentence(draft.example)
     if len(text) > MAX_PARSED_CHARS - 50:
         raise Skip("the answer's sentence is too long")
     answer = example.answers[0].span
@@ -36,7 +27,8 @@ def write(draft: Draft) -> None:
     lead = _line_lead(example, offset, offset + len(text))
     if lead is None and not running:
         raise Skip(IN_MARKUP)
-    copy = draft.kit[MIRROR].write(example, offset, text, draft.rng)
+    parse, vectors, scores = kit[PARSER], kit[VECTORS], kit[LANGUAGE_MODEL].scores
+    copy = mirrored(example, offset, text, parse, vectors, scores, draft.rng)
     if lead is not None:
         at = offset - len(lead)
         newline = "\r\n" if "\r\n" in example.context else "\n"
@@ -48,7 +40,7 @@ def write(draft: Draft) -> None:
     copy += "" if re.search(r"[.!?][\"'”’)]*(?:\[[^\]]*\])*$", copy) else "."
     # A "he" or an "it" just after the copy would seem to mean the copy's subject.
     for _ in range(TRIES):
-        edits = insert(example, [copy], draft.kit.settings.position, draft.rng)
+        edits = insert(example, [copy], kit.settings.position, draft.rng)
         if not _REFERS_BACK.match(example.context, edits[0].start):
             break
     else:
@@ -63,11 +55,6 @@ def _sentence(example: Example) -> tuple[int, str]:
     start = max((cut for cut in cuts if cut <= answer.start), default=offset)
     end = min((cut for cut in cuts if cut >= answer.end), default=offset + len(text))
     return start, text[start - offset : end - offset]
-
-
-def _parse(examples: Sequence[Example], kit: Kit) -> None:
-    answered = [example for example in examples if example.answers]
-    kit[PARSER].prepare([*map(question_text, answered), *(_sentence(e)[1] for e in answered)])
 
 
 def _line_lead(example: Example, start: int, end: int) -> str | None:
@@ -88,19 +75,6 @@ def _line_lead(example: Example, start: int, end: int) -> str | None:
     return lead if not lead and context[start] == "|" and in_body else None
 
 
-def _mirror(kit: Kit) -> "Mirror":
-    from advqa.adversaries.distractors.mirrors.copies import Mirror
-    from advqa.adversaries.distractors.mirrors.substitutes import Sources, vocabulary
-    from advqa.adversaries.distractors.pool import Pool
-
-    answers, vectors = kit.pool(short_answers), kit[VECTORS]
-    scores = kit[LANGUAGE_MODEL].scores
-    return Mirror(
-        kit[PARSER], Sources(Pool(answers, vectors), vectors, scores, vocabulary(answers))
-    )
-
-
-MIRROR = Tool(_mirror, prepare=_parse, pool=short_answers)
 TRAITS = Traits("mirror-sent", ("passage",), needs=("english", "label", "span"))
-TOOLS = (PARSER, VECTORS, LANGUAGE_MODEL, MIRROR)
-ADVERSARY = Adversary("mirror-sent", "4", TRAITS, write, TOOLS, ("position",))
+TOOLS = (PARSER, VECTORS, LANGUAGE_MODEL)
+ADVERSARY = Adversary("mirror-sent", "5", TRAITS, write, TOOLS, ("position",))

@@ -13,4 +13,4 @@ def write(draft: Draft) -> None:
 
 
 TRAITS = Traits("rewording", ("question",), rewords=True)
-ADVERSARY = Adversary("perturb-question", "5", TRAITS, write, (PARSER, VECTORS, PARAPHRASER))
+ADVERSARY = Adversary("perturb-question", "6", TRAITS, write, (PARSER, VECTORS, PARAPHRASER))

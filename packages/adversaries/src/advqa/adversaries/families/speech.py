@@ -10,16 +10,16 @@ from itertools import pairwise
 
 from advqa.adversaries.adversary import Adversary, Draft, Traits
 from advqa.adversaries.language.lexicon import name_class
+from advqa.adversaries.language.numbers import respelled
 from advqa.adversaries.language.tables import table
+from advqa.adversaries.rewordings.noise.languages import language_of
 from advqa.adversaries.rewordings.noise.sounds import (
     common_stem,
     common_words,
     homophones,
-    say,
     sound_alikes,
 )
 from advqa.adversaries.rewordings.noise.wording import Word, Wording, join
-from advqa.adversaries.tools import LANGUAGE
 
 # Errors come in bursts: one voice is heard well throughout, and another badly.
 MUFFLED = (0.4, 0.9, 1.6, 2.2)
@@ -39,7 +39,7 @@ _MARKS = re.compile("[，、。？！“”「」《》]")
 
 
 def write(draft: Draft) -> None:
-    wording, rng = Wording(draft.example, draft.kit[LANGUAGE](draft.clean)), draft.rng
+    wording, rng = Wording(draft.example, language_of(draft.clean)), draft.rng
     words, language = wording.words, wording.language
     names = [wording.is_name(word) for word in words]
     content = [w for w in words if w.is_plain and language.is_content(w.key)]
@@ -62,7 +62,7 @@ def write(draft: Draft) -> None:
             word.text = _small(word, wording, muffled, rng)
         elif language.code != "en":
             continue
-        elif (said := say(word.key)) and rng.random() < NUMBER_REWRITTEN:
+        elif (said := respelled(word.key)) and rng.random() < NUMBER_REWRITTEN:
             word.text = said
         elif word in content and left and (heard := _misheard(word, name, wording, muffled, rng)):
             word.text, left = heard, left - 1
@@ -132,4 +132,4 @@ def _misheard(
 
 
 TRAITS = Traits("speech", ("question",), rewords=True, needs=())
-ADVERSARY = Adversary("speech", "2", TRAITS, write, (LANGUAGE,), garbles=True)
+ADVERSARY = Adversary("speech", "2", TRAITS, write, garbles=True)

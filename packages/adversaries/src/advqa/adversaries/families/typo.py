@@ -8,9 +8,9 @@ from itertools import pairwise
 from advqa.adversaries.adversary import Adversary, Draft, Traits
 from advqa.adversaries.language.lexicon import name_class
 from advqa.adversaries.rewordings.noise.keyboard import misspelling, slip
+from advqa.adversaries.rewordings.noise.languages import language_of
 from advqa.adversaries.rewordings.noise.wording import Word, Wording, lower
 from advqa.adversaries.skip import Skip
-from advqa.adversaries.tools import LANGUAGE
 
 WORDS = {1: 72, 2: 20, 3: 8}
 JOINED = 0.04
@@ -21,7 +21,7 @@ _NOT_BY_LETTER = re.compile("[\u0e00-\u17ff\u2e80-\U0003ffff]")
 
 
 def write(draft: Draft) -> None:
-    wording, rng = Wording(draft.example, draft.kit[LANGUAGE](draft.clean)), draft.rng
+    wording, rng = Wording(draft.example, language_of(draft.clean)), draft.rng
     words = [word for word in wording.words if _may_slip(word, wording)]
     wanted = rng.choices(list(WORDS), list(WORDS.values()))[0]
     wanted, made = min(wanted, max(1, len(wording.words) // 3)), 0
@@ -70,4 +70,4 @@ def _mistype(word: Word, wording: Wording, rng: random.Random) -> bool:
 
 
 TRAITS = Traits("typing", ("question",), rewords=True, needs=())
-ADVERSARY = Adversary("typo", "1", TRAITS, write, (LANGUAGE,), garbles=True)
+ADVERSARY = Adversary("typo", "1", TRAITS, write, garbles=True)

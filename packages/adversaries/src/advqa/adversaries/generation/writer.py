@@ -7,11 +7,9 @@ from typing import Any
 
 import torch
 import transformers
-from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
 
 from advqa.adversaries.generation.answers import Target
-from advqa.core.errors import InputError
-from advqa.core.pretrained import loading_failure, safe_weights
+from advqa.adversaries.rewordings.neural import load_model
 
 MAX_TOKENS = 24
 BATCH = 32
@@ -21,24 +19,8 @@ class Writer:
     """Decodes greedily, so it needs no seed."""
 
     def __init__(self, name: str, device: str) -> None:
-        transformers.utils.logging.disable_progress_bar()
-        try:
-            config = AutoConfig.from_pretrained(name, trust_remote_code=False)
-            self._causal = not config.is_encoder_decoder
-            auto: Any = AutoModelForCausalLM if self._causal else AutoModelForSeq2SeqLM
-            dtype = torch.float32 if device == "cpu" else "auto"
-            model, loaded = auto.from_pretrained(
-                name, dtype=dtype, output_loading_info=True, **safe_weights()
-            )
-            self._tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-            if loaded["missing_keys"]:
-                raise ValueError("it has no weights for writing text")
-        except (OSError, ValueError) as error:
-            raise InputError(
-                f"cannot load the writer {name!r} ({loading_failure(error)}): name a seq2seq, chat "
-                "or causal model on the hub or in a folder"
-            ) from error
-        self._model = model.to(device).eval()
+        self._tokenizer, self._model = load_model(name, "writer", device=device)
+        self._causal = not self._model.config.is_encoder_decoder
         self._chat = self._causal and bool(self._tokenizer.chat_template)
         self._tokenizer.padding_side = "left" if self._causal else "right"
         tokenizer = self._tokenizer

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from advqa.adversaries.language.tables import word_class
 from advqa.core import Example
-from advqa.core.errors import require
+from advqa.core.errors import InputError
 
 _SAMPLE = 600
 
@@ -18,15 +18,14 @@ def is_english(example: Example) -> bool:
     return not _foreign(example.question) and not _foreign(example.context[:_SAMPLE])
 
 
-def require_english(examples: Sequence[Example], english: Sequence[bool]) -> None:
+def require_english(examples: Sequence[Example]) -> None:
     """Refuse data that is mostly in another language."""
-    foreign = [example for example, fine in zip(examples, english, strict=True) if not fine]
-    if foreign:
-        require(
-            2 * len(foreign) <= len(examples),
+    foreign = [example for example in examples if not is_english(example)]
+    if 2 * len(foreign) > len(examples):
+        raise InputError(
             f"the adversaries write English only, and {len(foreign):,} of {len(examples):,} "
             f"questions are in another language (first: {foreign[0].id!r}): attack English data, "
-            "and reach other languages through Translate-Test",
+            "and reach other languages through Translate-Test"
         )
 
 

@@ -51,9 +51,8 @@ def verb_lemma(word: str) -> str:
 
 def is_plural(noun: str) -> bool:
     noun = noun.lower()
-    known = lemmas(noun).get("NOUN")
-    if noun in ("people", "police") or known:
-        return noun in ("people", "police") or (known is not None and known[0] != noun)
+    if known := lemmas(noun).get("NOUN"):
+        return known[0] != noun or noun in ("people", "police")
     return noun.endswith("s") and not noun.endswith(("ss", "us", "is", "ics"))
 
 
@@ -64,17 +63,11 @@ def inflect(lemma: str, tag: str) -> str | None:
 
     if lemma == "be":
         return _BE_FORMS.get(tag)
-    if lemma.endswith("cast") and tag in ("VBD", "VBN"):
-        return lemma
     if tag in ("NN", "NNP", "JJ", "RB", "VB", "VBP"):
         return lemma
-    forms = lemminflect.getInflection(lemma, tag.replace("NNPS", "NNS"), inflect_oov=False)
-    if forms:
-        return str(forms[0])
-    regular = {"NNS": "s", "VBZ": "s", "VBD": "ed", "VBN": "ed"}.get(tag)
-    if regular is None or lemma.endswith(("s", "x", "y", "h")):
-        return None
-    return (lemma.removesuffix("e") if regular == "ed" else lemma) + regular
+    guess = tag in ("NNS", "NNPS", "VBZ", "VBD", "VBN")  # By rule, for a word that it lacks.
+    forms = lemminflect.getInflection(lemma, tag.replace("NNPS", "NNS"), inflect_oov=guess)
+    return str(forms[0]) if forms else None
 
 
 def agree(verb: "Token", plural: bool) -> str:

@@ -2,15 +2,19 @@
 
 import random
 import re
+from itertools import dropwhile, takewhile
 
 from advqa.adversaries.language.grammar import match_case
 from advqa.adversaries.language.tables import table
 
 _ROWS = table("numbers.txt")
-SMALL, TENS = _ROWS["small"] + _ROWS["teens"], _ROWS["tens"]
-ORDINALS = _ROWS["ordinals"] + _ROWS["later ordinals"]
+_SMALL, _TENS = _ROWS["small"] + _ROWS["teens"], _ROWS["tens"]
 _PLACES = {word.lower(): (row, i) for row in _ROWS.values() for i, word in enumerate(row)}
 _DIGITS = re.compile(r"(\d+(?:,\d{3})*(?:\.\d+)?)(st|nd|rd|th|s\b)?")
+_UNIT = re.compile(
+    r"(?:\w+illion |thousand |square |business |working |per )*"
+    r"(?:[ap]\.m\.|(?!(?:to|and|or|of|in|on|for|the|an?)\b)[\w°/]+)(?: ago)?"
+)
 
 
 def is_number(word: str) -> bool:
@@ -26,7 +30,43 @@ def another(word: str, rng: random.Random, shift: int | None = None) -> str:
     return _DIGITS.sub(lambda match: _digits(match, rng, shift), word)
 
 
-def ordinal(number: int) -> str:
+def another_measure(text: str, rng: random.Random, with_unit: bool) -> str | None:
+    """A date or a measure with each of its numbers changed; None if it has none.
+
+    Hedges go, so that a reader which it fools earns no part of the score for "about".
+    """
+    text = re.sub(r"\s*\(.*|^.*\d (?:to|and|or) (?=\W?\d)", "", text)  # An aside; a range's start.
+    parts = re.split(r"([\s–—/-]+)", re.sub(r"^(?:1|one) ([a-z]+)$", r"2 \1s", text))
+    parts = list(dropwhile(lambda part: not is_number(part), parts))
+    # Numbers and signs, and then the words of the unit.
+    numbers = list(
+        takewhile(lambda part: is_number(part) or not re.search("[A-Za-z]", part), parts)
+    )
+    unit = _UNIT.match("".join(parts[len(numbers) :])) if with_unit else None
+    shift = -rng.randint(3, 24)
+    written = "".join(another(part, rng, shift) for part in numbers) + (unit[0] if unit else "")
+    written = " ".join(written.strip(" ,–—/-").split())
+    if (ends := re.fullmatch(r"(\d+)[–—-](\d+)(.*)", written)) and int(ends[1]) >= int(ends[2]):
+        return ends[1] + ends[3]
+    return f"the {written}" if re.search(r"\d0s$|century$", written) else written or None
+
+
+def respelled(number: str) -> str | None:
+    """The words for a whole number below 100 or a year, and the digits for a word below 20."""
+    small = ("zero", "one", *_SMALL)
+    if number in small[2:]:  # "One" is mostly no number.
+        return str(small.index(number))
+    if re.fullmatch("[1-9]?[0-9]", number):
+        tens, ones = divmod(int(number), 10)
+        if tens < 2:
+            return small[int(number)]
+        return _TENS[tens - 2] + (f" {small[ones]}" if ones else "")
+    if re.fullmatch("(1[1-9]|20)[1-9][0-9]", number):
+        return f"{respelled(number[:2])} {respelled(number[2:])}"
+    return None
+
+
+def _ordinal(number: int) -> str:
     teen = 10 < number % 100 < 14
     return f"{number}{'th' if teen else {1: 'st', 2: 'nd', 3: 'rd'}.get(number % 10, 'th')}"
 
@@ -54,9 +94,19 @@ def _digits(match: re.Match[str], rng: random.Random, shift: int) -> str:
     step = 10 ** (len(plain) - len(plain.rstrip("0"))) if value >= 100 else 1
     units = value // step
     reach = max(3, units // 3)
-    top = 28 if units <= 31 else 59 if units < 60 else 99 if units <= 100 else units + reach
+    top = (
+        12
+        if units <= 12
+        else 28
+        if units <= 31
+        else 59
+        if units < 60
+        else 99
+        if units <= 100
+        else units + reach
+    )
     new = rng.randint(max(2, units - reach), max(3, min(top, units + reach)))
     new = (new if new != units else units + 1) * step
     if suffix:
-        return ordinal(new)
+        return _ordinal(new)
     return f"{new:,}" if "," in digits else str(new).zfill(len(digits) if digits[0] == "0" else 0)

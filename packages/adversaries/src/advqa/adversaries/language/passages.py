@@ -11,6 +11,7 @@ from advqa.core.sentences import sentence_starts
 
 MAX_PARSED_CHARS = 600
 MAX_QUESTION_CHARS = 500
+NEAR_CHARS = 1500
 
 _WORD = re.compile(rf"[^\W_{MASK}]")
 
@@ -47,6 +48,15 @@ def running_text(example: Example, whole: Iterable[Span] = ()) -> dict[Span, lis
 def question_text(example: Example) -> str:
     """The question as it is parsed; one that is cut here is refused as too long."""
     return " ".join(example.question.split())[:MAX_QUESTION_CHARS]
+
+
+def near_answer(example: Example) -> str:
+    """Whole words of the passage, around the first gold span or else from its start."""
+    centre = example.answers[0].start if example.answers else 0
+    start, end = max(0, centre - NEAR_CHARS), centre + NEAR_CHARS
+    text = example.context[start:end]
+    text = text.partition(" ")[2] if start else text
+    return text.rpartition(" ")[0] if end < len(example.context) else text
 
 
 def answer_text(example: Example) -> tuple[int, str]:

@@ -1,6 +1,7 @@
 """Reading the word lists in the package's folder `data`."""
 
-from collections.abc import Iterator
+import random
+from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib.resources import files
 
@@ -25,6 +26,11 @@ def table(name: str) -> Table:
 def word_class(name: str) -> frozenset[str]:
     """Words that a rule looks for."""
     return frozenset(table("word_classes.txt")[name])
+
+
+def shuffled(members: Sequence[str], rng: random.Random) -> list[str]:
+    """Up to a dozen of them: more are never needed."""
+    return rng.sample(members, min(len(members), 12))
 
 
 def stock(name: str) -> tuple[str, ...]:

@@ -4,8 +4,6 @@ spaCy's parser saw few questions in training and often misreads them, so these r
 order, tags and a dictionary, and take the parse as one more witness.
 """
 
-import re
-
 from spacy.tokens import Doc, Token
 
 from advqa.adversaries.language.grammar import (
@@ -22,10 +20,10 @@ from advqa.adversaries.language.grammar import (
     WH,
     is_base_verb,
     lemmas,
-    verb_lemma,
     words,
 )
 from advqa.adversaries.language.tables import word_class
+from advqa.adversaries.language.tokens import text_at
 from advqa.adversaries.questions import gaps
 from advqa.adversaries.questions.frame import Frame, Kind, last_word
 from advqa.adversaries.skip import Skip
@@ -35,10 +33,9 @@ UNPARSED = "question not understood"
 TIMES = words("year century decade month day date time period era age season")
 AMOUNTS = words("percentage percent proportion fraction portion share")
 SORTS = words("kind type sort form style variety class category")
-_HEDGES = words("about approximately roughly around exactly so and but")
+_HEDGES = words("about approximately roughly around exactly")
 _NOT_BEFORE_VERB = words("DT PRP$ POS TO IN MD HYPH CC")
 _LONE_PRONOUNS = words("this that these those all both each some")
-_BEFORE_PREDICATE = words("also still now no currently often usually always")
 _KINDS: dict[str, Kind] = {
     "who": "person", "whom": "person", "whose": "person", "when": "time", "where": "place",
     "why": "reason", "how": "manner",
@@ -54,11 +51,6 @@ def analyse(doc: Doc) -> Frame:
         raise Skip("question has several sentences")
     if any(t.lower_ in WH and t.nbor(-1).lower_ in ("and", "or") for t in doc[1:end]):
         raise Skip("question asks two things")
-    if doc[0].lower_ in ("name", "list", "give", "identify") and doc[1].tag_ in ("DT", "CD"):
-        return Frame(doc, 0, range(1), "complement", before=list(range(1, end)))
-    opening, modal = doc[:3].text.lower(), any(t.tag_ == "MD" for t in doc)
-    if re.search(r"\bhow ma[yn]\b", opening) or (opening.startswith("who's") and modal):
-        raise Skip(UNPARSED)  # Meant as "how many" and "whose".
     frame = _fronted(doc, end) or _in_place(doc, end)
     if frame.kind == "thing":
         frame.kind = _kind_of_clause(frame)
@@ -67,8 +59,7 @@ def analyse(doc: Doc) -> Frame:
 
 def _fronted(doc: Doc, end: int) -> Frame | None:
     """The reading in which the wh-phrase opens the main clause, perhaps after a lead-in."""
-    failure = None
-    for wh in filter(_is_wh, doc[: end - 1]):
+    for wh in (token for token in doc[: end - 1] if token.lower_ in WH):
         start = wh.i
         while start and wh.i - start < 2 and doc[start - 1].lower_ in PREPOSITIONS | _HEDGES:
             start -= 1
@@ -76,25 +67,15 @@ def _fronted(doc: Doc, end: int) -> Frame | None:
             if any(t.tag_ in FINITE for t in doc[:start]) or doc[0].lower_ not in PREPOSITIONS:
                 continue
             start = wh.i
-        if start and wh.lower_ in ("which", "who") and _asks_later(doc, wh.i):
+        asks_later = any(t.lower_ in ("what", "how") for t in doc[wh.i + 1 :])
+        if start and asks_later and wh.lower_ in ("which", "who"):
             continue
         try:
             return _read_fronted(doc, start, wh, end)
-        except Skip as skip:
-            failure = failure or (skip if start == 0 and not _asks_later(doc, wh.i) else None)
-    if failure:
-        raise failure
+        except Skip:
+            if not (start or asks_later):
+                raise
     return None
-
-
-def _is_wh(token: Token) -> bool:
-    """Not the last word of a name, as in "Guess Who"."""
-    named = token.i > 1 and token.is_title and token.nbor(-1).is_title
-    return token.lower_ in WH and not named
-
-
-def _asks_later(doc: Doc, index: int) -> bool:
-    return any(t.lower_ in ("what", "how") for t in doc[index + 1 :])
 
 
 def _read_fronted(doc: Doc, start: int, wh: Token, end: int) -> Frame:
@@ -102,24 +83,16 @@ def _read_fronted(doc: Doc, start: int, wh: Token, end: int) -> Frame:
     stop = finite
     while stop - 1 > wh.i + (wh.lower_ == "how") and doc[stop - 1].tag_ in ("RB", ","):
         stop -= 1
-    stop += doc[stop].lower_ in ("else", "ago")
     frame = _frame(doc, wh, stop)
     frame.finite, frame.lead = finite, list(range(start))
-    if start and doc[start].lower_ in ("and", "but", "so"):
-        frame.lead.append(start)
     frame.preposition = [i for i in range(start, wh.i) if doc[i].lower_ not in _HEDGES]
     adverbial = bool(frame.preposition) or wh.lower_ in ("when", "where", "why")
     adverbial = adverbial or frame.kind in ("manner", "degree")
-    narrowed = frame.kind in ("place", "time") and wh.nbor().lower_ in PREPOSITIONS
-    may_be_long = frame.preposition or frame.kind == "degree" or narrowed
-    if adverbial and stop > wh.i + 2 and not may_be_long:
+    adverbial = adverbial or doc[stop - 1].lower_ in ("times", "ago")  # "How many times ...?"
+    # Never inverted: "Which book the author is reading?", "When the war ended?"
+    openers = (t.nbor(-1) for t in doc[wh.i + 1 : stop] if t.tag_ in ("DT", "PRP"))
+    if any(t.tag_ in NOUNS or t == wh for t in openers):
         raise Skip(UNPARSED)
-    if wh.lower_ in ("when", "where", "why") and stop > wh.i + 1 and wh.nbor().tag_ in NOMINAL:
-        raise Skip(UNPARSED)
-    adverbial = adverbial or gaps.counts_time(frame)
-    openers = (t for t in doc[wh.i + 1 : stop] if t.tag_ in ("DT", "PRP"))
-    if any(t.nbor(-1).tag_ in NOUNS or t.nbor(-1).lower_ == "what" for t in openers):
-        raise Skip(UNPARSED)  # Never inverted: "Which book the author is reading?"
     if doc[finite].lower_ in AUXILIARIES and _uninvert(frame, adverbial):
         return frame
     if adverbial:
@@ -135,8 +108,6 @@ def _frame(doc: Doc, wh: Token, stop: int) -> Frame:
             break
         if token.tag_ in NOUNS or (token.i == stop - 1 and "NOUN" in lemmas(token.lower_)):
             frame.head = token
-        elif frame.head is not None and token.tag_ in ("VBN", "VBG"):
-            break
     noun = frame.head.lemma_.lower() if frame.head is not None else ""
     if wh.lower_ == "how" and stop > wh.i + 1:
         quantities: dict[str, Kind] = {"many": "count", "much": "amount"}
@@ -149,27 +120,17 @@ def _frame(doc: Doc, wh: Token, stop: int) -> Frame:
 def _finite_verb(doc: Doc, wh: Token, end: int) -> int:
     """The first tensed word that is not inside the wh-phrase."""
     bare = wh.lower_ in ("who", "whom", "when", "where", "why")
-    relative = False
     for token in doc[wh.i + 1 : end]:
         word, previous = token.lower_, token.nbor(-1)
-        auxiliary = word in AUXILIARIES and token.tag_ not in ("POS", "NN", "NNP")
         if word in RELATIVES:
-            relative = True
-        elif relative:
-            relative = not (auxiliary or token.tag_ in FINITE)
-        elif auxiliary and previous.tag_ != "TO":
+            break
+        if word in AUXILIARIES and token.tag_ not in ("POS", "NN", "NNP") and previous.tag_ != "TO":
             return token.i
-        elif token.is_lower and "VERB" in lemmas(word) and previous.tag_ not in _NOT_BEFORE_VERB:
+        if token.is_lower and "VERB" in lemmas(word) and previous.tag_ not in _NOT_BEFORE_VERB:
             tensed = token.tag_ in FINITE or (token.dep_ == "ROOT" and token.pos_ == "VERB")
             modifier = token.dep_ in ("amod", "acl", "compound") or _auxiliary_follows(token)
             if (tensed and not modifier) or (bare and previous == wh):
                 return token.i
-    for token in doc[wh.i + 1 : end - 1]:  # A verb that the tagger took for something else.
-        inflected = "VERB" in lemmas(token.text) and not is_base_verb(token.text)
-        inflected = inflected or (is_base_verb(token.text) and token.nbor(-1).tag_ in NOUNS)
-        complemented = token.nbor().text != "of" and token.nbor().tag_ in ("DT", "IN", "NNP", "TO")
-        if inflected and token.tag_ != "VBG" and complemented:
-            return token.i
     raise Skip(UNPARSED)
 
 
@@ -192,27 +153,20 @@ def _uninvert(frame: Frame, adverbial: bool) -> bool:
     first = next((t for t in doc[start:end] if t.tag_ != "RB" or t.lower_ == "there"), None)
     if first is None or (not adverbial and _opens_predicate(first, auxiliary)):
         return False
-    if auxiliary in BE and first.lower_ == "there":
-        verb = None
-    elif auxiliary in BE | HAVE:
-        verb = _participle(doc, start, end, adverbial)
-        if auxiliary in HAVE and (verb is None or not _is_main(doc[verb], finite, adverbial)):
-            return False
+    if auxiliary in BE | HAVE:
+        verb = None if first.lower_ == "there" else _participle(doc, start, end)
     else:
         verb = _base_verb(doc, start, end, finite)
-        if verb is None:
-            if auxiliary in DO and frame.kind == "person" and first.tag_ in ("DT", "PRP$"):
-                return False
-            raise Skip(UNPARSED)
+    if auxiliary in HAVE and not (verb and (adverbial or doc[finite].head.i == verb)):
+        return False  # "Which city has a port?"
+    if verb is None and auxiliary not in BE:
+        raise Skip(UNPARSED)
     if auxiliary in BE and not adverbial and not gaps.has_gap(frame, start, verb):
-        frame.role, frame.before = "complement", list(range(start, end))
-        if frame.kind == "count" and verb is not None and first.tag_ in NOUNS | {"DT", "JJ"}:
-            raise Skip(UNPARSED)
         # "Who is also a poet?" and "What share of it is rural?" ask for the subject.
         share = frame.kind == "amount" and first.tag_ != "DT" and len(frame.phrase) > 2
-        if negation or frame.kind == "count" or share or doc[start].text in _BEFORE_PREDICATE:
-            frame.before = []
+        if negation or frame.kind == "count" or share or doc[start].tag_ == "RB":
             return False
+        frame.role, frame.before = "complement", list(range(start, end))
         return True
     middle = gaps.predicate_start(frame, start) if verb is None else verb
     while verb is not None and middle - 1 > start and _is_adverb(doc[middle - 1]):
@@ -252,8 +206,7 @@ def _base_verb(doc: Doc, start: int, end: int, finite: int) -> int | None:
     for token in doc[start + 1 : end]:
         previous, word = token.nbor(-1), token.text
         relative = relative or (word in RELATIVES and previous.tag_ in NOUNS | {","})
-        blocked = previous.tag_ in _NOT_BEFORE_VERB and previous.lower_ not in _LONE_PRONOUNS
-        if blocked or not token.is_lower or doc[token.i + 1 : token.i + 2].text == "-":
+        if _bars_a_verb(previous) or not token.is_lower or text_at(doc, token.i + 1) == "-":
             continue
         if is_base_verb(word) or token.tag_ == "VB":
             score = {"VB": 3.0, "VBP": 2.5}.get(token.tag_, 0.5 + ("NOUN" not in lemmas(word)))
@@ -263,13 +216,12 @@ def _base_verb(doc: Doc, start: int, end: int, finite: int) -> int | None:
             relative = relative and token.tag_ not in FINITE
             continue
         score += 1.5 * (doc[finite].head == token) - (previous.tag_ == "JJ") - 3 * relative
-        score += 3 * (doc[token.i : token.i + 2].text == "use to" and previous.tag_ in NOUNS)
         scores[token.i] = score - 0.02 * token.i + 0.2 * (token.i == end - 1)
         relative = relative and token.pos_ not in ("VERB", "AUX")
     return max(scores, key=scores.__getitem__, default=None)
 
 
-def _participle(doc: Doc, start: int, end: int, adverbial: bool) -> int | None:
+def _participle(doc: Doc, start: int, end: int) -> int | None:
     """The participle that goes with `be` or `have`, rather than with a noun of the subject."""
     found = []
     for token in doc[start + 1 : end]:
@@ -278,35 +230,23 @@ def _participle(doc: Doc, start: int, end: int, adverbial: bool) -> int | None:
             previous = previous.nbor(-1)
         regular = token.text.endswith("ed") and "VERB" in lemmas(token.text)
         looks = token.tag_ in ("VBN", "VBD", "VBG") or regular
-        governed = previous.lower_ in AUXILIARIES | RELATIVES | {"been", "being", "be"}
-        governed = governed or previous.tag_ in _NOT_BEFORE_VERB
-        if previous.i == start and previous.lower_ in _LONE_PRONOUNS:
-            governed = False
-        modifies = token.dep_ == "amod" and token.i < end - 1
         looks = looks and token.lower_ not in word_class("participial preposition")
-        if looks and token.is_lower and not governed and not modifies:
+        governed = previous.lower_ in AUXILIARIES | RELATIVES | {"been", "being", "be"}
+        modifies = token.dep_ == "amod" and token.i < end - 1
+        if looks and token.is_lower and not (governed or modifies or _bars_a_verb(previous)):
             found.append(token)
     main = [t for t in found if t.dep_ == "ROOT" or doc[start - 1].head == t]
-    first = [t for t in found[:1] if t.i + 1 < end and t.text.endswith("ed")]
-    main = [t for t in first if t.nbor().tag_ == "VBG"] or main
-    main = [t for t in found[:1] if doc[t.i + 1 : t.i + 2].text == "that"] or main
-    if main:
-        return main[0].i
-    if found and not adverbial and verb_lemma(found[-1].lower_) in word_class("verb of naming"):
-        return found[-1].i
     stop = gaps.clause_end(doc, start + 1, end)
-    return next((t.i for t in reversed(found) if t.i < stop), found[0].i if found else None)
+    return next((t.i for t in (*main, *(t for t in reversed(found) if t.i < stop))), None)
 
 
-def _is_main(verb: Token, finite: int, adverbial: bool) -> bool:
-    final = verb.i == last_word(verb.doc) - 1 and verb.dep_ != "acl"
-    parsed = verb.doc[finite].head == verb
-    return adverbial or verb.lower_ == "been" or final or parsed
+def _bars_a_verb(previous: Token) -> bool:
+    return previous.tag_ in _NOT_BEFORE_VERB and previous.lower_ not in _LONE_PRONOUNS
 
 
 def _in_place(doc: Doc, end: int) -> Frame:
     """A question in the order of a statement: "The town lies on which river?"."""
-    candidates = [t for t in doc[1:end] if _is_wh(t) and _asks_in_place(t, end)]
+    candidates = [t for t in doc[1:end] if t.lower_ in WH and _asks_in_place(t, end)]
     if doc[0].lower_ in AUXILIARIES:
         raise Skip("yes/no or either/or question")
     if not candidates or not any(t.pos_ in ("VERB", "AUX") for t in doc):
@@ -321,8 +261,6 @@ def _in_place(doc: Doc, end: int) -> Frame:
         stop += 1
     if stop < end and doc[stop].lower_ in AUXILIARIES and wh.nbor(-1).pos_ != "VERB":
         raise Skip(UNPARSED)
-    if any(t.lower_ in DO and t.nbor().tag_ in ("DT", "NNP") for t in doc[stop : end - 1]):
-        raise Skip(UNPARSED)
     frame = _frame(doc, wh, stop)
     frame.before, frame.after = list(range(wh.i)), list(range(stop, end))
     frame.stranded = wh.nbor(-1).lower_ in PREPOSITIONS
@@ -330,8 +268,9 @@ def _in_place(doc: Doc, end: int) -> Frame:
 
 
 def _asks_in_place(wh: Token, end: int) -> bool:
+    """A wh-word may also open a relative clause, or end a name: "Guess Who"."""
     if wh.i == end - 1 or wh.lower_ == "what":
-        return True
+        return not (wh.is_title and wh.nbor(-1).is_title)
     if wh.lower_ == "how":
         return wh.nbor().lower_ in ("many", "much", "long", "far", "old", "often")
     modifies = wh.nbor().tag_ in NOUNS | {"JJ"} and wh.nbor(-1).tag_ not in NOUNS | {","}

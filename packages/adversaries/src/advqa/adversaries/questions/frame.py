@@ -114,8 +114,8 @@ def _plain(token: Token) -> str:
     """A token as it is written wherever it may end up."""
     if token.lower_ in ("n't", "n’t") or (token.lower_ in _UNCONTRACTED and token.tag_ == "MD"):
         return _UNCONTRACTED[token.lower_]
-    if token.lower_ in ("'s", "’s") and token.i and token.nbor(-1).tag_.startswith("W"):
-        return "is" if token.i == 1 or token.nbor(-1).is_lower else token.text
+    if token.lower_ in ("'s", "’s") and token.i == 1 and token.nbor(-1).lower_ in WH:
+        return "is"
     if token.i == 0 and token.lower_ in WH:
         return token.lower_
     opens = token.i == 0 and token.is_title and token.text != "I"

@@ -1,7 +1,6 @@
-"""The two optional models: a causal language model that ranks words, and a paraphraser."""
+"""The optional models: a causal language model that ranks words, and a paraphraser."""
 
-from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from advqa.core.errors import InputError
@@ -10,9 +9,10 @@ from advqa.core.pretrained import loading_failure, safe_weights
 try:
     import torch
     import transformers
+    from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
 except ImportError as error:
     raise InputError(
-        "perturb-answer and the seq2seq paraphraser need torch and transformers: "
+        "language models need torch and transformers: "
         "run `pip install './packages/adversaries[models]'` in the checkout"
     ) from error
 
@@ -21,10 +21,11 @@ PARAPHRASES = 10
 
 class LanguageModel:
     def __init__(self, name: str) -> None:
-        self._tokenizer, self._model = _load(name, transformers.AutoModelForCausalLM)
+        self._tokenizer, self._model = load_model(name, "language model", AutoModelForCausalLM)
+        self.scores = lru_cache(maxsize=50_000)(self._scores)  # Each variant asks again.
 
     @torch.inference_mode()
-    def scores(self, left: str, continuations: Sequence[str]) -> list[float]:
+    def _scores(self, left: str, continuations: tuple[str, ...]) -> list[float]:
         """The log-probability of each continuation of `left`.
 
         All of them lie in one sequence, each seeing only `left` and itself, so that the weights
@@ -60,10 +61,11 @@ class LanguageModel:
 
 class Seq2Seq:
     def __init__(self, name: str) -> None:
-        self._tokenizer, self._model = _load(name, transformers.AutoModelForSeq2SeqLM)
+        self._tokenizer, self._model = load_model(name, "paraphraser", AutoModelForSeq2SeqLM)
+        self.generate = lru_cache(maxsize=1000)(self._generate)
 
     @torch.inference_mode()
-    def generate(self, prompt: str) -> list[str]:
+    def _generate(self, prompt: str) -> list[str]:
         """The beams of a beam search, which needs no seed."""
         inputs = self._tokenizer(prompt, return_tensors="pt", return_token_type_ids=False)
         beams = self._model.generate(
@@ -73,20 +75,31 @@ class Seq2Seq:
             num_return_sequences=PARAPHRASES,
             max_new_tokens=inputs["input_ids"].shape[1] + 16,
         )
-        return list(self._tokenizer.batch_decode(beams, skip_special_tokens=True))
+        texts = self._tokenizer.batch_decode(beams, skip_special_tokens=True)
+        return [" ".join(text.split()) for text in texts]
 
 
 load_language_model = cache(LanguageModel)
 load_paraphraser = cache(Seq2Seq)
 
 
-def _load(name: str, auto: Any) -> tuple[Any, Any]:
+def load_model(name: str, what: str, auto: Any = None, device: str = "cpu") -> tuple[Any, Any]:
+    """A tokenizer and its model, by default seq2seq or causal. `what` names it in an error."""
     transformers.utils.logging.disable_progress_bar()
     try:
-        model = auto.from_pretrained(name, dtype=torch.float32, **safe_weights()).eval()
-        return transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False), model
+        config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+        auto = auto or (
+            AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
+        )
+        dtype = torch.float32 if device == "cpu" else "auto"
+        model, loaded = auto.from_pretrained(
+            name, dtype=dtype, output_loading_info=True, **safe_weights()
+        )
+        if loaded["missing_keys"]:
+            raise ValueError("it has no weights for writing text")
+        return AutoTokenizer.from_pretrained(name, trust_remote_code=False), model.to(device).eval()
     except (OSError, ValueError) as error:
-        cause = loading_failure(error)
         raise InputError(
-            f"cannot load {name!r} with {auto.__name__} ({cause}): name a hub model or a folder"
+            f"cannot load the {what} {name!r} ({loading_failure(error)}): "
+            "name a hub model or a folder"
         ) from error

@@ -6,13 +6,12 @@ first. Where it can, one gives way to a word from elsewhere in the passage (Gan 
 
 import random
 import re
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 from spacy.tokens import Doc
 
-from advqa.adversaries.language.grammar import MOTION, NEGATIONS, words
-from advqa.adversaries.language.lexicon import name_class
+from advqa.adversaries.language.grammar import MOTION, NEGATIONS
 from advqa.adversaries.language.markup import fixed_pieces
 from advqa.adversaries.language.parsing import Parser
 from advqa.adversaries.language.passages import answer_text, question_text
@@ -23,7 +22,6 @@ from advqa.adversaries.questions.frame import Frame, last_word, write
 from advqa.adversaries.rewordings import thesaurus
 from advqa.adversaries.rewordings.constructions import admissions, constructions
 from advqa.adversaries.rewordings.thesaurus import Site
-from advqa.adversaries.settings import AdversarySettings
 from advqa.adversaries.skip import Skip
 from advqa.core import Example
 
@@ -33,17 +31,20 @@ MIN_SIMILARITY = 0.9
 # The chances that a draw changes a word that the answer's sentence has, another word, the
 # wh-phrase, and the construction.
 SHARED, UNSHARED, ASKING, REBUILT = 0.9, 0.6, 0.6, 0.7
-_OWNED = words("NN NNS JJ JJS")
 
 
+@dataclass(frozen=True, slots=True)
 class Paraphraser:
-    def __init__(self, parser: Parser, vectors: Vectors, settings: AdversarySettings) -> None:
-        self._parse, self._vectors, self._settings = parser, vectors, settings
-        self._generated = cache(self._generate)  # Each variant of a question asks again.
+    """`model` is the seq2seq paraphraser, if one is set, and `prompt` what it is given."""
+
+    parse: Parser
+    vectors: Vectors
+    model: Callable[[str], list[str]] | None
+    prompt: str
 
     def paraphrase(self, example: Example, number: int, rng: random.Random) -> str:
         """The different ones that `rng` draws, with admissions among them. Late ones repeat."""
-        question = self._parse(question_text(example))
+        question = self.parse(question_text(example))
         fixed, found = fixed_pieces(question.text), {_letters(question.text): question.text}
         try:
             frame = analyse(question)
@@ -76,8 +77,8 @@ class Paraphraser:
             for site in thesaurus.sites(question, _transitive(frame) if frame else None)
             if site.span.text.lower() not in golds
         ]
-        asking = _other_wh(frame, _names_a_person(example)) if frame else None
-        generated = self._generated(question.text) if frame else []
+        asking = _other_wh(frame) if frame else None
+        generated = self._generated(frame) if frame else []
         for draw in range(DRAWS):
             yield from generated[draw : draw + 1]
             changes: dict[int, str] = {}
@@ -85,7 +86,6 @@ class Paraphraser:
                 chance = SHARED if thesaurus.is_shared(site, sentence) else UNSHARED
                 if site.options and rng.random() < (ASKING if site is asking else chance):
                     changes = _replacing(site, sentence, elsewhere, rng) | changes
-            changes = _turned_owner(question, changes) if rng.random() < 0.5 else changes
             rebuilt = list(constructions(frame, changes, rng)) if frame else []
             if rebuilt and (not changes or rng.random() < REBUILT):
                 yield rng.choice(rebuilt)
@@ -93,24 +93,13 @@ class Paraphraser:
                 end = last_word(question)
                 yield write(question, range(end), changes, question[end:].text.strip()[:1] or "?")
 
-    def _generate(self, question: str) -> list[str]:
-        """The seq2seq model's paraphrases that ask the same, if one is set."""
-        if not self._settings.paraphraser:
-            return []
-        from advqa.adversaries.rewordings.neural import load_paraphraser  # Imports torch.
-
-        prompt = self._settings.paraphraser_prompt.replace("{question}", question)
-        beams = load_paraphraser(self._settings.paraphraser).generate(prompt)
-        texts = [" ".join(beam.split()) for beam in beams]
-        if self._vectors.width:
-            texts = [t for t in texts if self._vectors.similarity(question, t) >= MIN_SIMILARITY]
-        frame = analyse(self._parse(question))
-        return [t for t in texts if t.endswith("?") and asks_the_same(frame, self._parse(t))]
-
-
-def _names_a_person(example: Example) -> bool:
-    text = example.gold_texts[0].split() if example.gold_texts else []
-    return 1 < len(text) < 4 and "and" not in text and name_class(text[0]) in ("man", "woman")
+    def _generated(self, frame: Frame) -> list[str]:
+        """The model's paraphrases that ask the same."""
+        question = frame.doc.text
+        texts = self.model(self.prompt.replace("{question}", question)) if self.model else []
+        if self.vectors.width:
+            texts = [t for t in texts if self.vectors.similarity(question, t) >= MIN_SIMILARITY]
+        return [t for t in texts if t.endswith("?") and asks_the_same(frame, self.parse(t))]
 
 
 def _transitive(frame: Frame) -> int | None:
@@ -129,7 +118,7 @@ def _replacing(
     return dict.fromkeys(range(site.span.start, site.span.end), "") | {site.span.start: text}
 
 
-def _other_wh(frame: Frame, person: bool) -> Site | None:
+def _other_wh(frame: Frame) -> Site | None:
     """ "When" becomes "at what point", and "how many" "what number of"."""
     doc, start = frame.doc, frame.wh
     span = doc[start : start + 1 + (frame.kind == "count")]
@@ -137,30 +126,12 @@ def _other_wh(frame: Frame, person: bool) -> Site | None:
     options = table("question_words.txt").get(word, ())
     if word in ("what", "which", "how many"):
         fits = not bare and frame.head is not None and doc[span.end].lower_ not in ("of", "more")
-    elif word == "who":
-        fits = bare and person and frame.role != "complement"
     else:
         last = doc[frame.before[-1]].lemma_ if frame.before else ""
         fits = bare and frame.role == "adjunct" and not frame.preposition
         fits = fits and not (word == "how" and frame.asks_how_to)
         fits = fits and (word != "where" or last not in MOTION | {"come", "get"})
     return Site(span, options) if fits and options else None
-
-
-def _turned_owner(doc: Doc, changes: dict[int, str]) -> dict[int, str]:
-    """ "Kenya's literacy rate" becomes "the literacy rate of Kenya"."""
-    for mark in (token for token in doc if token.tag_ == "POS"):
-        owner, noun = mark.head, mark.head.head
-        first, owned = owner.left_edge, doc[mark.i + 1 : noun.i + 1]
-        plain = owner.dep_ == "poss" and owned and all(t.tag_ in _OWNED for t in owned)
-        asks = any(t.tag_.startswith("W") for t in doc[first.i : mark.i])
-        simple = owner.pos_ == "PROPN" and not asks
-        ends = not (noun.n_rights or noun.dep_ in ("poss", "compound")) and noun.left_edge == first
-        if plain and simple and ends and changes.keys().isdisjoint(range(first.i, mark.i + 1)):
-            name = doc[first.i : mark.i].text.replace("The ", "the ")
-            turned = dict.fromkeys(range(first.i, mark.i + 1), "") | {first.i: "the"}
-            return changes | turned | {noun.i: f"{changes.get(noun.i, noun.text)} of {name}"}
-    return changes
 
 
 def asks_the_same(frame: Frame, candidate: Doc) -> bool:

@@ -42,17 +42,11 @@ _PERSONAL = words("he him his she her")
 
 @dataclass(frozen=True, slots=True)
 class Phrase:
-    """A noun phrase that holds the answer, or the number that is the answer.
-
-    Attributes:
-        noun: What a reference calls it: "place", "people".
-        counts: It is a number before a noun.
-    """
+    """A noun phrase that holds the answer. `noun` is what a reference calls it: "place"."""
 
     tokens: Tokens
     noun: str
     plural: bool = False
-    counts: bool = False
 
 
 def moves(example: Example, sentence: Doc, offset: int, question: Doc) -> list[list[Edit]]:
@@ -63,7 +57,7 @@ def moves(example: Example, sentence: Doc, offset: int, question: Doc) -> list[l
         return []
     start, end = min(g.start for g in golds) - offset, max(g.end for g in golds) - offset
     answer = sentence.char_span(start, end, alignment_mode="expand")
-    if not answer or not (phrase := _number(answer) or _noun_phrase(answer, question)):
+    if not answer or not (phrase := _noun_phrase(answer, question)):
         return []
     tokens = phrase.tokens
     holds = tokens.start_char <= start and end <= tokens.end_char
@@ -100,16 +94,6 @@ def _is_tied(tokens: Tokens) -> bool:
     )
 
 
-def _number(answer: Tokens) -> Phrase | None:
-    """ "at least 40" of "at least 40 ships"."""
-    root = answer.root
-    tokens = answer.doc[root.left_edge.i : root.right_edge.i + 1]
-    plain = root.dep_ == "nummod" and root.head.tag_ == "NNS" and root.head.dep_ in _ROLES
-    if plain and root.ent_type_ == "CARDINAL" and root.head.left_edge == tokens[0]:
-        return Phrase(tokens, "number", counts=True)
-    return None
-
-
 def _noun_phrase(answer: Tokens, question: Doc) -> Phrase | None:
     """What follows its noun stays in the sentence, unless it is in the answer or starts with of."""
     head, doc = answer.root, answer.doc
@@ -123,7 +107,7 @@ def _noun_phrase(answer: Tokens, question: Doc) -> Phrase | None:
     if head.pos_ not in _NOMINAL or not (year or _is_whole(tokens, head)):
         return None
     if re.search(r"\b(?:called|known as|referred to as)$", doc[: tokens.start].text):
-        return Phrase(tokens, "name")
+        return None
     first = min((head, *head.conjuncts), key=lambda token: token.i)
     if first.dep_ not in _ROLES or has_child(first.head, "expl"):
         return None
@@ -133,13 +117,11 @@ def _noun_phrase(answer: Tokens, question: Doc) -> Phrase | None:
         return Phrase(tokens, noun) if first.dep_ == "pobj" and not several else None
     if noun := _MEASURES.get(head.ent_type_, ""):
         return None if "subj" in first.dep_ or " of " in tokens.text else Phrase(tokens, noun)
-    if head.tag_ == "NNPS" and head.ent_type_ != "GPE" and not several:
-        return None  # Its number is anybody's guess.
-    noun, plural = _kind(head, answer, question), several or head.tag_ == "NNS"
-    if noun and plural:
+    noun, plural = _kind(head, answer, question), several or head.tag_ in ("NNS", "NNPS")
+    if plural:
         noun = "people" if noun == "person" else inflect(noun, "NNS") or "things"
     echoes = doc[: tokens.start].text.endswith(f"{noun} of")  # "the title of that title"
-    return Phrase(tokens, noun, plural) if noun and not echoes else None
+    return None if echoes else Phrase(tokens, noun, plural)
 
 
 def _is_whole(tokens: Tokens, head: Token) -> bool:
@@ -156,24 +138,20 @@ def _is_whole(tokens: Tokens, head: Token) -> bool:
 
 
 def _kind(head: Token, answer: Tokens, question: Doc) -> str:
-    """What to call the phrase, if anything. Entity types alone are too often wrong."""
+    """What to call the phrase. Entity types alone are too often wrong."""
     meant = answer.end > head.i  # In "NASA's satellite", "Who?" does not ask for the satellite.
     for asked in (t.head for t in question if t.lower_ in ("what", "which") and t.dep_ == "det"):
         known = "NOUN" in lemmas(asked.lemma_) and asked.is_lower and asked.lemma_ not in _VAGUE
         if known and meant and head.pos_ == "PROPN":
             return asked.lemma_
     who = meant and any(t.lower_ in ("who", "whom") for t in question)
-    named = any(lexicon.name_class(t.text) in ("man", "woman") for t in (head, *head.lefts))
-    if meant and answer.root.ent_type_ == "PERSON" and (who or named):
-        return "person"
-    if head.pos_ == "NOUN" and lexicon.category(head.lemma_) == "person":
+    common = head.pos_ == "NOUN" and lexicon.category(head.lemma_) == "person"
+    if common or (who and answer.root.ent_type_ == "PERSON"):
         return "person"
     if who:
         return "party"
     if head.ent_type_ in ("GPE", "LOC", "FAC"):
         return "place"
-    if head.pos_ != "PROPN" and answer.root.ent_type_ == "PERSON":
-        return ""
     return "entity" if head.ent_type_ in ("ORG", "PERSON") else "thing"
 
 
@@ -190,8 +168,6 @@ def _move(phrase: Phrase, form: str, offset: int) -> list[Edit]:
     """No edit may touch the answer, so the phrase stays and the rest of the sentence goes round."""
     tokens, doc, noun = phrase.tokens, phrase.tokens.doc, phrase.noun
     left, right = doc.text[: tokens.start_char], doc.text[tokens.end_char :]
-    if noun == "name":
-        left = left.removesuffix("as ") + "by "
     that = f"{'those' if phrase.plural else 'that'} {noun}"
     past = doc[:].root.tag_ == "VBD" or any(t.tag_ == "VBD" for t in doc[:].root.lefts)
     be = form_of_be(past, phrase.plural)
@@ -200,7 +176,7 @@ def _move(phrase: Phrase, form: str, offset: int) -> list[Edit]:
     if form in _BEFORE:
         closing += f" {capitalise(left + that + right)}"
     else:
-        some = f"{'' if phrase.plural else 'a '}certain {noun}{' of' if phrase.counts else ''}"
+        some = f"{'' if phrase.plural else 'a '}certain {noun}"
         opening = f"{capitalise(left + some + right)} {opening}"
     return [
         Edit(offset, offset + tokens.start_char, opening, rewording=True),

@@ -8,9 +8,8 @@ from functools import cache
 from spacy.tokens import Doc, Span, Token
 
 from advqa.adversaries.language.grammar import inflect, match_case, same_stem, words
-from advqa.adversaries.language.numbers import ORDINALS, SMALL, ordinal
 from advqa.adversaries.language.tables import table
-from advqa.adversaries.language.tokens import in_quotation, in_set_phrase, text_at
+from advqa.adversaries.language.tokens import in_quotation, is_bound, text_at
 
 _PARTICLES = words("up out down off away back")
 
@@ -31,7 +30,7 @@ def sites(doc: Doc, verb: int | None = None) -> list[Site]:
         keys = [f"{use} {token.lemma_.lower()}" for use in uses(token, token.i == verb)]
         listed = table("synonyms.txt")
         lemmas = next((listed[key] for key in keys if key in listed), ())
-        if options := inflected(token, lemmas) or _spelled(token):
+        if options := inflected(token, lemmas):
             found.append(Site(doc[token.i : token.i + 1], options))
     return sorted(found, key=lambda site: site.span.start)
 
@@ -56,8 +55,6 @@ def _form(token: Token, lemma: str) -> str | None:
         # Not "set up it", nor "was come up with".
         pronoun = any(t.tag_ == "PRP" for t in token.doc[token.i + 1 : token.i + 2])
         if pronoun or (_is_passive(token) and (len(parts) > 2 or parts[1] not in _PARTICLES)):
-            return None
-        if len(parts) > 2 and token.conjuncts:
             return None
     if token.pos_ == "ADP":
         return lemma
@@ -86,8 +83,6 @@ def uses(token: Token, transitive: bool = False) -> list[str]:
         return ["ADP"] if free and "pobj" in children else []
     if token.pos_ == "ADJ":
         return [f"ADJ+{following}"] + ([] if children & {"prep", "xcomp", "ccomp"} else ["ADJ"])
-    if token.dep_ == "acl" and not children:
-        return []  # "all of them combined"
     if "prt" in children or following in _PARTICLES or token.dep_ == "amod":
         return []
     governs = "xcomp" in children and token.lemma_ != "use"
@@ -114,23 +109,7 @@ def _is_passive(token: Token) -> bool:
 def _may_change(token: Token) -> bool:
     common = token.pos_ in ("VERB", "ADJ", "ADV", "NOUN", "ADP") and not token.ent_type_
     plain = token.is_alpha and (token.is_lower or token.i == 0)
-    joined = any(t.text in ("-", "/") for t in token.doc[max(0, token.i - 1) : token.i + 2])
-    return common and plain and not joined and not in_set_phrase(token)
-
-
-def _spelled(token: Token) -> tuple[str, ...]:
-    """ "19th century" and "nineteenth century"; "12 ships" and "twelve ships"."""
-    following = text_at(token.doc, token.i + 1)
-    if not token.whitespace_ or not (token.i and token.nbor(-1).whitespace_):
-        return ()
-    if following == "century":
-        pairs = [(ordinal(n), word) for n, word in enumerate(ORDINALS, 1)]
-    elif token.dep_ == "nummod" and token.head.i > token.i and token.head.tag_ == "NNS":
-        # Nobody writes "2 ships" for "two ships".
-        pairs = [(str(n), word) for n, word in enumerate(SMALL, 2) if n > 9 or token.is_digit]
-    else:
-        return ()
-    return tuple(b if a == token.text else a for a, b in pairs if token.text in (a, b))
+    return common and plain and not is_bound(token)
 
 
 @cache

@@ -1,4 +1,4 @@
-"""English words that sound alike, judged from their spelling, and numbers as they are said."""
+"""English words that sound alike, judged from their spelling."""
 
 import re
 from collections import defaultdict
@@ -6,7 +6,6 @@ from difflib import SequenceMatcher
 from functools import cache, lru_cache
 
 from advqa.adversaries.language.lexicon import contrasts
-from advqa.adversaries.language.numbers import SMALL, TENS
 from advqa.adversaries.language.tables import table, word_class
 
 MIN_LIKENESS = 0.66
@@ -70,21 +69,6 @@ def common_stem(word: str) -> str | None:
     """The common word of which this is a regular form: "city" for "cities"."""
     stems = (word.removesuffix(old) + new for old, new in _ENDINGS if word.endswith(old))
     return next((stem for stem in stems if stem in common_words()), None)
-
-
-def say(number: str) -> str | None:
-    """The words for a whole number below 100 or a year, and the digits for a word below 20."""
-    small = ("zero", "one", *SMALL)
-    if number in small[2:]:  # "One" is mostly no number.
-        return str(small.index(number))
-    if re.fullmatch("[1-9]?[0-9]", number):
-        tens, ones = divmod(int(number), 10)
-        if tens < 2:
-            return small[int(number)]
-        return TENS[tens - 2] + (f" {small[ones]}" if ones else "")
-    if re.fullmatch("(1[1-9]|20)[1-9][0-9]", number):
-        return f"{say(number[:2])} {say(number[2:])}"
-    return None
 
 
 @lru_cache(maxsize=50_000)

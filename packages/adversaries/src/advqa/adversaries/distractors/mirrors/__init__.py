@@ -1,1 +1,0 @@
-"""Near copies of the answer's sentence."""
