@@ -75,9 +75,9 @@ def test_logits_are_those_of_the_transformers_model(reader, source):
 def test_a_window_gets_the_same_logits_alone_and_padded_among_others(reader):
     cut = windows(reader)
     assert len({len(window) for window in cut}) > 1
-    together = reader.backend.logits(reader.windower.pad(cut), reader.settings)
+    together = reader.backend.logits(reader.windower.pad(cut), reader.settings, None)
     for window, pair in zip(cut, together, strict=True):
-        (alone,) = reader.backend.logits(reader.windower.pad([window]), reader.settings)
+        (alone,) = reader.backend.logits(reader.windower.pad([window]), reader.settings, None)
         slack = 1e-5 if reader.backend.name == "torch" else 0
         np.testing.assert_allclose(pair[:, : len(window)], alone, rtol=0, atol=slack)
 

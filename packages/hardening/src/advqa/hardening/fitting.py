@@ -90,6 +90,8 @@ def train_model(
         log.info("the %s model keeps %.0f%% of its change", name, 100 * keep)
         on_step(name, result.steps, {"keep": keep})
     reader = deepcopy(recipe.reader)
+    if name != "control":
+        recipe.screen(reader, originals(dev))
     if name == HARDENED:
         _calibrate(reader, originals(dev))
     elif tunable(reader, dev):

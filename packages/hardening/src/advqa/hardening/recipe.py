@@ -18,6 +18,7 @@ from advqa.core.example import data_digest
 from advqa.core.identity import Identity, identify
 from advqa.core.seeding import digest
 from advqa.evaluation.smooth import victim
+from advqa.hardening.screening import VARIANTS, fit_screen
 from advqa.hardening.settings import HardeningSettings
 from advqa.reader import Reader
 from advqa.training import TrainResult, TrainSettings, WindowCache, train
@@ -41,6 +42,8 @@ class Recipe:
         if reader.calibration:
             log.info("the base model's calibration is set aside, so that all models compare")
             reader.calibration = None
+        if config.trains:
+            reader.defences = replace(reader.defences, screen=None)
         self.reader = reader
         self.config = config
         self.teacher = teacher
@@ -133,6 +136,13 @@ class Recipe:
         chosen, bank = self._banks[key]
         drawn = bank.draw(policy, worst_of=self.config.mixture.worst_of, victim=self._base_fares)
         return interleaved(chosen, drawn.examples)
+
+    def screen(self, reader: Reader, clean: Sequence[Example]) -> None:
+        """Fit a screen to a trained copy of the model, if the settings name adversaries for one."""
+        if names := self.config.mixture.screen:
+            parents = sample(originals(self.examples), VARIANTS, self.config.final_seed)
+            policy = Policy.uniform(names, min(len(names), VARIANTS / len(parents)))
+            fit_screen(reader, self.bank(parents).draw(policy).examples, clean)
 
     def bank(self, parents: Sequence[Example], cache: str | None = None) -> Bank:
         return Bank(

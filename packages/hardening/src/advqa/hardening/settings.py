@@ -77,6 +77,9 @@ class MixtureSettings:
     """What the search and the uniform model draw from; by default all built-ins."""
     default: dict[str, float] = field(default_factory=dict)
     """The rates to beat; by default `adversaries` equally, at a total of 1."""
+    screen: tuple[str, ...] = ()
+    """The adversaries whose inserted sentences the model's screen learns; with none, it has no
+    screen."""
     sentences: PositiveInt | None = None
     """Make the training variants from an excerpt of this many sentences around the answer; by
     default from the whole passage."""
@@ -84,10 +87,9 @@ class MixtureSettings:
     """Candidates for each training variant; the one that hurts the base model most is kept."""
 
     def __post_init__(self) -> None:
-        vars(self).update(
-            adversaries=with_names(self.adversaries), default=with_names(self.default)
-        )
-        check_adversaries([*self.adversaries, *self.default])
+        for name in ("adversaries", "default", "screen"):
+            vars(self)[name] = with_names(getattr(self, name))
+        check_adversaries([*self.adversaries, *self.default, *self.screen])
         Policy.from_rates(self.default)
 
 
@@ -204,7 +206,8 @@ class HardeningSettings:
     def users_own(self) -> Identity:
         """Digests of the user's code and files that these settings name."""
         code = [self.reward.function or "", self.search.space, *self.train.custom_objectives]
-        named = {*self.attack.adversaries, *self.mixture.adversaries, *self.mixture.default}
+        mixture = self.mixture
+        named = {*self.attack.adversaries, *mixture.adversaries, *mixture.default, *mixture.screen}
         files = {name for name in named if is_variant_file(name)}
         own = [name for name in named - files if set(name.split("+")) - set(ALL_ADVERSARIES)]
         files |= {self.adversaries.antonyms or "", self.adversaries.vectors or ""}

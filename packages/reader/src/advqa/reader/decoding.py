@@ -70,12 +70,11 @@ class Decoder:
     def add(self, window: Window, start_logits: Logits, end_logits: Logits) -> None:
         """Take one window's logits, each of shape (length or more,)."""
         size = len(window.offsets)
-        inside = slice(window.context_start, window.context_start + size)
         heading = heading_end(self._texts[window.passage])  # It guides an answer, and is none.
         body = self.example.context_span(window.passage, 0, heading).end
         blank = (window.offsets[:, 0] == window.offsets[:, 1]) | (window.offsets[:, 1] <= body)
-        starts = np.where(blank, -np.inf, start_logits[inside])
-        ends = np.where(blank, -np.inf, end_logits[inside])
+        starts = np.where(blank, -np.inf, start_logits[window.context])
+        ends = np.where(blank, -np.inf, end_logits[window.context])
         null_start, null_end = start_logits[window.null_index], end_logits[window.null_index]
         total = float(
             np.logaddexp.reduce(np.append(starts, null_start))

@@ -14,10 +14,11 @@ from advqa.core import bundled_sample, sample
 from advqa.core.errors import InputError, require
 from advqa.reader.abstention import PROBES
 from advqa.reader.backends.torch import run
-from advqa.reader.defences import RANKER_FOLDER
+from advqa.reader.defences import RANKER_FOLDER, Defences
 from advqa.reader.folders import GRAPH, WEIGHTS
 from advqa.reader.loading import needing
 from advqa.reader.reader import Reader
+from advqa.reader.screen import Screen
 
 with needing("onnx", "exporting to ONNX"):
     import onnx
@@ -52,13 +53,16 @@ def export_onnx(reader: Reader, folder: str | Path, int8: bool = False) -> None:
     )
     settings = replace(reader.settings, precision="fp32", device="cpu")
     source = Reader(deepcopy(model).cpu().float().eval(), given, settings)
+    source.defences = Defences(screen=reader.defences.screen)
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
 
         def opened(int8: bool) -> Reader:
             write_manifest(scratch, family, int8, tokenizer)
             backend = OnnxBackend(scratch, int8, tokenizer.model_max_length)
-            return Reader(backend, tokenizer, settings)
+            exported = Reader(backend, tokenizer, settings)
+            exported.defences = source.defences
+            return exported
 
         try:
             graph = _trace(source)
@@ -86,12 +90,12 @@ def export_onnx(reader: Reader, folder: str | Path, int8: bool = False) -> None:
 class _Unpadded(torch.nn.Module):
     """One window in, its logits out: the graph has no attention mask to apply."""
 
-    def __init__(self, model: Any, names: list[str]) -> None:
+    def __init__(self, model: Any, names: list[str], screen: Screen | None) -> None:
         super().__init__()
-        self.model, self.names = model, names
+        self.model, self.names, self.screen = model, names, screen
 
     def forward(self, *inputs: torch.Tensor) -> torch.Tensor:
-        return run(self.model, dict(zip(self.names, inputs, strict=True)))[0]
+        return run(self.model, dict(zip(self.names, inputs, strict=True)), self.screen)[0]
 
 
 def _trace(source: Reader) -> onnx.ModelProto:
@@ -102,7 +106,7 @@ def _trace(source: Reader) -> onnx.ModelProto:
         warnings.simplefilter("ignore")  # What the tracer warns of, `_check` tests.
         path = str(Path(scratch, GRAPH))
         torch.onnx.export(
-            _Unpadded(source.model, list(inputs)).eval(),
+            _Unpadded(source.model, list(inputs), source.defences.screen).eval(),
             tuple(map(torch.from_numpy, inputs.values())),
             path,
             input_names=list(inputs),
@@ -128,8 +132,9 @@ def _check(exported: Reader, source: Reader) -> None:
     probe, longest = PROBES[1], source.settings.max_length
     for context in (probe.context[:30], probe.context[:34], " ".join([probe.context] * longest)):
         window = next(source.windower.cut(replace(probe, context=context)))
-        inside = slice(window.context_start, window.context_start + len(window.offsets))
-        got, wanted = (dict(reader.logits([window]))[0][:, inside] for reader in (exported, source))
+        got, wanted = (
+            dict(reader.logits([window]))[0][:, window.context] for reader in (exported, source)
+        )
         if not np.allclose(got, wanted, rtol=1e-3, atol=1e-3 * np.abs(wanted).max()):
             raise _unfit(source.model.config.model_type, "its graph gives other logits")
 

@@ -10,6 +10,7 @@ from advqa.core.storage import read_stored
 from advqa.reader import defences, families
 from advqa.reader.backends import Backend
 from advqa.reader.folders import MANIFEST
+from advqa.reader.screen import Screen
 from advqa.reader.settings import FILE_NAME, ReaderSettings, read_saved
 
 NOT_TRAINABLE = (
@@ -79,17 +80,19 @@ def file_beside(name: str, file: str) -> Path | None:
     return Path(found) if found else None
 
 
-def saved_defences(name: str, listed: Path) -> tuple[list[str], Path]:
-    """The defences that a model's file lists, and the folder of its ranker."""
+def saved_defences(name: str, listed: Path) -> tuple[list[str], Path, Screen | None]:
+    """The defences that a model's file lists, the folder of its ranker, and its screen."""
     ranker = listed.with_name(defences.RANKER_FOLDER)
     if not Path(name).is_dir():
         from huggingface_hub import snapshot_download
 
         ranker = Path(snapshot_download(name, allow_patterns=f"{ranker.name}/*"), ranker.name)
-    names = read_stored(listed, defences.FORMAT).get("defences")
-    if not isinstance(names, list) or ("rank" in names and not ranker.is_dir()):
+    stored: Any = read_stored(listed, defences.FORMAT)
+    names, screen = stored.get("defences"), stored.get("screen")
+    whole = isinstance(names, list) and (not screen or set(screen) == {"weights", "bias"})
+    if not whole or ("rank" in names and not ranker.is_dir()):
         raise InputError(f"the model {name!r} lacks part of its defences: copy its whole folder")
-    return names, ranker
+    return names, ranker, Screen(**screen) if screen else None
 
 
 @contextmanager

@@ -21,6 +21,7 @@ from advqa.reader.defences import DEFAULT_RANKER, NAMES, Defences
 from advqa.reader.folders import writing_model
 from advqa.reader.ranking import Ranker
 from advqa.reader.repair import repairs
+from advqa.reader.screen import screened
 from advqa.reader.settings import FILE_NAME, ReaderSettings, read_saved
 from advqa.reader.windows import Window, Windower
 
@@ -34,7 +35,7 @@ class Reader:
     Attributes:
         backend: What computes the logits; its `name` is `torch`, `onnx` or `onnx-int8`.
         calibration: If set, it gives each prediction its `confidence`, and may decline it.
-        defences: What `predict` and `ask` do around the weights. `windower` and `logits` do none.
+        defences: What `predict` and `ask` do around the weights. `logits` only screens.
     """
 
     def __init__(self, model: Any, tokenizer: Any, settings: ReaderSettings | None = None) -> None:
@@ -90,14 +91,16 @@ class Reader:
         if fitted := loading.file_beside(name, confidence.FILE_NAME):
             reader.calibration = Calibration.read(fitted)
         if listed := loading.file_beside(name, defences.FILE_NAME):
-            reader.defend(*loading.saved_defences(name, listed))
+            names, ranker, screen = loading.saved_defences(name, listed)
+            reader.defences = Defences(screen=screen)
+            reader.defend(names, ranker)
         if not stored:
             used = ", ".join(f"{key}={value}" for key, value in reader.settings.saved().items())
             log.info("%s has no %s; assuming %s", name, FILE_NAME, used)
         return reader
 
     def defend(self, names: Sequence[str] = NAMES, ranker: str | Path = DEFAULT_RANKER) -> None:
-        """Apply these defences from now on, and no others. They change scores: calibrate after.
+        """Apply these defences from now on, beside any screen. They change scores: calibrate after.
 
         Args:
             names: Any of `repair` and `rank`.
@@ -113,7 +116,7 @@ class Reader:
                 "an ONNX export takes only an exported ranker: defend the model, then export it",
             )
             ranking = Ranker(Reader(*loading.load_ranker(str(ranker), self.settings.device)))
-        self.defences = Defences("repair" in names, ranking)
+        self.defences = Defences("repair" in names, ranking, self.defences.screen)
 
     def save(self, folder: str | Path) -> None:
         """Write a Hugging Face folder or an export, with the settings, defences and calibration.
@@ -156,9 +159,12 @@ class Reader:
     def logits(self, windows: Sequence[Window]) -> Iterator[tuple[int, Logits]]:
         """Each window's index with its start and end logits, (2, length), in any order."""
         for rows in self.backend.plan(self.settings).batches(list(map(len, windows))):
-            inputs = self.windower.pad([windows[row] for row in rows])
-            for row, pair in zip(rows, self.backend.logits(inputs, self.settings), strict=True):
-                yield row, pair[:, : len(windows[row])]
+            for row, first in zip(rows, self._run([windows[row] for row in rows]), strict=True):
+                yield row, screened(windows[row], first, lambda rest: self._run([rest])[0])
+
+    def _run(self, batch: Sequence[Window]) -> list[Logits]:
+        padded = self.backend.logits(self.windower.pad(batch), self.settings, self.defences.screen)
+        return [own[:, : len(window)] for window, own in zip(batch, padded, strict=True)]
 
     def _prediction(self, example: Example, decoder: Decoder) -> Prediction:
         found = decoder.prediction()

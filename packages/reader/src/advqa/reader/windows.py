@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from advqa.core import Answer, Example
 from advqa.core.errors import require
+from advqa.core.sentences import sentence_starts
 from advqa.reader.settings import ReaderSettings
 from advqa.reader.shortening import shortened
 
@@ -28,6 +29,7 @@ class Window:
         context_start: The position of the first context token.
         offsets: (context tokens, 2) code points in the context, without surrounding blanks. A
             token that is all blank has an empty range.
+        sentences: (context tokens,) the number of each one's sentence in its passage.
         null_index: The position that stands for "no answer here".
         answer: The first and last position of the first gold answer, if all of it is inside.
         passage: The index of the one passage that it holds text of.
@@ -37,12 +39,18 @@ class Window:
     token_type_ids: NDArray[np.int8]
     context_start: int
     offsets: Ints
+    sentences: Ints
     null_index: int
     answer: tuple[int, int] | None
     passage: int = 0
 
     def __len__(self) -> int:
         return len(self.input_ids)
+
+    @property
+    def context(self) -> slice:
+        """The positions of the context tokens."""
+        return slice(self.context_start, self.context_start + len(self.offsets))
 
     @property
     def target(self) -> tuple[int, int]:
@@ -109,7 +117,7 @@ class Windower:
         home = example.passage_at(example.answers[0].start) if example.answers else None
         for text in sorted(set(texts)):
             passage = texts.index(text)
-            ids, offsets = self._context(text)
+            ids, offsets, sentences = self._context(text)
             gold = None
             if home is not None and texts[home] == text:
                 gold = _covering_tokens(example.answers[0], offsets + shifts[home])
@@ -121,7 +129,8 @@ class Windower:
                 answer = None
                 if gold and first <= gold[0] and gold[1] < last:
                     answer = (gold[0] - first + start, gold[1] - first + start)
-                yield Window(tokens, types, start, offsets[first:last], null, answer, passage)
+                places = offsets[first:last], sentences[first:last]
+                yield Window(tokens, types, start, *places, null, answer, passage)
 
     def pad(self, windows: Sequence[Window]) -> dict[str, NDArray[np.int64]]:
         """The model's keyword arguments, each (windows, length), padded on the right."""
@@ -166,7 +175,7 @@ class Windower:
         type_ids = np.repeat(types, [len(part) for part in parts])
         return np.concatenate(parts), type_ids, context_start, null_index
 
-    def _tokenise(self, context: str) -> tuple[Ints, Ints]:
+    def _tokenise(self, context: str) -> tuple[Ints, Ints, Ints]:
         encoding = self._backend.encode(context, add_special_tokens=False)
         offsets = []
         for start, end in encoding.offsets:
@@ -174,7 +183,9 @@ class Windower:
             start = end - len(piece)
             offsets.append((start, start + len(piece.rstrip())))
         ids = np.array(encoding.ids, dtype=np.int32)
-        return ids, np.array(offsets, dtype=np.int32).reshape(-1, 2)
+        places = np.array(offsets, dtype=np.int32).reshape(-1, 2)
+        sentences = np.searchsorted(sentence_starts(context), places[:, 0], "right")
+        return ids, places, sentences.astype(np.int32)
 
 
 def _covering_tokens(answer: Answer, offsets: Ints) -> tuple[int, int] | None:

@@ -21,12 +21,14 @@ class CachedReader(Reader):
     """Answers as `reader` does, whose weights it shares. They must not change afterwards.
 
     Attributes:
-        digest: Identifies the weights.
+        digest: Identifies the weights, with their screen.
     """
 
     def __init__(self, reader: Reader) -> None:
         vars(self).update(vars(reader))
         self.digest = reader_digest(reader)
+        if screen := reader.defences.screen:
+            self.digest = digest(self.digest, screen.weights, screen.bias)
         name = f"v{FORMAT}-{self.digest}-{self.settings.precision}.sqlite"
         self._store = KeyValues(cache_dir("logits") / name, "cache of logits")
 

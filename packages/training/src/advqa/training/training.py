@@ -39,7 +39,7 @@ def train(
     teacher: Reader | None = None,
     data: Identity | None = None,
 ) -> TrainResult:
-    """Train `reader.model` in place. Its weights change, and its calibration is dropped.
+    """Train `reader.model` in place. Its weights change, and it loses its calibration and screen.
 
     Under a launcher, every process makes this call with the same arguments.
 
@@ -77,6 +77,9 @@ def train(
         inputs = {**(data or data_identity(examples)), "the use of a dev set": score is not None}
         identity = fingerprint(reader, settings, seed, teacher, inputs)
         store = Checkpoints(Path(checkpoints).absolute(), identity)
+    if reader.defences.screen:
+        reader.defences = replace(reader.defences, screen=None)
+        _log.warning("training drops the model's screen: `advqa harden` fits a new one")
     plan = make_plan(examples, settings, seed, cache, teacher)
     if not any(item.anchored for item in plan.items):
         settings = replace(settings, anchor=0.0)  # Spares a copy of the model that nothing reads.

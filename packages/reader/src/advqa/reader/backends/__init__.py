@@ -8,6 +8,7 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
+from advqa.reader.screen import Screen
 from advqa.reader.settings import ReaderSettings
 
 Inputs = Mapping[str, NDArray[np.int64]]  # Each (windows, length), padded on the right.
@@ -55,9 +56,10 @@ class Backend(Protocol):
     def plan(self, settings: ReaderSettings) -> Plan:
         """How it reads best."""
 
-    def logits(self, inputs: Inputs, settings: ReaderSettings) -> Logits:
+    def logits(self, inputs: Inputs, settings: ReaderSettings, screen: Screen | None) -> Logits:
         """Start and end logits, (windows, 2, length). Those of padding mean nothing.
 
+        With a screen, a third row has each token's suspicion. An export has its own built in.
         A cross-encoder gives its window's score at every position.
         """
 

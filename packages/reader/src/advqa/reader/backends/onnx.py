@@ -19,6 +19,7 @@ from advqa.core.errors import InputError, require
 from advqa.core.storage import read_stored, write_json
 from advqa.reader.backends import Inputs, Logits, Plan
 from advqa.reader.folders import GRAPH, MANIFEST, WEIGHTS
+from advqa.reader.screen import Screen
 from advqa.reader.settings import ReaderSettings
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -65,12 +66,12 @@ class OnnxBackend:
     def plan(self, settings: ReaderSettings) -> Plan:
         return Plan(tokens=1)
 
-    def logits(self, inputs: Inputs, settings: ReaderSettings) -> Logits:
+    def logits(self, inputs: Inputs, settings: ReaderSettings, screen: Screen | None) -> Logits:
         mask = inputs["attention_mask"]
-        logits = np.zeros((len(mask), 2, mask.shape[1]), dtype=np.float32)
+        logits = np.zeros((len(mask), 3 if screen else 2, mask.shape[1]), dtype=np.float32)
         for row, length in enumerate(mask.sum(1)):
             window = {name: inputs[name][row : row + 1, :length] for name in self._names}
-            logits[row, :, :length] = self._session.run(None, window)[0]
+            logits[row, :, :length] = self._session.run(None, window)[0][: logits.shape[1]]
         return logits
 
     def save(self, folder: Path) -> None:

@@ -17,6 +17,7 @@ from advqa.core.pretrained import loading_failure, safe_weights
 from advqa.reader import families
 from advqa.reader.backends import Inputs, Logits, Plan
 from advqa.reader.hardware import any_length_attention, use_bf16
+from advqa.reader.screen import Screen
 from advqa.reader.settings import ReaderSettings
 
 
@@ -41,7 +42,7 @@ class TorchBackend:
         close = 0.5 if use_bf16(settings.precision, device, config) else 0.0
         return Plan(settings.batch_tokens or 2048, 32 if pads else 0, close)
 
-    def logits(self, inputs: Inputs, settings: ReaderSettings) -> Logits:
+    def logits(self, inputs: Inputs, settings: ReaderSettings, screen: Screen | None) -> Logits:
         model, device = self.model, self.model.device
         bf16 = use_bf16(settings.precision, device, model.config)
         tensors = {name: torch.from_numpy(array).to(device) for name, array in inputs.items()}
@@ -55,7 +56,7 @@ class TorchBackend:
                 any_length_attention(device),
                 torch.autocast(device.type, torch.bfloat16, bf16),
             ):
-                return run(model, tensors).float().cpu().numpy()
+                return run(model, tensors, screen).float().cpu().numpy()
         finally:
             for module in training:
                 module.training = True
@@ -64,13 +65,27 @@ class TorchBackend:
         self.model.save_pretrained(folder)
 
 
-def run(model: Any, inputs: dict[str, torch.Tensor]) -> torch.Tensor:
+def run(model: Any, inputs: dict[str, torch.Tensor], screen: Screen | None) -> torch.Tensor:
     """The logits as `Backend.logits` gives them."""
-    output = model(**inputs)
+    output = model(**inputs, output_hidden_states=bool(screen))
     if "logits" in output:
         scores: torch.Tensor = output.logits[:, :, None]
         return scores.expand(-1, 2, inputs["input_ids"].shape[1])
-    return torch.stack([output.start_logits, output.end_logits], 1)
+    rows = [output.start_logits.float(), output.end_logits.float()]
+    if screen and (vectors := inner_vectors(output)) is not None:
+        rows.append((vectors * vectors.new_tensor(screen.weights)).sum(2) + screen.bias)
+    return torch.stack(rows, 1)
+
+
+def inner_vectors(output: Any) -> torch.Tensor | None:
+    """What a screen reads, (windows, length, features): three layers in the model's upper half.
+
+    None for a family that gives no vector for each token there.
+    """
+    states = output.get("hidden_states") or ()
+    layers = [states[(len(states) - 1) * sixths // 6] for sixths in (3, 4, 5) if states]
+    alike = [layer.float() for layer in layers if layer.shape[:2] == output.start_logits.shape]
+    return torch.cat(alike, 2) if alike else None
 
 
 def load_pretrained(name: str, new_head: bool, ranks: bool = False) -> tuple[Any, Any, bool]:

@@ -78,7 +78,7 @@ def _places(example: Example, parent: Example) -> Places | None:
 def _carry(taught: Distribution, window: Window, edges: Places, alike: bool) -> Floats | None:
     """With one vocabulary, tokens pair off. With two, a token gets all that falls within it."""
     carried = np.zeros((2, len(window)), dtype=np.float32)
-    context = carried[:, window.context_start :][:, : edges.shape[1]]
+    context = carried[:, window.context]
     if alike:
         tokens = same_edges(edges, taught.characters)
         context[:] = np.take_along_axis(taught.probabilities, tokens, 1) * (tokens >= 0)

@@ -97,7 +97,7 @@ class Batcher:
         teachers = np.zeros((len(items), 2, max(lengths)), dtype=np.float32)
         candidates = np.zeros((len(items), max(lengths)), dtype=bool)
         for row, (item, window) in enumerate(zip(items, windows, strict=True)):
-            candidates[row, window.context_start :][: len(window.offsets)] = True
+            candidates[row, window.context] = True
             candidates[row, window.null_index] = True
             if item.teacher is not None:
                 teachers[row, :, : len(window)] = item.teacher
