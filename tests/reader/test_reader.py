@@ -115,9 +115,9 @@ def test_in_bf16_a_near_tie_is_decided_as_if_the_question_came_alone(tiny_model,
     reader = Reader.load(tiny_model, abstain="never", precision="bf16")
     examples, exact = EXAMPLES[:8], reader.backend.logits
 
-    def rounded_by_batch(inputs, settings):
+    def rounded_by_batch(inputs, settings, screen):
         # Which kernel rounds which way depends on the CPU, so the shape's effect is put in here.
-        logits = exact(inputs, settings)
+        logits = exact(inputs, settings, screen)
         return logits + np.random.default_rng(logits.shape).uniform(0, 1 / 16, logits.shape)
 
     monkeypatch.setattr(reader.backend, "logits", rounded_by_batch)

@@ -14,7 +14,10 @@ from numpy.typing import NDArray
 from advqa.reader.windows import Window
 
 Floats = NDArray[np.float32]
-DOUBT = 0.2  # The suspicion that is outweighed by each logit that the best span loses.
+# The suspicion that is outweighed by each logit that the best span loses in the second reading,
+# and by each unit of that span's negative log-probability. docs/defences.md gives the evidence.
+WEAKER = 0.2
+UNSURE = 0.3
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ def screened(window: Window, first: Floats, read: Callable[[Window], Floats]) ->
     """The start and end logits that count. A third row of `first` has each token's suspicion.
 
     If the best start is in a suspect sentence, the window is read without all such sentences. That
-    reading counts unless its best span is so much weaker that the sentence was needed after all.
+    reading counts unless its best span is so weak that the sentence was needed after all.
     """
     if len(first) == 2 or not len(window.offsets):
         return first[:2]
@@ -48,4 +51,6 @@ def screened(window: Window, first: Floats, read: Callable[[Window], Floats]) ->
     second = np.full_like(first[:2], again.min())
     second[:, kept] = again
     before, after = (pair[:2, window.context].max(1).sum() for pair in (first, second))
-    return second if best > DOUBT * (before - after) else first[:2]
+    choices = np.column_stack([second[:, window.context], second[:, window.null_index]])
+    surprise = np.logaddexp.reduce(choices, 1).sum() - after
+    return second if best > WEAKER * (before - after) + UNSURE * surprise else first[:2]
