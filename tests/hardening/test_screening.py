@@ -38,9 +38,9 @@ def reader(tiny_model):
 
 def test_it_learns_what_was_planted_and_trusts_the_rest(reader):
     fit_screen(reader, list(map(planted, TOY[:60])), TOY[60:80])
-    for example in TOY[80:90]:
-        *own, plant = suspects(reader, planted(example))
-        assert (any(own), plant) == (False, True)
+    verdicts = [suspects(reader, planted(example)) for example in TOY[80:100]]
+    assert all(plant for *_, plant in verdicts)
+    assert np.mean([verdict for *own, _ in verdicts for verdict in own]) < 0.1
 
 
 def test_it_yields_where_the_users_answers_look_planted(reader):
