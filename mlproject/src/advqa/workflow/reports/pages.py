@@ -66,7 +66,7 @@ def write_hardening(out: Path, result: HardenResult, subject: str) -> None:
         result=result,
         verdict=verdict,
         champion=verdicts.deciding_scores(result) if result.decision.rival != OWN_BASE else (),
-        trained=verdicts.trained_families(result.search.policy),
+        trained=verdicts.trained_families(result),
         changes={name: _changes(name, result) for name in result.audits},
         fooled=fooled_groups(result.audits[first][HARDENED]),
         scores=scores,

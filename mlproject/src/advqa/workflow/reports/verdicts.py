@@ -6,7 +6,6 @@ from typing import Literal
 
 from advqa.adversaries.attack_sets import family_by_name
 from advqa.adversaries.titles import threat_title
-from advqa.core import Policy
 from advqa.core.attack_set import CLEAN, WORST
 from advqa.evaluation import Audit
 from advqa.evaluation.audits.gate import MIN_PASSAGES
@@ -64,9 +63,9 @@ def deciding_scores(result: HardenResult) -> list[Threat]:
     return [Threat.of(part, its.before[0][part], its.after[0][part], "f1") for part in parts]
 
 
-def trained_families(policy: Policy) -> set[str]:
-    """Those in the policy, also as a part of a combination."""
-    names = (name for name, rate in policy.rates.items() if rate)
+def trained_families(result: HardenResult) -> set[str]:
+    """Those of the policy and of the screen, also as a part of a combination."""
+    names = [*(name for name, rate in result.search.policy.rates.items() if rate), *result.screened]
     return {family_by_name(part) for name in names for part in name.split("+")}
 
 
@@ -121,7 +120,7 @@ def _figures(result: HardenResult) -> list[str]:
 def _practice(result: HardenResult) -> str:
     """Empty where the model was trained on none of the tests' threats."""
     tested = {threat.family for threats in result.threats.values() for threat in threats}
-    both = sorted(tested & trained_families(result.search.policy))
+    both = sorted(tested & trained_families(result))
     titles = ", ".join(f"“{threat_title(family)}”" for family in both)
     return titles and (
         f"The model was trained on {titles} too, with other questions. On attacks that people "

@@ -20,6 +20,7 @@ from advqa.hardening.adapting.material import Material
 from advqa.hardening.pipeline import Pipeline
 from advqa.hardening.recipe import Recipe
 from advqa.hardening.reward import reward_weights, without_twins
+from advqa.hardening.screening import VARIANTS
 from advqa.hardening.searching import factors, search_settings, why_no_search
 from advqa.hardening.settings import HardeningSettings
 from advqa.hardening.splits import DEV, DEV_CLEAN, TARGET_TEST, TRAIN, with_material
@@ -130,6 +131,9 @@ def plan(pipeline: Pipeline, *, search_only: bool, seeds: int = 1) -> Plan:
         if settings.distill:
             unread = [example for example in recipe.examples if example.domain != ADAPTED]
             seconds["train"] += teaching * tokens(unread)
+        if config.mixture.screen:
+            count = min(VARIANTS, len(config.mixture.screen) * len(recipe.examples))
+            seconds["train"] += models * (clean + reading * tokens(mixed) / len(mixed) * count)
         if config.fits_keep:
             seconds["train"] += (1 + models) * answering(DEV_CLEAN)
         seconds["evaluate"] = (1 + models) * sum(map(answering, splits.tests))

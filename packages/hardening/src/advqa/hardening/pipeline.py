@@ -267,6 +267,7 @@ class Pipeline:
             confidence,
             threshold,
             TOLERANCE if tolerance is None else tolerance,
+            self.config.mixture.screen if hardened.defences.screen else (),
             champions,
         )
 

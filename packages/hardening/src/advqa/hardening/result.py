@@ -1,6 +1,6 @@
 """What hardening achieved: the models' audits, their comparisons, and the decision."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -48,6 +48,7 @@ class HardenResult(Result):
         defended: By test set and defence, the audit with that defence and those before it.
         confidence: By test set and model.
         base_threshold: The base model's null threshold, as tuned on dev.
+        screened: The adversaries that the model's screen learned from.
         champions: None where no registry was read.
     """
 
@@ -59,6 +60,7 @@ class HardenResult(Result):
     confidence: Mapping[str, Mapping[str, Confidences]]
     base_threshold: float
     tolerance: float
+    screened: Sequence[str]
     champions: Champions | None = None
 
     @property
