@@ -59,7 +59,9 @@ def write_project(folder, model, **sections):
     # The tiny model knows nothing yet, so there is nothing to hold it to.
     params["train"] |= {"keep": 1, "freeze_layers": 0, "anchor": 0, "whiten": False}
     params["train"] |= {"temperature": 1, "dropout": None}
-    params["mixture"] |= {"sentences": None}
+    params["mixture"] |= {"sentences": None, "screen": []}
+    if not {"adversaries", "default"} & sections.get("mixture", {}).keys():
+        params["mixture"]["default"] = {"add-sent": 0.75, "add-k-sent": 0.4}
     for name, values in sections.items():
         params[name] |= values
     (folder / "params.yaml").write_text(yaml.safe_dump(params))

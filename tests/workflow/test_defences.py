@@ -10,7 +10,7 @@ from safetensors.torch import load_file
 from toy import toy_examples, write_project
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-from advqa.core import write_examples
+from advqa.core import read_examples, write_examples
 from advqa.core.predictions import read_predictions
 from advqa.hardening import reward
 from advqa.reader import Reader
@@ -58,6 +58,17 @@ def test_by_default_all_are_given_trials_have_them_on_and_their_gains_add_up(
     gains = [its["robust_f1"]["value"] for its in test["defences"].values()]
     assert gains[2] != 0  # The ranker is untrained, and so picks wrong passages.
     assert sum(gains) == pytest.approx(test["differences"]["searched - base"]["robust_f1"]["value"])
+
+
+def test_the_model_gets_a_screen_that_a_second_hardening_measures_and_replaces(advqa, project):
+    screened = [*project, "--set", "mixture.screen=[add-sent]", "--set", "defences=[weights]"]
+    advqa(*screened)
+    first = Reader.load("run/model", precision="fp32")
+    advqa(*screened, "--model", "run/model", "--out", "again")
+    assert Reader.load("again/model").defences.screen not in (None, first.defences.screen)
+    rows = read_examples("again/bank/test.jsonl")
+    answered = {p.id: p.text for p in read_predictions(Path("again/baseline/test.json"))}
+    assert answered == {p.id: p.text for p in first.predict(rows)}
 
 
 def test_data_in_another_language_gets_the_weights_alone(advqa, project):

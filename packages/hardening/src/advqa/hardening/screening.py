@@ -19,7 +19,7 @@ from advqa.reader.screen import Screen
 from advqa.reader.windows import Window
 
 log = logging.getLogger(__name__)
-VARIANTS = 600  # To learn from. docs/defences.md gives the evidence for these constants.
+VARIANTS = 600  # To learn from. More gain little.
 PENALTY = 1000.0  # Of the logistic fit: 1 / C.
 SUSPECT = -0.5  # The log-odds from which a sentence is suspect.
 FALSE_ALARMS = 0.05  # The largest share of dev's answering sentences that may be suspect.

@@ -15,7 +15,7 @@ from advqa.reader.windows import Window
 
 Floats = NDArray[np.float32]
 # The suspicion that is outweighed by each logit that the best span loses in the second reading,
-# and by each unit of that span's negative log-probability. docs/defences.md gives the evidence.
+# and by each unit of that span's negative log-probability. See docs/defences.md.
 WEAKER = 0.2
 UNSURE = 0.3
 
