@@ -36,7 +36,7 @@ def seconds(work: Callable[[], object]) -> float:
 
 def build(examples: Sequence[Example], names: Sequence[str]) -> float:
     """One variant of each example by each adversary, with nothing parsed or stored before."""
-    load_parser(AdversarySettings().pipeline).forget()
+    load_parser(AdversarySettings().pipeline).parses.clear()
     with tempfile.TemporaryDirectory() as folder:
         return seconds(lambda: Bank(examples, cache=folder).attack(names))
 

@@ -33,18 +33,14 @@ def shout(example, rng):
 shout.traits = Traits("case", ("question",), rewords=True, needs=())
 
 
-def openings(examples):
-    return tuple(sorted({example.context[:20] for example in examples}))
-
-
-OPENINGS = Tool(lambda kit: kit.pool(openings), pool=openings)
+OPENINGS = Tool(lambda kit: "|".join(sorted({example.context[:20] for example in kit.pool})))
 
 
 def borrow(draft):
-    draft.edits.append(Edit(0, 0, draft.rng.choice(draft.kit[OPENINGS]) + " "))
+    draft.edits.append(Edit(0, 0, draft.rng.choice(draft.kit[OPENINGS].split("|")) + " "))
 
 
-BORROW = Adversary("borrow", "1", Traits("borrow", ("passage",)), borrow, (OPENINGS,))
+BORROW = Adversary("borrow", "1", Traits("borrow", ("passage",)), borrow, pooled=(OPENINGS,))
 KINDS = {
     **{name: name for name in ALL_ADVERSARIES},
     "combination": "add-k-sent+perturb-answer",

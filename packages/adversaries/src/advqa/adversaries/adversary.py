@@ -75,7 +75,8 @@ class Adversary:
         stored: The kinds of outcome that the bank may keep on disk.
         parts: The names that a combination runs, in order. Any other has only its own.
         garbles: It leaves the question unfit to be parsed, so in a combination it runs last.
-        local: A worker cannot find it by its name, so it runs in the calling process.
+        local: It runs in the calling process: a worker could not find it, or lacks the pool.
+        pooled: Tools that give a digest of what it draws from the pool, for the bank's key.
     """
 
     name: str
@@ -88,6 +89,7 @@ class Adversary:
     parts: tuple[str, ...] = ()
     garbles: bool = False
     local: bool = False
+    pooled: tuple[Tool[str], ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "parts", self.parts or (self.name,))
@@ -172,4 +174,5 @@ def combine(first: Adversary, second: Adversary) -> Adversary:
         first.parts + second.parts,
         first.garbles or second.garbles,
         first.local or second.local,
+        first.pooled + second.pooled,
     )

@@ -15,7 +15,8 @@ from advqa.adversaries.catalogue import (
     check_adversaries,
     find_adversary,
 )
-from advqa.adversaries.language.english import is_english
+from advqa.adversaries.families import BUILT_IN
+from advqa.adversaries.language.english import mostly_english
 from advqa.adversaries.policies import named_policy, policy_names
 from advqa.adversaries.settings import AdversarySettings
 from advqa.adversaries.variant_files import file_attacks
@@ -74,23 +75,17 @@ def applicable(
 
     Those that take the answer away are left out unless the model `abstains`.
     """
-    named = [choice for choice in choices if not is_variant_file(choice)]
     if not choices:
-        unusable = english_only(examples)
-        named = [name for name in ALL_ADVERSARIES if name not in unusable]
-    found = [choice for choice in named if abstains or not changes_label(choice)]
-    for choice in (choice for choice in named if choices and choice not in found):
-        name = find_adversary(choice).name
+        english = mostly_english(examples)
+        known = [a for a in BUILT_IN if english or "english" not in a.traits.needs]
+        if unused := [a.name for a in BUILT_IN if a not in known]:
+            log.warning("the data is not in English, which leaves out %s", ", ".join(unused))
+        return [a.name for a in known if abstains or not a.traits.changes_label]
+    left_out = [c for c in choices if not (abstains or is_variant_file(c)) and changes_label(c)]
+    for name in (find_adversary(choice).name for choice in left_out):
         log.warning("%s is left out: it needs a model and data that can abstain", name)
-    require(found or len(named) < len(choices), "no adversary is left to use")
-    return found
-
-
-def english_only(examples: Sequence[Example]) -> list[str]:
-    """The built-ins that cannot attack these examples, as most are in another language."""
-    if 2 * sum(map(is_english, examples)) >= len(examples):
-        return []
-    return [name for name in ALL_ADVERSARIES if "english" in find_adversary(name).traits.needs]
+    require(len(left_out) < len(choices), "no adversary is left to use")
+    return [c for c in choices if c not in left_out and not is_variant_file(c)]
 
 
 class Attacker:
@@ -149,13 +144,11 @@ class Attacker:
             )
             return with_families(AttackSet(list(examples)))
         choices = applicable(self._choices, abstains, examples)
-        if not self._choices and (unused := english_only(examples)):
-            log.warning("the data is not in English, which leaves out %s", ", ".join(unused))
         parts = [self._built(choices, abstains, answers, victim), *self._given]
         families = {a.name: a.traits.family for a in check_adversaries(choices)}
         families |= {path.name: path.name for path in self.files}
         variants = [variant for part in parts for variant in part.examples]
-        skipped = {name: counts for part in parts for name, counts in skip_counts(part).items()}
+        skipped = {name: counts for part in parts for name, counts in _by_count(part).items()}
         signatures = [attack_signature(choices, self._settings)] if choices else []
         signatures += [
             f"{path.name}:{data_digest(given.examples)[:8]}"
@@ -180,7 +173,10 @@ class Attacker:
             made = bank.attack(choices, worst_of=self._variants, victim=victim)
         else:
             made = bank.attack(choices, self._variants)
-        rows = [_unlabelled(e) if e.parent_id in bare else e for e in made.examples]
+        rows = [
+            replace(e, answers=(), accepted=(), labelled=False) if e.parent_id in bare else e
+            for e in made.examples
+        ]
         return Attacks(rows, made.skipped)
 
 
@@ -196,22 +192,17 @@ def _as_answered(example: Example, answer: Prediction | None) -> Example:
     return replace(example, answers=spans, accepted=(answer.text,), labelled=True)
 
 
-def _unlabelled(example: Example) -> Example:
-    return replace(example, answers=(), accepted=(), labelled=False)
-
-
 def augmented(
     examples: Sequence[Example], policy: Policy, settings: AdversarySettings, seed: int
 ) -> AttackSet:
     """The examples, and the variants that the policy adds to the originals among them."""
     attacks = Bank(originals(examples), settings, seed=seed).draw(policy)
-    skipped = skip_counts(attacks)
-    report_skipped(skipped)
+    report_skipped(skipped := _by_count(attacks))
     signature = attack_signature(policy.rates, settings)
     return AttackSet(interleaved(examples, attacks.examples), signature, skipped)
 
 
-def skip_counts(attacks: Attacks) -> dict[str, dict[str, int]]:
+def _by_count(attacks: Attacks) -> dict[str, dict[str, int]]:
     return {name: dict(reasons.most_common()) for name, reasons in attacks.skipped.items()}
 
 

@@ -8,41 +8,26 @@ from advqa.adversaries.settings import AdversarySettings
 from advqa.core import Example
 
 T = TypeVar("T")
-Gather = Callable[[Sequence[Example]], tuple[str, ...]]
-"""Texts drawn from the data's other examples, whatever their order."""
 
 
 @dataclass(frozen=True, slots=True)
 class Tool(Generic[T]):
-    """Something costly that adversaries use, with all that it brings to the bank's key.
-
-    Attributes:
-        load: Makes it, once in each process.
-        settings: The names of those that can change what it gives.
-        pool: What it draws from the data's other examples.
-    """
+    """Something costly, which `load` makes once in each process from the named `settings`."""
 
     load: Callable[["Kit"], T]
     settings: tuple[str, ...] = ()
-    pool: Gather | None = None
 
 
 @dataclass(slots=True)
 class Kit:
-    """`kit[tool]` is the loaded tool. A worker is given the `pools` in place of the `examples`."""
+    """`kit[tool]` is the loaded tool. `pool` holds the data's examples, except in a worker."""
 
     settings: AdversarySettings
     seed: int
-    examples: Sequence[Example] = ()
-    pools: dict[Gather, tuple[str, ...]] = field(default_factory=dict)
+    pool: Sequence[Example] = ()
     _loaded: dict[Tool[Any], Any] = field(default_factory=dict)
 
     def __getitem__(self, tool: Tool[T]) -> T:
         if tool not in self._loaded:
             self._loaded[tool] = tool.load(self)
         return cast("T", self._loaded[tool])
-
-    def pool(self, gather: Gather) -> tuple[str, ...]:
-        if gather not in self.pools:
-            self.pools[gather] = gather(self.examples)
-        return self.pools[gather]

@@ -12,11 +12,11 @@ from advqa.adversaries.bank.store import decode, key_maker, open_store
 from advqa.adversaries.bank.worst import Victim, worst_first
 from advqa.adversaries.catalogue import Choice, check_adversaries
 from advqa.adversaries.kit import Kit
-from advqa.adversaries.language.english import require_english
+from advqa.adversaries.language.english import is_english, mostly_english
 from advqa.adversaries.settings import AdversarySettings
 from advqa.core import Example, Policy
 from advqa.core.edits import as_variant
-from advqa.core.errors import require
+from advqa.core.errors import InputError, require
 from advqa.core.progress import progress
 from advqa.core.storage import cache_dir
 
@@ -55,6 +55,7 @@ class Bank:
         cache: str | Path | None = None,
     ) -> None:
         self._examples = list(examples)
+        self._english = mostly_english(self._examples)
         pool = self._examples if pool is None else list(pool)
         self._kit = Kit(settings or AdversarySettings(), seed, pool)
         self._store = open_store(Path(cache) if cache else cache_dir("bank"))
@@ -113,8 +114,12 @@ class Bank:
 
     def _outcomes(self, adversaries: list[Adversary], items: list[Item]) -> list[Outcome]:
         """Read from the store, or else built and stored."""
-        if any("english" in adversary.traits.needs for adversary in adversaries):
-            require_english(self._examples)
+        if any("english" in a.traits.needs for a in adversaries) and not self._english:
+            first = next(example.id for example in self._examples if not is_english(example))
+            raise InputError(
+                f"the adversaries write English only, and most questions are in another language "
+                f"(first: {first!r}): attack English data, and reach others through Translate-Test"
+            )
         makers = {a.name: key_maker(a, self._kit) for a in adversaries}
         keys = [makers[name](self._examples[place], number) for place, name, number in items]
         values = self._store.get(keys)

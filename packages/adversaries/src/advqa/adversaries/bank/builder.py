@@ -37,12 +37,11 @@ def build(jobs: Sequence[Job], adversaries: Sequence[Adversary], kit: Kit) -> It
         return
     adversaries = [adversary for adversary in adversaries if adversary.name not in local]
     prefetch(kit.settings, adversaries)
-    pools = {t.pool: kit.pool(t.pool) for a in adversaries for t in a.tools if t.pool}
     executor = ProcessPoolExecutor(
         min(kit.settings.workers, len(chunks)),
         multiprocessing.get_context("spawn"),  # A fork can hang once torch has threads.
         _start_worker,
-        ([a.name for a in adversaries], Kit(kit.settings, kit.seed, pools=pools)),
+        ([a.name for a in adversaries], Kit(kit.settings, kit.seed)),
     )
     try:
         yield from executor.map(_build_in_worker, chunks)

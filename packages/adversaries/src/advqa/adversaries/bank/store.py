@@ -24,8 +24,7 @@ def open_store(folder: Path) -> KeyValues:
 
 def key_maker(adversary: Adversary, kit: Kit) -> Callable[[Example, int], str]:
     """Gives the key of an example's variant with a given number."""
-    pools = [kit.pool(tool.pool) for tool in adversary.tools if tool.pool]
-    recipe = signature([adversary], kit.settings), kit.seed, digest(*pools) if pools else None
+    recipe = signature([adversary], kit.settings), kit.seed, [kit[t] for t in adversary.pooled]
 
     def key(example: Example, number: int) -> str:
         edited = [astuple(span) for span in example.inserted + example.changed]

@@ -105,10 +105,9 @@ class Mirror:
             elif is_numeral(token):
                 texts |= new.number(token, shift)
         # A short name after a number is its unit.
-        free = [t for t in span if t.i not in texts and not (t.i - 1 in texts and len(t) < 4)]
-        for name in proper_names(
-            span.doc, (t.i for t in free if not t.is_currency), new.around.near
-        ):
+        units = {t.i for t in span if t.is_currency or (t.i - 1 in texts and len(t) < 4)}
+        free = {token.i for token in span} - units - texts.keys()
+        for name in proper_names(span.doc, free, new.around.near):
             texts |= new.name(name).texts
             new.written += f" {' '.join(texts.values()).lower()}"
         content = [t for t in span if t.pos_ in ("NOUN", "ADJ", "VERB") and not t.is_stop]
@@ -166,10 +165,8 @@ class Mirror:
             yield Change(texts, weight, 0.05 * len(self._path(name.root)))
         for token in (doc[at] for at in outside if not any(doc[at] in name for name in names)):
             path, weight = self._path(token), self._weight(token)
-            apart = len(path) > MAX_STEPS or any(
-                t.dep_ == "conj" and t.tag_[0] == "V" for t in path
-            )
-            if weight and is_free(token) and not apart:
+            other_clause = any(t.dep_ == "conj" and t.tag_[0] == "V" for t in path)
+            if weight and is_free(token) and len(path) <= MAX_STEPS and not other_clause:
                 # Another date for a named event, or a word on a name, only contradicts the passage.
                 doubtful = token.like_num or token.head.pos_ == "PROPN"
                 yield from new.word(token, min(weight, HALF) if doubtful else weight)

@@ -1,7 +1,7 @@
 """`add-passages`: what a retriever finds beside the right passage, or in its place."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -12,6 +12,7 @@ from advqa.adversaries.skip import Skip
 from advqa.core import Edit, Example, apply_edits
 from advqa.core.example import SEPARATOR, join_passages
 from advqa.core.limits import MAX_CONTEXT_CHARS, MAX_PASSAGES
+from advqa.core.seeding import digest
 
 if TYPE_CHECKING:
     from advqa.core.retrieval import Retriever
@@ -62,23 +63,20 @@ def _folded(text: str) -> str:
     return " ".join(text.casefold().split())
 
 
-def _passages(examples: Sequence[Example]) -> tuple[str, ...]:
+def _passages(kit: Kit) -> list[str]:
     """Those of variants are near copies, and are left out."""
-    found = {text for e in examples if e.parent_id is None for text in e.passage_texts}
-    return tuple(sorted(text for text in found if text.strip()))
-
-
-def _abstentions(examples: Sequence[Example]) -> tuple[str, ...]:
-    return tuple({example.label for example in examples} & {"unanswerable"})
+    found = {text for e in kit.pool if e.parent_id is None for text in e.passage_texts}
+    return sorted(text for text in found if text.strip())
 
 
 def _retriever(kit: Kit) -> "Retriever":
-    from advqa.core.retrieval import Retriever
+    from advqa.core.retrieval import Retriever  # Imports numpy.
 
-    return Retriever(kit.pool(_passages))
+    return Retriever(_passages(kit))
 
 
-RETRIEVER = Tool(_retriever, pool=_passages)
-ABSTAINS = Tool(lambda kit: bool(kit.pool(_abstentions)), pool=_abstentions)
+RETRIEVER = Tool(_retriever)
+ABSTAINS = Tool(lambda kit: any(example.label == "unanswerable" for example in kit.pool))
+POOL = Tool(lambda kit: digest(_passages(kit), kit[ABSTAINS]))
 TRAITS = Traits("retrieval", ("passage",), needs=("label",))
-ADVERSARY = Adversary("add-passages", "1", TRAITS, write, (RETRIEVER, ABSTAINS))
+ADVERSARY = Adversary("add-passages", "1", TRAITS, write, local=True, pooled=(POOL,))

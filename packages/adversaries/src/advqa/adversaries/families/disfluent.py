@@ -3,7 +3,6 @@
 import random
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from advqa.adversaries.adversary import Adversary, Draft, Traits
 from advqa.adversaries.language.grammar import AUXILIARIES, PREPOSITIONS, capitalise
@@ -24,12 +23,8 @@ _WEIGHTS = {"asked": 6, "name": 3, "number": 3, "opposite": 2, "noun": 1}
 _LEAD_INS = ("tell me", "I want to know", "my question is", "I need to know")
 _KINDS = ("year", "country", "city", "company", "group", "person", "percentage", "month")
 _ADVERBS = ("when", "where", "why")
-
-
-@dataclass(frozen=True, slots=True)
-class MixUp:
-    slot: Slot
-    wrong: str
+MixUp = tuple[Slot, str]
+"""Words of the question, and what is said in their place at first."""
 
 
 def write(draft: Draft) -> None:
@@ -46,7 +41,7 @@ def write(draft: Draft) -> None:
     taken = {w.key[:5] for w in (*wording.words, *split(" ".join(draft.example.gold_texts)))}
     mix_ups = list(_mix_ups(wording, near, taken, rng))
     if mix_ups and rng.random() >= RESTARTED:
-        mix_up = rng.choices(mix_ups, [_WEIGHTS[m.slot.kind] for m in mix_ups])[0]
+        mix_up = rng.choices(mix_ups, [_WEIGHTS[slot.kind] for slot, _ in mix_ups])[0]
         draft.example = wording.variant(_corrected(wording, mix_up, cue, rng))
         return
     first = wording.words[0]
@@ -74,22 +69,22 @@ def _mix_ups(wording: Wording, near: str, taken: set[str], rng: random.Random) -
     for slot in slots(wording.words, wording.language):
         kin = [other for other in others if other.kind == slot.kind]
         if alike := [other for other in kin if other.shape == slot.shape]:
-            yield MixUp(slot, rng.choice(alike).text)
+            yield slot, rng.choice(alike).text
         elif slot.kind == "number":
             if (wrong := another(slot.text, rng))[:5] not in taken:
-                yield MixUp(slot, wrong)
+                yield slot, wrong
         elif kin:
-            yield MixUp(slot, rng.choice(kin).text)
+            yield slot, rng.choice(kin).text
     for at, word in enumerate(wording.words if wording.language.code == "en" else ()):
         before = wording.words[at - 1].key if at else ""
         if before in ("what", "which", "many") and _is_kind(wording, at):
             nouns = [other.text for other in others if other.kind == "noun"]
             nouns = counted(near, wording.language) if before == "many" else [*nouns[:4], *_KINDS]
             if nouns := [noun for noun in nouns if noun[:5] not in taken]:
-                yield MixUp(Slot(at, at + 1, word.text, "asked", None), rng.choice(nouns))
+                yield Slot(at, at + 1, word.text, "asked", None), rng.choice(nouns)
         fresh = [other for other in opposites(word.text) if other[:5] not in taken]
         if fresh and at and before not in ("how", "a", "an"):
-            yield MixUp(Slot(at, at + 1, word.text, "opposite", None), rng.choice(fresh))
+            yield Slot(at, at + 1, word.text, "opposite", None), rng.choice(fresh)
 
 
 def _is_kind(wording: Wording, at: int) -> bool:
@@ -118,7 +113,7 @@ def _false_start(wording: Wording, near: str, taken: set[str], rng: random.Rando
 
 
 def _corrected(wording: Wording, mix_up: MixUp, cue: str, rng: random.Random) -> str:
-    words, slot, wrong = wording.words, mix_up.slot, mix_up.wrong
+    words, (slot, wrong) = wording.words, mix_up
     head = "".join(map(str, words[: slot.start])) + words[slot.start].before
     last = words[slot.end - 1]
     tail = (last.after + last.space + join(words[slot.end :])).rstrip()

@@ -6,7 +6,6 @@ from functools import lru_cache
 
 from advqa.adversaries.language.tables import word_class
 from advqa.core import Example
-from advqa.core.errors import InputError
 
 _SAMPLE = 600
 
@@ -18,15 +17,8 @@ def is_english(example: Example) -> bool:
     return not _foreign(example.question) and not _foreign(example.context[:_SAMPLE])
 
 
-def require_english(examples: Sequence[Example]) -> None:
-    """Refuse data that is mostly in another language."""
-    foreign = [example for example in examples if not is_english(example)]
-    if 2 * len(foreign) > len(examples):
-        raise InputError(
-            f"the adversaries write English only, and {len(foreign):,} of {len(examples):,} "
-            f"questions are in another language (first: {foreign[0].id!r}): attack English data, "
-            "and reach other languages through Translate-Test"
-        )
+def mostly_english(examples: Sequence[Example]) -> bool:
+    return 2 * sum(map(is_english, examples)) >= len(examples)
 
 
 @lru_cache(maxsize=64)  # Each adversary asks in turn.

@@ -25,22 +25,19 @@ class Parser:
             f"the pipeline {pipeline} must be English, with a tagger, a parser and an entity "
             "recogniser: use en_core_web_md",
         )
-        self._docs: dict[str, Doc] = {}
+        self.parses: dict[str, Doc] = {}
 
     def prepare(self, texts: Iterable[str]) -> None:
         """Parse in one batch what will be asked for."""
-        if len(self._docs) > MAX_KEPT:
-            self.forget()
-        new = [text for text in dict.fromkeys(texts) if text not in self._docs]
-        self._docs.update(zip(new, self.nlp.pipe(new), strict=True))
-
-    def forget(self) -> None:
-        self._docs.clear()
+        if len(self.parses) > MAX_KEPT:
+            self.parses.clear()
+        new = [text for text in dict.fromkeys(texts) if text not in self.parses]
+        self.parses.update(zip(new, self.nlp.pipe(new), strict=True))
 
     def __call__(self, text: str) -> Doc:
-        if text not in self._docs:
-            self._docs[text] = self.nlp(text)
-        return self._docs[text]
+        if text not in self.parses:
+            self.parses[text] = self.nlp(text)
+        return self.parses[text]
 
 
 load_parser = cache(Parser)
