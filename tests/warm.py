@@ -3,12 +3,17 @@
 `python warm.py FOLDER` serves, and writes the `advqa` program into FOLDER when it is ready.
 """
 
+import gc
 import json
 import os
 import socket
 import sys
 import traceback
 from pathlib import Path
+
+from advqa.adversaries import Bank
+from advqa.core import bundled_sample
+from advqa.workflow.cli import main
 
 CLIENT = """#!{python} -IS
 import json, os, socket, sys
@@ -22,18 +27,19 @@ SLOW = (
     "advqa.workflow.hardening.stages",
     "advqa.workflow.jobs.fitting",
     "advqa.search.methods.bayes",
+    "deepspeed",
+    "matplotlib.figure",
     "mlflow.pyfunc",
     "mlflow.store.tracking.sqlalchemy_store",
-    "spacy",
+    "scipy.stats",
+    "torch._dynamo",
     "transformers.models.bert.modeling_bert",
     "transformers.models.gpt2.modeling_gpt2",
-    "transformers.models.auto.tokenization_auto",
+    "transformers.models.m2m_100.modeling_m2m_100",
 )
 
 
 def answer(link):
-    from advqa.workflow.cli import main
-
     request, streams, *_ = socket.recv_fds(link, 2**20, 2)
     arguments, folder, variables = json.loads(request)
     for number, stream in enumerate(streams, 1):
@@ -48,6 +54,8 @@ def answer(link):
 def serve(folder):
     for module in SLOW:
         __import__(module)
+    Bank(bundled_sample()[:2]).attack(["add-sent"])  # Loads spaCy's pipeline and the tables.
+    gc.freeze()
     address = str(folder / "socket")
     listener = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
     listener.bind(address)

@@ -93,6 +93,17 @@ def test_a_step_runs_from_a_git_url_and_writes_where_it_was_called(server, proje
     assert summary["sets"]["train"]["questions"] == 60
 
 
+def test_a_stage_takes_the_options_of_harden_and_first_runs_what_it_needs(project):
+    options = ["-P", "method=rl", "-P", "objective=alum", "-P", "set=train.steps=2 rivals=false"]
+    store = f"sqlite:///{project}/mlflow.db"
+    run(*WHOLE_JOB, "-e", "train", *options, cwd=project, MLFLOW_TRACKING_URI=store)
+    assert (
+        "controller" in json.loads((project / "results/search/result.json").read_text())["verdict"]
+    )
+    trained = json.loads((project / "results/training/result.json").read_text())["models"]
+    assert "alum_loss" in trained["searched"]["history"][0]
+
+
 def test_an_export_is_registered_on_a_second_server_and_served_without_torch(
     server, tiny_model, tmp_path
 ):

@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+import yaml
 from dvc.repo import Repo
 from evaluation.translation.toy_translators import PAIRS, train_transformers
 from mlflow import MlflowClient
@@ -30,8 +31,10 @@ TABLES |= {"attacks-on-squad", "attacks-on-newsqa"}
 def copy_pipeline(folder, size):
     for name in ("dvc.yaml", "score.sh", "tables.py"):
         shutil.copy(ROOT / "paper" / name, folder)
-    params = (ROOT / "paper/params.yaml").read_text()
-    (folder / "params.yaml").write_text(params.replace("size: *miniature", f"size: *{size}"))
+    params = yaml.safe_load((ROOT / "paper/params.yaml").read_text())
+    # DVC parses the file several times for each stage, so it gets no more than it needs.
+    needed = {"adversaries": params["adversaries"], "size": params[size]}
+    (folder / "params.yaml").write_text(json.dumps(needed))
     return Repo.init(str(folder), no_scm=True)
 
 
