@@ -93,7 +93,7 @@ def _csv(figures: list[dict[str, Any]]) -> str:
 def _typeset(table: Table, style: str) -> str:
     from tabulate import tabulate
 
-    from advqa.workflow.registry.card import as_text
+    from advqa.workflow.reports.markdown import as_text
 
     # Tabulate escapes LaTeX itself, and nothing in Markdown.
     escape, form = (as_text, "github") if style == "markdown" else (one_line, "latex_booktabs")

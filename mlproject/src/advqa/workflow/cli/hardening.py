@@ -142,16 +142,16 @@ def train_(
 
     if not seeds:
         result = one(config, out)
-        lines: list[Shown] = [*pairs({**result, **result.scores, "inputs": None})]
+        figures = pairs({**result, **result.scores, "inputs": None})
         if is_main_process():
-            emit(as_json, result, *lines, f"Model: {out}")
+            emit(as_json, result, *figures, f"Model: {out}")
         return
     if not config.data.test:
         log.warning("without --test, the seeds get no scores that `advqa compare` can read")
     results = run_seeds(config, out, seeds, one)
     if is_main_process():
         tables = [standings([out])] if config.data.test else []
-        lines = [line for table in tables for line in (standings_table(table), *table.notes)]
+        lines: list[Shown] = [standings_table(tables[0]), *tables[0].notes] if tables else []
         emit(as_json, {"seeds": results, "comparisons": tables}, *lines, f"Models: {out}")
 
 

@@ -1,7 +1,7 @@
 """`train`: one model from data files, an objective and a policy."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from copy import deepcopy
 from dataclasses import asdict, dataclass, field, fields, replace
@@ -93,7 +93,8 @@ def train(
             question, from the adversaries of `config.mixture` in equal shares.
     """
     config, out, own = described(config, reader), Path(out), config.data
-    limit, read = limit or own.train_limit, partial(read_sources, seed=config.seed, **own.reading)
+    read: Callable[..., list[Source]] = partial(read_sources, seed=config.seed, **own.reading)
+    limit = limit or own.train_limit
     sources = read(own.train if data is None else data, limit=limit)
     dev_sources = read(own.dev if dev is None else dev, limit=own.dev_limit)
     tests = read(test or (), limit=own.test_limit)
