@@ -110,7 +110,7 @@ def test_the_first_screen_has_the_recommendation_and_every_test_set(config, open
     assert all("n test-mills" in text(page, part) for part in (".lead", "#confidence"))
     assert page.locator(".threats").count() == 2
     assert page.locator(".threats").last.bounding_box()["y"] < 700
-    assert text(page, ".threats").count("add-sent · also trained on") == 2
+    assert text(page, ".threats").count("add-sent · trained on") == 2
     assert all(line in text(page, "aside") for line in [metrics["verdict"], *metrics["notes"]])
     assert all(page.locator(f"#repaired .{mark}").count() for mark in ("edit", "gold", "wrong"))
     assert "Chose the searched policy" in text(page, "#search")
@@ -158,6 +158,20 @@ def test_a_second_version_is_judged_against_the_champion_as_promote_does(config,
     assert text(page, ".verdict li").strip(".").lower() in decision.reason.lower()
 
 
+def test_the_links_open_on_the_runs_and_on_the_card(config, port, browser):
+    lines = newest_pages(connect(), LOOPBACK, port, models=True)
+    links, page = dict(line.split(": ") for line in lines), browser.new_page()
+    page.set_default_timeout(120_000)
+    page.goto(links["Runs"])
+    page.get_by_text("harden-run").first.wait_for()
+    page.goto(links["Last run"])
+    page.get_by_text("advqa promote would").first.wait_for()
+    page.goto(links["Last model"])
+    page.get_by_text("hardened - base").first.wait_for(state="attached")
+    assert "used for training: 60 questions" in page.locator("body").text_content()
+    page.close()
+
+
 def test_a_command_prints_links_to_the_remote_server_without_its_password(config, port, browser):
     uri, model = f"http://ann:s3cret@{LOOPBACK}:{port}", ["--model", "run/model", "--name", "other"]
     done = run("advqa", "register", *model, cwd=".", MLFLOW_TRACKING_URI=uri)
@@ -194,20 +208,6 @@ def test_an_audit_of_a_few_passages_claims_nothing(opened, tmp_path, passages):
     assert "too few questions" in text(page, "h1").lower()
     assert page.locator(".pill.good, .pill.bad").count() == 0
     assert not re.search(r"\b(nan|inf|None)\b", text(page, "body"))
-
-
-def test_the_links_open_on_the_runs_and_on_the_card(config, port, browser):
-    lines = newest_pages(connect(), LOOPBACK, port, models=True)
-    links, page = dict(line.split(": ") for line in lines), browser.new_page()
-    page.set_default_timeout(120_000)
-    page.goto(links["Runs"])
-    page.get_by_text("harden-run").first.wait_for()
-    page.goto(links["Last run"])
-    page.get_by_text("advqa promote would").first.wait_for()
-    page.goto(links["Last model"])
-    page.get_by_text("hardened - base").first.wait_for(state="attached")
-    assert "used for training: 60 questions" in page.locator("body").text_content()
-    page.close()
 
 
 def test_a_failed_gate_and_a_sweep_are_shown_and_users_text_stays_text(opened, tmp_path):

@@ -183,7 +183,7 @@ def test_the_verdict_and_the_recommendation_have_one_tolerance(result):
         judged = replace(result, audits=audits, tolerance=tolerance)
         assert judged.decision.passed == shipped == ("but lost over" not in judged.verdict)
     lead = harden_verdict(judged).lead
-    assert re.search(r"may lose 10 F1, and 40 cannot rule out a loss of 1\d\.\d", lead[1])
+    assert re.search(r"a loss of 10, and 40 questions cannot rule out one of 1\d\.\d", lead[1])
 
 
 def test_the_lead_says_where_the_test_is_model_labelled_or_only_a_sample(result):

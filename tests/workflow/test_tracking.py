@@ -117,7 +117,7 @@ def test_trials_have_their_slack_and_the_chosen_one_is_marked_anew_when_it_chang
         "trial-001 (chosen)",
     ]
     assert [r.data.tags["advqa.chosen"] for r in (first, second)] == ["false", "true"]
-    assert (next(iter(second.data.metrics)), second.data.tags["mlflow.note.content"]) == (
+    assert (next(iter(second.data.metrics)), second.data.tags["advqa.search"]) == (
         "reward",
         "It led.",
     )

@@ -92,10 +92,8 @@ def audit(
         require(adversaries is None, "a baseline is replayed whole: --adversary needs --data")
         data = Path(str(gate.baseline), ATTACKS)
     elif data is None:
-        ours = (
-            not (out / METRICS).is_file()
-            or read_stored(out / METRICS, FORMAT).get("data") == SAMPLE
-        )
+        earlier = read_stored(out / METRICS, FORMAT) if (out / METRICS).is_file() else None
+        ours = earlier is None or earlier.get("data") == SAMPLE
         require(ours, f"{out} holds results on other data: give --data, or another --out")
         data, limit = SAMPLE, limit or SAMPLE_QUESTIONS
         names = config.attack.adversaries or SAMPLE_ADVERSARIES
@@ -136,11 +134,10 @@ def audit(
         attacks = _on_questions_only(attacks) if reads is False else attacks
         with tracked(config, "audit", out) as tracker:
             run.announce("Answering the attacked questions", 2, 3)
-            found = {
-                p.id: p for p in clean + predict(attacks.variants if clean else attacks.examples)
-            }
+            answers = clean + predict(attacks.variants if clean else attacks.examples)
+            found = {prediction.id: prediction for prediction in answers}
             calls = [(example, found[example.id]) for example in attacks.examples]
-            done = Audit.of(attacks, (prediction for _, prediction in calls), judging)
+            done = Audit.of(attacks, (found[e.id] for e in attacks.examples), judging)
             require(
                 originals(done.scorable),
                 "the call failed for every clean question: check the system",
@@ -148,8 +145,8 @@ def audit(
             swept = _sweep(predict, done, config, calls) if sweep and reads is not False else None
             if bare and labelled:
                 calls += zip(bare, predict(bare), strict=True)
-            answers = {example.id: prediction for example, prediction in calls}
-            unlabelled = Audit.of(AttackSet(bare), (answers[e.id] for e in bare))
+            found |= {example.id: prediction for example, prediction in calls}
+            unlabelled = Audit.of(AttackSet(bare), (found[e.id] for e in bare))
             counted = Calls.of(calls, asked.kept) if asked else None
             compared = compare_audits(baseline, done) if baseline else None
             available = max(
@@ -239,11 +236,8 @@ def _sweep(predict: Answerer, done: Audit, config: Config, calls: Asked) -> dict
     questions, audits = originals(done.examples), {}
     clean = [done.predictions[e.id] for e in questions if e.id in done.predictions]
     for label, (name, settings) in trials.items():
-        attacks = (
-            replace(config, adversaries=settings)
-            .attacker(questions, choices=[name])
-            .attack(abstains=False)
-        )
+        attacker = replace(config, adversaries=settings).attacker(questions, choices=[name])
+        attacks = attacker.attack(abstains=False)
         predictions = predict(attacks.variants)
         calls += zip(attacks.variants, predictions, strict=True)
         audits[label] = Audit.of(attacks, clean + predictions, done.judge)

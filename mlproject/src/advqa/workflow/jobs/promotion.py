@@ -88,14 +88,10 @@ def promote(
         candidate, *line = (Version.of(client, name, number) for number in [version, *numbers])
         require(candidate.base.model, f"advqa did not register version {version}")
         seen = {v.number: seen_by(client, v.run_id) for v in [candidate, *line[:1]] if data}
-    earlier = list(predecessors(line).items())
-    models = dict(
-        [(version, candidate.model), *earlier[:1], (OWN_BASE, candidate.base), *earlier[1:]]
-    )
-    scores, caveats = (
-        {title: its.scores for title, its in models.items()},
-        candidate.evidence.caveats,
-    )
+    rivals = list(predecessors(line).items())
+    rivals.insert(1, (OWN_BASE, candidate.base))  # After the champion, if there is one.
+    models, caveats = {version: candidate.model, **dict(rivals)}, candidate.evidence.caveats
+    scores = {title: its.scores for title, its in models.items()}
     if data:
         files = [data] if isinstance(data, str) else data
         sets = {file: _unseen(config, file, seen, limit) for file in files}

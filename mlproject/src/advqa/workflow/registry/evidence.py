@@ -3,7 +3,7 @@
 import logging
 import tempfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +18,7 @@ from advqa.evaluation.scores import Scorecard
 from advqa.hardening.result import Champions
 from advqa.workflow.config.schema import TrackingSettings
 from advqa.workflow.registry.champion import champions
-from advqa.workflow.tracking.store import connect, find_model, reaching_mlflow
+from advqa.workflow.tracking.store import existing_store, find_model
 from advqa.workflow.tracking.tracker import Tracker
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 FORMAT = 1
 SCORES, SEEN = "test-scores.json", "seen.json"
-ROLES, PARTS = ("base", "model"), (CLEAN, WORST)
+PARTS = (CLEAN, WORST)
 
 
 @dataclass(frozen=True)
@@ -40,40 +40,36 @@ class Evidence:
         tolerance: The clean F1 that the run was allowed to lose.
     """
 
-    model: Mapping[str, Scorecard] = field(default_factory=dict)
-    base: Mapping[str, Scorecard] = field(default_factory=dict)
+    model: Mapping[str, Scorecard]
+    base: Mapping[str, Scorecard]
     base_threshold: float | None = None
     caveats: Sequence[str] = ()
     tolerance: float = TOLERANCE
 
     def store(self, tracker: Tracker) -> None:
+        def rows(card: Scorecard) -> list[dict[str, Any]]:
+            return [card[part].anonymous().to_dict() for part in PARTS]
+
+        sets = self.model.items()
         first, *others = (
-            {"name": name}
-            | {
-                role: [getattr(self, role)[name][part].anonymous().to_dict() for part in PARTS]
-                for role in ROLES
-            }
-            for name in self.model
+            {"name": n, "model": rows(its), "base": rows(self.base[n])} for n, its in sets
         )
-        about = {key: value for key, value in vars(self).items() if key not in ROLES}
-        _log(tracker, SCORES, first | {"others": others} | about)
+        _log(tracker, SCORES, vars(self) | first | {"others": others})
 
     @classmethod
     def of(cls, client: "MlflowClient", run_id: str) -> "Evidence":
         """Empty for a run that scored no test set."""
         stored = _download(client, run_id, SCORES)
-        sets = [stored, *stored.get("others", ())] if stored else []
-        base, model = (
+        sets = {s.get("name", "test"): s for s in (stored, *stored.get("others", ())) if s}
+        model, base = (
             {
-                s.get("name", "test"): dict(zip(PARTS, map(Scores.from_dict, s[role]), strict=True))
-                for s in sets
+                n: dict(zip(PARTS, map(Scores.from_dict, s[role]), strict=True))
+                for n, s in sets.items()
             }
-            for role in ROLES
+            for role in ("model", "base")
         )
-        about = {
-            key: stored[key] for key in ("base_threshold", "caveats", "tolerance") if key in stored
-        }
-        return cls(model, base, **about)
+        about = stored.keys() & {"base_threshold", "caveats", "tolerance"}
+        return cls(model, base, **{key: stored[key] for key in about})
 
 
 @dataclass(frozen=True)
@@ -104,14 +100,9 @@ class Version:
     @classmethod
     def of(cls, client: "MlflowClient", name: str, number: str) -> "Version":
         run_id = str(client.get_model_version(name, number).run_id)
-        found, base = (
-            Evidence.of(client, run_id),
-            client.get_run(run_id).data.tags.get("advqa.base_model", ""),
-        )
-        model = Contender(f"models:/{name}/{number}", found.model)
-        return cls(
-            number, run_id, found, model, Contender(base, found.base, False, found.base_threshold)
-        )
+        found, tags = Evidence.of(client, run_id), client.get_run(run_id).data.tags
+        base = Contender(tags.get("advqa.base_model", ""), found.base, False, found.base_threshold)
+        return cls(number, run_id, found, Contender(f"models:/{name}/{number}", found.model), base)
 
 
 def predecessors(line: Sequence[Version]) -> dict[str, Contender]:
@@ -130,8 +121,7 @@ def read_champions(tracking: TrackingSettings, tracker: Tracker) -> Champions | 
     if not (tracking.enabled and tracking.register) or tracker.failure:
         return None
     try:
-        with reaching_mlflow():
-            client = connect(name := tracking.name)
+        with existing_store(name := tracking.name) as client:
             numbers = champions(client, name) if find_model(client, name) else []
             line = [Version.of(client, name, number) for number in numbers]
     except InputError as error:

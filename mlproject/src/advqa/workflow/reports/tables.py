@@ -118,11 +118,8 @@ def audits_table(compared: AuditComparison, title: str) -> Table:
     title += f": {compared.questions:,} questions"
     if compared.failed:
         title += f", without {compared.failed:,} rows whose call failed"
-    return Table(
-        title,
-        [f"{next(iter(compared.comparisons))} answers, %", "A", "B", "B - A", "adjusted p", ""],
-        rows,
-    )
+    measure = f"{next(iter(compared.comparisons))} answers, %"
+    return Table(title, [measure, "A", "B", "B - A", "adjusted p", ""], rows)
 
 
 def evaluation_tables(result: Evaluation) -> list[Table]:
@@ -171,15 +168,12 @@ def standings_table(standings: Standings) -> Table:
 
 
 def data_table(splits: Splits) -> Table:
-    sets = splits.summary()["sets"]
-    sizes = ["questions", "passages"]
-    if any("model_labelled" in its for its in sets.values()):
-        sizes.append("model_labelled")
+    sizes = ["questions", "passages", "model_labelled"]
     rows = [
         [name, *(f"{its.get(n, 0):,}" for n in sizes), ", ".join(its["origins"]), its["digest"]]
-        for name, its in sets.items()
+        for name, its in splits.summary()["sets"].items()
     ]
-    header = ["set", *(size.replace("_", "-") for size in sizes), "from", "digest"]
+    header = ["set", "questions", "passages", "model-labelled", "from", "digest"]
     return Table("The sets as they were read", header, rows)
 
 

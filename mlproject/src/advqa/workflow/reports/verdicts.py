@@ -108,9 +108,11 @@ def _figures(result: HardenResult) -> list[str]:
         where = f", on {name} (model-labelled)"
     moves = [f"from {t.before:.1f} to {t.after:.1f} under attack" for t in attacked]
     moves.append(f"from {clean.before:.1f} to {clean.after:.1f} on ordinary questions")
-    allowed = f"On ordinary questions it may lose {result.tolerance:g} F1"
+    allowed = f"The tolerance on ordinary questions is a loss of {result.tolerance:g}"
     if clean.change.low < -result.tolerance <= clean.change.value:
-        allowed += f", and {clean.questions:,} cannot rule out a loss of {-clean.change.low:.1f}"
+        allowed += (
+            f", and {clean.questions:,} questions cannot rule out one of {-clean.change.low:.1f}"
+        )
     return [
         f"Against {result.decision.rival}{where}, F1 goes {', and '.join(moves)}.",
         f"{allowed}.",

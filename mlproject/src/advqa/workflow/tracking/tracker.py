@@ -132,14 +132,18 @@ class Tracker:
         Once the search is over, `roles` has `chosen` or `default`, and `verdict` the reason.
         """
         name, outcome = f"trial-{trial.number:03d}", trial.outcome
-        rates = {f"rate.{a}": round(trial.policy.rates.get(a, 0.0), 4) for a in adversaries}
-        setup = {"round": trial.round, "budget": trial.budget, "seed": trial.seed}
+        setup: dict[str, object] = {
+            f"rate.{a}": round(trial.policy.rates.get(a, 0.0), 4) for a in adversaries
+        }
+        setup |= {"round": trial.round, "budget": trial.budget, "seed": trial.seed}
+        setup |= trial.hyperparameters
         tags = {f"advqa.{role}": str(role in roles).lower() for role in ("chosen", "default")}
         tags["mlflow.runName"] = f"{name} ({', '.join(roles)})" if roles else name
-        tags["advqa.search"] = tags["mlflow.note.content"] = verdict if roles else ""
-        metrics: dict[str, float | None] = {}
+        tags["advqa.search"] = verdict if roles else ""
+        metrics: dict[str, float] = {}
         if outcome:  # MLflow's comparison opens on the first metric.
-            metrics = {"reward": outcome.reward, "slack": outcome.slack, **outcome.metrics}
+            metrics = {"reward": outcome.reward, **outcome.metrics}
+            metrics |= {} if outcome.slack is None else {"slack": outcome.slack}
             tags["advqa.keeps_constraint"] = str(outcome.feasible).lower()
         else:
             tags["advqa.failure"] = first_line(trial.failure)
@@ -149,14 +153,12 @@ class Tracker:
             query = f"tags.mlflow.parentRunId = '{self.run_id}' and run_name LIKE '{name}%'"
             parent = {"mlflow.parentRunId": self.run_id, "advqa.command": "trial"}
             started = int(1000 * (time.time() - trial.seconds))
-            found = [
-                r
-                for r in client.search_runs([experiment], query)
-                if r.info.run_name.split()[0] == name
-            ]
-            child = found[0] if found else client.create_run(experiment, started, parent, name)
-            due = {} if child.data.metrics else {k: v for k, v in metrics.items() if v is not None}
-            _log(client, child.info.run_id, {**rates, **setup, **trial.hyperparameters}, due, tags)
+            found = {
+                run.info.run_name.split()[0]: run for run in client.search_runs([experiment], query)
+            }
+            child = found.get(name) or client.create_run(experiment, started, parent, name)
+            new = not child.data.metrics
+            _log(client, child.info.run_id, setup if new else {}, metrics if new else {}, tags)
             ended = child.info.start_time + int(1000 * trial.seconds)
             client.set_terminated(child.info.run_id, "FINISHED" if outcome else "FAILED", ended)
 
