@@ -63,12 +63,10 @@ def test_the_run_has_a_child_for_each_trial_its_data_and_a_registered_model(in_f
     assert all({"rate.add-sent", "rate.add-k-sent"} <= c.data.params.keys() for c in children)
     assert {"test/robust_f1", "dev/robust_f1", "train/loss"} <= run.data.metrics.keys()
     assert {given.dataset.name for given in run.inputs.dataset_inputs} == {"train", "dev", "test"}
-    parts = ["## Ship the hardened model", "used for training: 60", "## Limits", "hardened - base"]
+    parts = ["Ship the hardened model", "used for training: 60", "## Limits", "hardened - base"]
     assert sorted(parts, key=version.description.index) == parts
     assert version.description.startswith(parts[0])
-    scores = {
-        f"test_{k}": f"{run.data.metrics[f'test/{k}']:.1f}" for k in ("clean_f1", "robust_f1")
-    }
+    scores = {k: f"{run.data.metrics[f'test/{k}']:.1f}" for k in ("clean_f1", "robust_f1")}
     assert scores.items() <= version.tags.items()
     about = f"models:/advqa-reader/1 · MLflow run {version.run_id} · {date.today().year}"
     for folder in ("run", run.info.artifact_uri):
@@ -78,7 +76,7 @@ def test_the_run_has_a_child_for_each_trial_its_data_and_a_registered_model(in_f
 def test_the_runs_model_takes_its_results_wherever_it_is_copied(advqa, in_finished, tmp_path):
     advqa("register", "--model", "run/model", "--name", "folder")
     card = connect().get_model_version("folder", "1").description
-    assert card.startswith("## Ship the hardened model")
+    assert card.startswith("Ship the hardened model")
     onnx = ["--format", "onnx", "--limit", 5, "--out", tmp_path / "onnx"]
     advqa("export", "--model", "run/model", *onnx)
     card = (tmp_path / "onnx/README.md").read_text()

@@ -50,17 +50,20 @@ def test_a_serving_user_can_read_what_is_registered_or_exported(advqa, client, p
 def test_rollback_undoes_promotions_one_by_one(advqa, client):
     client.create_registered_model("history")
     for _ in range(4):
-        client.create_model_version("history", "unused")
+        client.create_model_version("history", "unused", description="A card.")
     for version in "134":
         crown(client, "history", version, "better")
     for undone, expected in (("4", "3"), ("3", "1"), ("1", None)):
         assert advqa("rollback", "--name", "history", "--json").json["champion"] == expected
         assert champion_of(client, "history") == expected
-        told = client.get_model_version("history", undone).tags["advqa.promotion"]
-        assert told.startswith("rolled back on 2")
+        told = client.get_model_version("history", undone)
+        assert told.tags["advqa.promotion"].startswith("Rolled back on 2")
+        assert told.description == f"{told.tags['advqa.promotion']}\n\nA card."
     assert "no champion" in advqa("rollback", "--name", "history", status=2).err
     client.set_registered_model_alias("history", "champion", "2")
     assert "not promoted by advqa" in advqa("rollback", "--name", "history", status=2).err
+    crown(client, "history", "4", "better")
+    assert client.get_model_version("history", "4").description == "A card."
 
 
 @pytest.mark.parametrize("name", ["main.qa.reader", "o'brien's \"best\"", "advqa_reader", "a\\b"])

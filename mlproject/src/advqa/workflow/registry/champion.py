@@ -1,5 +1,6 @@
 """The `champion` alias: who holds it, moving it, and moving it back."""
 
+import re
 from datetime import date
 from typing import TYPE_CHECKING
 
@@ -16,7 +17,7 @@ from advqa.workflow.tracking.store import (
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
-ALIAS = "champion"
+ALIAS, UNDONE = "champion", "Rolled back"
 PREVIOUS, HISTORY = "advqa.previous_champion", "advqa.promotion"
 
 
@@ -39,10 +40,9 @@ def champions(client: "MlflowClient", name: str) -> list[str]:
 
 
 def crown(client: "MlflowClient", name: str, version: str, grounds: str) -> None:
-    """The tag tells the past, so it stays true when the alias moves on."""
-    previous, history = champion_of(client, name) or "none", f"promoted on {date.today()} {grounds}"
+    previous = champion_of(client, name) or "none"
     client.set_model_version_tag(name, version, _key(PREVIOUS, name), previous)
-    client.set_model_version_tag(name, version, _key(HISTORY, name), history)
+    _record(client, name, version, f"Promoted on {date.today()}, {grounds}")
     client.set_registered_model_alias(name, ALIAS, version)
 
 
@@ -57,9 +57,17 @@ def rollback(name: str) -> str | None:
             client.delete_registered_model_alias(name, ALIAS)
         else:
             client.set_registered_model_alias(name, ALIAS, str(previous))
-        undone = f"rolled back on {date.today()}"
-        client.set_model_version_tag(name, champion, _key(HISTORY, name), undone)
+        _record(client, name, champion, f"{UNDONE} on {date.today()}.")
     return None if previous == "none" else str(previous)
+
+
+def _record(client: "MlflowClient", name: str, version: str, event: str) -> None:
+    """The last event, as a tag. A rollback also heads the card, which may still say to ship."""
+    client.set_model_version_tag(name, version, _key(HISTORY, name), event)
+    card = client.get_model_version(name, version).description or ""
+    head = f"{event}\n\n" if event.startswith(UNDONE) else ""
+    if (now := head + re.sub(f"^{UNDONE} .*\n\n", "", card)) != card:
+        client.update_model_version(name, version, now[:5000])
 
 
 def _key(tag: str, name: str) -> str:

@@ -29,8 +29,8 @@ if TYPE_CHECKING:
     from advqa.workflow.tracking.tracker import Tracker
 
 log = logging.getLogger(__name__)
-# The list of versions shows the first two of these that a run has.
-LISTED = ("test/robust_f1", "test/clean_f1", "dev/robust_f1", "dev/clean_f1")
+# The tags that MLflow's list of versions shows, and the metrics that they repeat.
+LISTED = {"robust_f1": "test/robust_f1", "clean_f1": "test/clean_f1", "dev_f1": "dev/clean_f1"}
 
 
 def store_model(tracker: "Tracker", folder: Path, settings: "TrackingSettings") -> str | None:
@@ -57,15 +57,15 @@ def register_run(client: "MlflowClient", run_id: str, name: str) -> str:
     with tempfile.TemporaryDirectory() as scratch:
         card = Path(client.download_artifacts(run_id, "model-card.md", scratch)).read_text("utf-8")
     source = _source(run, str(artifact), name)
-    listed = {key: run.data.metrics[key] for key in LISTED if key in run.data.metrics}
-    tags = {key.replace("/", "_"): f"{value:.1f}" for key, value in list(listed.items())[:2]}
+    scores = run.data.metrics
+    tags = {tag: f"{scores[key]:.1f}" for tag, key in LISTED.items() if key in scores}
     return str(client.create_model_version(name, source, run_id, tags, None, _short(card)).version)
 
 
 def _short(card: str) -> str:
-    """A description holds 5,000 characters."""
+    """A description holds 5,000 characters, of which a rollback needs a few."""
     rest = "\n\nThe rest is in the run's `model-card.md`."
-    return card if len(card) <= 5000 else card[: 5000 - len(rest)].rpartition("\n")[0] + rest
+    return card if len(card) <= 4950 else card[:4900].rpartition("\n")[0] + rest
 
 
 def _source(run: Any, artifact: str, name: str) -> str:

@@ -10,7 +10,8 @@ from advqa.workflow.reports.verdicts import Verdict
 
 def markdown(verdict: Verdict, subject: str, tables: Iterable[Table] = ()) -> str:
     points = [*verdict.reasons, *verdict.notes, subject]
-    parts = [f"## {as_text(verdict.headline)}\n", f"{as_text(' '.join(verdict.lead))}\n"]
+    # MLflow lists a version by its card's first characters, so no `##` takes their place.
+    parts = [f"{as_text(verdict.headline)}\n---\n", f"{as_text(' '.join(verdict.lead))}\n"]
     parts.append("".join(f"- {as_text(point)}\n" for point in points if point))
     return "\n".join([*parts, *(_block(table) for table in tables if table.rows)])
 
