@@ -52,7 +52,7 @@ stages:
       [results/data, results/bank, results/baseline, results/search, results/model,
        results/evaluation, results/metrics.json]
     params: [model, teacher]
-    outs: [results/plots, results/report.html, results/summary.md]
+    outs: [results/plots, results/report.html]
 
   register:
     cmd: advqa stage register --config params.yaml --out results
@@ -67,10 +67,10 @@ stages:
       - results/metrics.json
       - results/plots
       - results/report.html
-      - results/summary.md
     params: [tracking]
     outs:
       - results/registration.json: {cache: false}
+      - results/summary.md
 
 plots:
   - results/search/rewards.json: {x: trial, y: reward, template: scatter}

@@ -1,7 +1,8 @@
 """`advqa serve` beside `mlflow models serve` with a plain transformers model, both on loopback.
 
 Each server in turn answers 16 clients, which send the bundled sample's questions one a request.
-Then one small request is timed while a large one is under way.
+Then one small request is timed while a large one is under way. On a shared machine, read the rate
+per second of the server's processor time.
 """
 
 import argparse
@@ -22,12 +23,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import psutil
 import torch
 from mlflow.models import set_model
 from mlflow.pyfunc import PythonModel, save_model
 from transformers import AutoModelForQuestionAnswering, AutoTokenizer
 
 HOST, CLIENTS, LONGEST_ANSWER = "127.0.0.1", 16, 30
+COLUMNS = ["requests", "a second", "a processor second", "median, s", "99th percentile, s"]
+COLUMNS += ["behind a large one, s", "load average"]
 Rows = list[dict[str, str]]
 
 
@@ -57,8 +61,8 @@ class Plain(PythonModel):
 
 
 @contextmanager
-def server(command: list[str], log: Path) -> Iterator[int]:
-    """Its port, once it listens."""
+def server(command: list[str], log: Path) -> Iterator[tuple[int, psutil.Process]]:
+    """Its port and process, once it listens."""
     with socket.create_server((HOST, 0)) as probe:
         port = probe.getsockname()[1]
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
@@ -78,7 +82,7 @@ def server(command: list[str], log: Path) -> Iterator[int]:
             with suppress(OSError), socket.create_connection((HOST, port)):
                 break
             time.sleep(0.5)
-        yield port
+        yield port, psutil.Process(process.pid)
     finally:
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
@@ -100,11 +104,15 @@ def timed(port: int, rows: Rows) -> float:
     return time.perf_counter() - start
 
 
-def measure(port: int, rows: Rows, seconds: float) -> list[float]:
-    """Requests a second, the median and the 99th percentile, and the wait behind a large one."""
+def processor_seconds(process: psutil.Process) -> float:
+    return float(sum(sum(p.cpu_times()[:2]) for p in (process, *process.children(recursive=True))))
+
+
+def measure(port: int, process: psutil.Process, rows: Rows, seconds: float) -> list[float]:
+    """The figures of `COLUMNS`."""
     for row in rows[:4]:
         timed(port, [row])
-    due, start = cycle(rows), time.perf_counter()
+    due, start, used = cycle(rows), time.perf_counter(), processor_seconds(process)
 
     def client(_: int) -> list[float]:
         latencies = []
@@ -115,11 +123,12 @@ def measure(port: int, rows: Rows, seconds: float) -> list[float]:
     with ThreadPoolExecutor(CLIENTS) as clients:
         latencies = [one for own in clients.map(client, range(CLIENTS)) for one in own]
     rate = len(latencies) / (time.perf_counter() - start)
+    per_core, load = len(latencies) / (processor_seconds(process) - used), os.getloadavg()[0]
     large = send(port, rows[:250])
     time.sleep(1)
     behind = timed(port, rows[:1])
     large.close()
-    return [rate, *np.percentile(latencies, [50, 99]), behind]
+    return [len(latencies), rate, per_core, *np.percentile(latencies, [50, 99]), behind, load]
 
 
 def main() -> None:
@@ -149,15 +158,11 @@ def main() -> None:
             "advqa, torch": [*ours, str(weights)],
             "advqa, int8": [*ours, str((given.int8 or int8).absolute())],
         }
-        header = "requests/s | ratio | median, s | 99th percentile, s | behind a large one, s"
-        print(f"| server | {header} | load average |\n{'|---' * 7}|")
-        rates = []
+        print(f"| server | {' | '.join(COLUMNS)} |\n|---{'|---' * len(COLUMNS)}|")
         for name, command in commands.items():
-            with server(command, Path(scratch, "server.log")) as port:
-                rate, *times = measure(port, rows, given.seconds)
-            rates.append(rate)
-            figures = [rate, rate / rates[0], *times, os.getloadavg()[0]]
-            print(f"| {name} | {' | '.join(f'{figure:.2f}' for figure in figures)} |", flush=True)
+            with server(command, Path(scratch, "server.log")) as (port, process):
+                figures = measure(port, process, rows, given.seconds)
+            print(f"| {name} | {' | '.join(f'{figure:.4g}' for figure in figures)} |", flush=True)
 
 
 set_model(Plain())  # MLflow runs this file to load that model.

@@ -62,22 +62,10 @@ def publish(
     version = store_model(tracker, result.model, config.tracking)
     if tracker.run_id in (report := folder.path / REPORT).read_text("utf-8"):
         # It names the version too. Under DVC it has no run, and is another stage's to write.
-        write_report(folder, result, config, tracker.run_id, version)
+        write_hardening(folder.path, result, subject(config, tracker.run_id, version))
     if quoting:
         tracker.file(report)
     return version
-
-
-def write_report(
-    folder: HardeningFolder,
-    result: HardenResult,
-    config: Config,
-    run_id: str,
-    version: str | None = None,
-) -> None:
-    what = ", taught by ".join(filter(None, [config.model, config.teacher]))
-    registered = f"models:/{config.tracking.name}/{version}" if version else ""
-    write_hardening(folder.path, result, subject(what, run_id, registered))
 
 
 def write_model_card(model: Path, config: Config, splits: Splits, policy: Policy) -> None:

@@ -33,8 +33,8 @@ STAGES = {
     "search": ("Choosing the mixture of attacks", ["search", "policy.json"]),
     "train": ("Training", ["model", "rivals", "training"]),
     "evaluate": ("Scoring the result", ["evaluation", "scores.json", "metrics.json"]),
-    "report": ("Writing the report", ["plots", "report.html", "summary.md"]),
-    "register": ("Recording the run", ["registration.json"]),
+    "report": ("Writing the report", ["plots", "report.html"]),
+    "register": ("Recording the run", ["registration.json", "summary.md"]),
 }
 """Each method of `Stages`, with its title and its outputs."""
 SHARED = ("data", "bank", "baseline", "search")  # The stages that no training seed changes.

@@ -15,16 +15,11 @@ from advqa.hardening.splits import DEV, Splits
 from advqa.reader import Reader
 from advqa.search import Trial
 from advqa.workflow.config.schema import Config
-from advqa.workflow.hardening.publishing import (
-    curves,
-    headline,
-    publish,
-    write_model_card,
-    write_report,
-)
+from advqa.workflow.hardening.publishing import curves, headline, publish, write_model_card
 from advqa.workflow.models import load_reader, load_teacher
 from advqa.workflow.registry.card import CARD
 from advqa.workflow.registry.evidence import read_champions
+from advqa.workflow.reports.pages import subject, write_hardening, write_summary
 from advqa.workflow.tracking.tracker import Tracker
 
 log = logging.getLogger(__name__)
@@ -82,13 +77,15 @@ class Stages:
         write_json(self.folder.path / METRICS, dict(self.result))
 
     def report(self) -> None:
-        write_report(self.folder, self.result, self.config, self.tracker.run_id)
+        write_hardening(self.folder.path, self.result, subject(self.config, self.tracker.run_id))
 
     def register(self) -> None:
         for output, earlier in ((METRICS, self.evaluate), ("report.html", self.report)):
             if not self.folder.has(output):
                 earlier()
         tracking, tracker, version = self.config.tracking, self.tracker, None
+        # The card takes its verdict from this, and under DVC only this stage reads the registry.
+        write_summary(self.folder.path, self.result, subject(self.config, tracker.run_id))
         if tracking.enabled:
             version = publish(self.folder, self.result, self.config, tracker)
         if not tracker.failure:

@@ -10,6 +10,7 @@ from advqa.evaluation import Audit
 from advqa.evaluation.audits.audit import FORMAT, METRICS
 from advqa.evaluation.audits.cases import fooled_cases
 from advqa.evaluation.audits.result import AuditResult
+from advqa.workflow.config.schema import Config
 from advqa.workflow.registry.card import SUMMARY
 from advqa.workflow.reports.junit import write_junit
 from advqa.workflow.reports.markdown import markdown
@@ -38,13 +39,14 @@ def withdraw_pass(out: Path | None, baseline: str | Path | None, junit: Path | N
         remove(out / REPORT, out / SUMMARY)
 
 
-def publish(result: AuditResult, out: Path, junit: Path | None, tracker: Tracker) -> None:
+def publish(
+    result: AuditResult, config: Config, out: Path, junit: Path | None, tracker: Tracker
+) -> None:
     # metrics.json is written after the answers, so a folder that has it never mixes two audits.
     remove(out / METRICS, out / PLOTS)
     result.audit.save(out)
     write_json(out / METRICS, dict(result))
-    about = subject(f"{result.model} on {result.data}", tracker.run_id)
-    write_audit(out, result, about)
+    write_audit(out, result, about := subject(config, tracker.run_id, data=result.data))
     if junit and result.gate:
         write_junit(result.gate.checks, broken_lines(result) or [result.gate.basis], junit)
 

@@ -166,7 +166,7 @@ def audit(
             )
             run.announce("Writing the report", 3, 3)
             tracker.sources("test", [replace(source, examples=examples)])
-            publish(result, out, junit, tracker)
+            publish(result, config, out, junit, tracker)
         if asked and not (counted and counted.failed):
             asked.forget()
     return result

@@ -18,17 +18,22 @@ from advqa.evaluation.audits.result import AuditResult
 from advqa.evaluation.decision import OWN_BASE
 from advqa.hardening import HardenResult
 from advqa.hardening.folder import BASE, HARDENED
+from advqa.workflow.config.schema import Config
 from advqa.workflow.registry.card import SUMMARY
 from advqa.workflow.reports import charts, tables, verdicts
 from advqa.workflow.reports.confidence import confidence_tables, named_sets
 from advqa.workflow.reports.markdown import markdown
+from advqa.workflow.reports.table import Table
 from advqa.workflow.reports.trials import trials_table
 
 REPORT, PLOTS = "report.html", "plots"
 
 
-def subject(what: str, run_id: str = "", version: str = "") -> str:
-    parts = [what, version, run_id and f"MLflow run {run_id}", date.today().isoformat()]
+def subject(config: Config, run_id: str, version: str | None = None, data: str = "") -> str:
+    taught = f", taught by {config.teacher}" if config.teacher else ""
+    parts = [f"{config.model} on {data}" if data else config.model + taught]
+    parts += [f"models:/{config.tracking.name}/{version}" if version else ""]
+    parts += [run_id and f"MLflow run {run_id}", date.today().isoformat()]
     return " · ".join(filter(None, parts))
 
 
@@ -50,15 +55,17 @@ def write_audit(out: Path, result: AuditResult, subject: str) -> None:
     )
 
 
+def write_summary(out: Path, result: HardenResult, subject: str) -> None:
+    shown = _score_tables(result)
+    write_text(out / SUMMARY, markdown(verdicts.harden_verdict(result), subject, shown))
+
+
 def write_hardening(out: Path, result: HardenResult, subject: str) -> None:
     verdict, first = verdicts.harden_verdict(result), result.tests[0]
     sets = named_sets(result.confidence[first])
     risk, search = charts.risk_charts(sets), charts.search_charts(result.search)
     bars = charts.threat_charts(result.threats[first], "right answers", "base model", "hardened")
     charts.save_charts(bars | risk | search, out / PLOTS)
-    scores = [*tables.threat_tables(result), *tables.harden_tables(result)]
-    scores.append(tables.defences_table(result))
-    write_text(out / SUMMARY, markdown(verdict, subject, scores))
     _render(
         "harden.html",
         out,
@@ -69,12 +76,20 @@ def write_hardening(out: Path, result: HardenResult, subject: str) -> None:
         trained=verdicts.trained_families(result),
         changes={name: _changes(name, result) for name in result.audits},
         fooled=fooled_groups(result.audits[first][HARDENED]),
-        scores=scores,
+        scores=_score_tables(result),
         confidence=confidence_tables(sets),
         risk=risk,
         search=search,
         trials=trials_table(result.search),
     )
+
+
+def _score_tables(result: HardenResult) -> list[Table]:
+    return [
+        *tables.threat_tables(result),
+        *tables.harden_tables(result),
+        tables.defences_table(result),
+    ]
 
 
 def _changes(name: str, result: HardenResult) -> dict[str, list[Group]]:
