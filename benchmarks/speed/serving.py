@@ -1,6 +1,7 @@
 """`advqa serve` beside `mlflow models serve` with a plain transformers model, both on loopback.
 
 Each server in turn answers 16 clients, which send the bundled sample's questions one a request.
+They go round 16 of them, so that a slow server and a fast one get the same mixture.
 Then one small request is timed while a large one is under way. On a shared machine, read the rate
 per second of the server's processor time.
 """
@@ -23,6 +24,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas
 import psutil
 import torch
 from mlflow.models import set_model
@@ -42,7 +44,7 @@ class Plain(PythonModel):
         self.tokenizer = AutoTokenizer.from_pretrained(context.artifacts["model"])
         self.model = AutoModelForQuestionAnswering.from_pretrained(context.artifacts["model"])
 
-    def predict(self, context: Any, model_input: Any, params: Any = None) -> Any:
+    def predict(self, context: Any, model_input: pandas.DataFrame, params: Any = None) -> Any:
         return [self.answer(row.question, row.context) for row in model_input.itertuples()]
 
     def answer(self, question: str, passage: str) -> dict[str, str]:
@@ -112,7 +114,7 @@ def measure(port: int, process: psutil.Process, rows: Rows, seconds: float) -> l
     """The figures of `COLUMNS`."""
     for row in rows[:4]:
         timed(port, [row])
-    due, start, used = cycle(rows), time.perf_counter(), processor_seconds(process)
+    due, start, used = cycle(rows[:CLIENTS]), time.perf_counter(), processor_seconds(process)
 
     def client(_: int) -> list[float]:
         latencies = []
