@@ -28,7 +28,8 @@ import pandas
 import psutil
 import torch
 from mlflow.models import set_model
-from mlflow.pyfunc import PythonModel, save_model
+from mlflow.pyfunc import save_model
+from mlflow.pyfunc.model import PythonModel
 from transformers import AutoModelForQuestionAnswering, AutoTokenizer
 
 HOST, CLIENTS, LONGEST_ANSWER = "127.0.0.1", 16, 30
