@@ -189,7 +189,7 @@ def test_the_manuals_walk_ends_in_a_served_model_that_has_learned(
     settings = ["learning_rate=0.005", "steps=60", "freeze_layers=0", "whiten=false"]
     tiny = [f"--set=train.{setting}" for setting in settings] + ["--set=reader.abstain=never"]
     tiny += ["--set=attack.adversaries=[add-sent]", "--set=mixture.adversaries=[add-sent]"]
-    page = (ROOT / "docs/adapting.md").read_text("utf-8")
+    page = (ROOT / "docs/adapting.md").read_text("utf-8").partition("\n## ")[0]
     *steps, serve = map(shlex.split, re.findall(r"^advqa .*", page, re.MULTILINE))
     said = [advqa(*step[1:], *tiny * (step[1] == "harden")) for step in steps]
     assert f"the teacher is {DEFAULT_TEACHER} (the default" in said[1].err

@@ -50,7 +50,6 @@ def folder(advqa, tiny_model, tmp_path):
         "training.md",
         "search.md",
         "adversaries.md",
-        "threats.md",
         "reader.md",
         "defences.md",
     ],

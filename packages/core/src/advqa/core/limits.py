@@ -1,4 +1,4 @@
-"""The largest input that advqa takes. docs/data.md and generate.md state these figures."""
+"""The largest input that advqa takes. docs/data.md states these figures."""
 
 MAX_CONTEXT_CHARS = 5_000_000  # About ten novels.
 MAX_PASSAGES = 1_000  # For one question. Together they count as its context.

@@ -1,4 +1,4 @@
-"""Fitting a reader's calibration on labelled questions. docs/confidence.md has the method."""
+"""Fitting a reader's calibration on labelled questions. docs/reader.md has the method."""
 
 import logging
 import math

@@ -33,7 +33,7 @@ class Declined:
 
 @dataclass(frozen=True, eq=False)
 class Confidence(Result):
-    """Shares are on 0 to 1. docs/confidence.md explains the fields."""
+    """Shares are on 0 to 1. docs/reader.md explains the fields."""
 
     total: int
     without_confidence: int

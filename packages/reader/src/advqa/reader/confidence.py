@@ -26,7 +26,7 @@ _FAR = 10.0  # A lead in logits past which more says nothing.
 def features(example: Example, prediction: Prediction) -> dict[str, float]:
     """The evidence on the best span, given or not. Stored weights depend on these definitions.
 
-    docs/confidence.md says what each is. None depends on the order of the passages.
+    docs/reader.md says what each is. None depends on the order of the passages.
     """
     spans, texts = prediction.candidates, example.passage_texts
     best = spans[0]

@@ -124,7 +124,7 @@ def check_trainable(reader: Reader, settings: TrainSettings) -> None:
         raise InputError(
             f"this {family} model cannot be trained with train.objective={settings.objective}, "
             f"as a first pass failed ({type(error).__name__}: {' '.join(str(error).split())}): "
-            "choose another objective, or a family that docs/models.md lists"
+            "choose another objective, or a family that docs/reader.md lists"
         ) from error
     if (frozen := settings.freeze_layers) and not lowest_layers(model, frozen):
         _log.warning(
