@@ -155,7 +155,6 @@ def test_the_ui_shows_the_store_that_the_run_went_to(champion):
 
 def test_the_benchmark_measures_each_server(tiny_model, tmp_path):
     command = [ROOT / "benchmarks/speed/serving.py", "--model", tiny_model, "--seconds", 1]
-    rows = [
-        line.split("|") for line in run(sys.executable, *command, cwd=tmp_path).stdout.splitlines()
-    ]
-    assert [float(row[2]) > 0 for row in rows[2:]] == [True] * 3
+    printed = run(sys.executable, *command, cwd=tmp_path).stdout
+    _, *rows = (line.split("|") for line in printed.splitlines() if line.startswith("| "))
+    assert [float(row[2]) > 0 for row in rows] == [True] * 3
