@@ -1,4 +1,4 @@
-# The poster's setting at a size for a CPU. benchmarks/domains.py writes the data.
+# The poster's setting at a size for a CPU. benchmarks/training/domains.py writes the data.
 model: sentence-transformers/all-MiniLM-L6-v2
 data:
   train:

@@ -1,4 +1,4 @@
-# GRLA and ADVA at their defaults, on two domains. benchmarks/domains.py writes the data.
+# GRLA and ADVA at their defaults, on two domains. benchmarks/training/domains.py writes the data.
 data:
   train: [domains/train/squad.jsonl, domains/train/amazon.jsonl]
   test: [domains/test/squad.jsonl]

@@ -1,6 +1,7 @@
 """The benchmarks behind the manual's results run, on toys."""
 
 import json
+import os
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -33,7 +34,9 @@ def apart(*names):
 
 def benchmark(name, *arguments, cwd):
     """The rows of the table that it prints, by their first cells."""
-    printed = run(sys.executable, ROOT / f"benchmarks/{name}.py", *arguments, cwd=cwd).stdout
+    path = os.pathsep.join([str(ROOT), *os.environ.get("PYTHONPATH", "").split(os.pathsep)])
+    command = [sys.executable, "-m", f"benchmarks.{name}", *arguments]
+    printed = run(*command, cwd=cwd, PYTHONPATH=path).stdout
     rows = [line.strip("| ").split(" | ") for line in printed.splitlines() if line.startswith("|")]
     return {row[0]: row[1:] for row in rows}
 
@@ -42,7 +45,7 @@ def test_one_model_is_adapted_to_two_domains_and_meets_its_control(tmp_path, tin
     write_sets(tmp_path, apart("reviews", "posts", "labelled", "dev"))
     models = ["--model", tiny_model, "--teacher", tiny_model, "--train", "labelled"]
     settings = ["--set", *SMALL, "data.dev=dev", "reader.abstain=never"]
-    table = benchmark("adapting", "reviews", "posts", *models, *settings, cwd=tmp_path)
+    table = benchmark("hardening.adapting", "reviews", "posts", *models, *settings, cwd=tmp_path)
     assert table["F1 after 2 steps"][-2:] == ["adapted - base", "adapted - control"]
     assert table["test-reviews, clean"][0] == table["test-posts, clean"][0] == "4"
 
@@ -53,7 +56,7 @@ def test_a_search_rewarded_in_german_meets_its_control(tmp_path, tiny_model):
     write_sets(tmp_path, sets | apart("squad1-train", "squad1-even"))
     models = ["--model", tiny_model, "--translator", train_transformers("m2m100", tmp_path)]
     settings = ["--set", *SMALL, "search.trials=2", "search.method=random", "trial.share=1"]
-    table = benchmark("languages", "de", *models, *settings, cwd=tmp_path)
+    table = benchmark("languages.search", "de", *models, *settings, cwd=tmp_path)
     assert {"4 questions", "base", "control", "searched"} <= table.keys()
     (result,) = tmp_path.glob("runs/languages/*/search/result.json")
     first = json.loads(result.read_text())["trials"][0]["outcome"]
@@ -64,7 +67,7 @@ def test_the_small_poster_run_finds_the_data_that_its_script_writes(tmp_path, ti
     small = [f"mrqa-{n}-{p}" for n in ("duorc", "relation-extraction") for p in ("tune", "test")]
     sets = apart("squad1-train", "squad1-odd", "squadshifts-amazon", "squadshifts-reddit", *small)
     write_sets(tmp_path, {name: [replace(e, title="") for e in own] for name, own in sets.items()})
-    benchmark("domains", cwd=tmp_path)
+    benchmark("training.domains", cwd=tmp_path)
     train = ["advqa", "train", "--config", ROOT / "configs/poster-small.yaml", "--no-track"]
     short = ["--model", tiny_model, "--set", "train.steps=2", "--set", "train.freeze_layers=0"]
     short += ["--set", "train.probe=false"]
@@ -82,5 +85,12 @@ def test_a_model_that_can_abstain_is_scored_under_our_attacks_and_addsent(tmp_pa
     sets["addsent-odd"] += [as_variant(e, "written") for e in longer]
     write_sets(tmp_path, sets)
     settings = [f"--set={setting}" for setting in SMALL]
-    table = benchmark("abstaining", "--model", tiny_model, *settings, cwd=tmp_path)
+    table = benchmark("hardening.abstaining", "--model", tiny_model, *settings, cwd=tmp_path)
     assert table["none"][0] == table["keywords"][0] == table["AddSent"][0] == "8"
+
+
+def test_a_command_and_its_call_are_measured_at_two_sizes(tmp_path):
+    table = benchmark("speed.commands", "--jobs", "score", "--times", 0.01, cwd=tmp_path)
+    way, small, _, _, large, seconds, peak = table["score"]
+    assert (way, small, large) == ("command", "40", "100")
+    assert float(seconds) > 0 and 10 < float(peak) < 300  # It imports no torch.

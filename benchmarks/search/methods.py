@@ -1,6 +1,6 @@
 """Do `bayes` and `rl` beat random search? Each is judged by the true value of what it returns.
 
-python benchmarks/search_methods.py [--seeds 5] [--first-seed 0] [--only bayes|rl]
+python -m benchmarks.search.methods [--seeds 5] [--first-seed 0] [--only bayes|rl]
 
 Exits with status 1 if a method loses.
 """

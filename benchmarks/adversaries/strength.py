@@ -5,21 +5,20 @@ import json
 from pathlib import Path
 from statistics import fmean
 
-from adversaries_validity import INSTRUCTIONS, PER_ADVERSARY, describe
-from cached import cached_reader
-
 from advqa.adversaries import Bank
 from advqa.core import Example, sample
 from advqa.core.catalogue import load_data
 from advqa.core.seeding import generator
 from advqa.evaluation import score
 from advqa.evaluation.smooth import victim
+from benchmarks.adversaries.validity import INSTRUCTIONS, PER_ADVERSARY, describe
+from benchmarks.cached import cached_reader
 
 RESAMPLES = 2000
 
 
 def write_sheet(chosen: list[list[Example]], parents: list[Example], folder: Path) -> None:
-    """A blind sample of each adversary's variants, for `adversaries_validity.py tally`."""
+    """A blind sample of each adversary's variants, for `validity tally`."""
     rng, by_id = generator(0, "sheet"), {parent.id: parent for parent in parents}
     items = [row for rows in chosen for row in rng.sample(rows, min(len(rows), PER_ADVERSARY))]
     rng.shuffle(items)

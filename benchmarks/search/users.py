@@ -13,9 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
-from retrieved import retrieved
 from scipy.stats import spearmanr
-from training_workload import print_table
 
 from advqa.core import Policy, write_examples
 from advqa.core.attack_set import originals
@@ -40,6 +38,8 @@ from advqa.training.logit_cache import CachedReader
 from advqa.workflow.config.layers import load_config, parse_assignments, to_flat
 from advqa.workflow.hardening.running import checked, search
 from advqa.workflow.models import load_reader
+from benchmarks.retrieved import retrieved
+from benchmarks.tables import print_table
 
 SQUAD = {"train": ["squad1-train"], "dev": ["squad1-even"]}
 # The first test set is the clean one. Without others, the target's own test half is scored.

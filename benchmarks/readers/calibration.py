@@ -7,12 +7,11 @@ and the highest.
 import argparse
 from statistics import fmean
 
-from cached import cached_reader
-from training_workload import print_table
-
 from advqa.core import InputError, sample
 from advqa.core.sources import read_sources
 from advqa.evaluation import calibrate_reader, confidence_summary
+from benchmarks.cached import cached_reader
+from benchmarks.tables import print_table
 
 
 def fits(reader, examples, raw, precision, args):

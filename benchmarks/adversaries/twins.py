@@ -10,7 +10,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from cached import cached_reader
 
 from advqa.adversaries import Bank
 from advqa.core import Example, sample
@@ -19,6 +18,7 @@ from advqa.core.seeding import generator
 from advqa.evaluation import score
 from advqa.evaluation.statistics import paired_difference
 from advqa.reader import Reader
+from benchmarks.cached import cached_reader
 
 TWINS = {
     "typo": "noiseqa-keyboard",

@@ -1,6 +1,6 @@
 """How many generated questions are kept, and what each costs in CPU time, from an empty cache.
 
-    python benchmarks/generation.py squadshifts-amazon --writer google/flan-t5-small --out DIR
+    python -m benchmarks.hardening.generation squadshifts-amazon --out DIR
 
 The help articles in data/help were written by a language model.
 """
@@ -38,7 +38,7 @@ def main() -> None:
     }
     sets = {
         "reviews": random.Random(0).sample(list(reviews.values()), 30),
-        "help": read_documents(Path(__file__).parent / "data" / "help"),
+        "help": read_documents(Path(__file__).parents[1] / "data" / "help"),
     }
     load_parser(Config().adversaries.pipeline)
     for model in options.model:

@@ -8,9 +8,6 @@ Run the same command again to resume.
 import argparse
 from pathlib import Path
 
-from search_users import SQUAD, fit
-from training_workload import print_table
-
 from advqa.core import Policy
 from advqa.core.seeding import digest
 from advqa.evaluation import compare, score
@@ -23,6 +20,8 @@ from advqa.training.logit_cache import CachedReader
 from advqa.workflow.config.layers import load_config, parse_assignments, to_flat
 from advqa.workflow.hardening.running import search
 from advqa.workflow.models import load_reader
+from benchmarks.search.users import SQUAD, fit
+from benchmarks.tables import print_table
 
 
 def settings(args):

@@ -7,8 +7,6 @@ cache, so a run resumes.
 import argparse
 from pathlib import Path
 
-from training_workload import print_table
-
 from advqa.adversaries import ADVERSARIES
 from advqa.core import sample
 from advqa.core.attack_set import interleaved
@@ -21,6 +19,7 @@ from advqa.hardening.splits import DEV, TRAIN, prepare
 from advqa.training.logit_cache import CachedReader
 from advqa.workflow.config.layers import load_config, parse_assignments, to_flat
 from advqa.workflow.models import load_reader
+from benchmarks.tables import print_table
 
 
 def scored(reader, dev, tests):

@@ -9,14 +9,13 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
-from cached import cached_reader
-from training_workload import print_table
-
 from advqa.core import Example, sample
 from advqa.core.attack_set import originals
 from advqa.core.catalogue import load_data
 from advqa.evaluation import Scores, compare, score_robustness
 from advqa.reader import Prediction, Reader
+from benchmarks.cached import cached_reader
+from benchmarks.tables import print_table
 
 
 def load(source: str) -> list[Example]:

@@ -10,9 +10,6 @@ import logging
 from dataclasses import replace
 from pathlib import Path
 
-from cached import cached_reader
-from training_workload import print_table
-
 from advqa.core import Policy, split, write_examples
 from advqa.core.catalogue import load_data
 from advqa.core.example import data_digest
@@ -26,6 +23,8 @@ from advqa.hardening.recipe import Recipe
 from advqa.hardening.splits import TRAIN, prepare, with_material
 from advqa.workflow.config.layers import load_config, parse_assignments
 from advqa.workflow.models import load_reader, load_teacher
+from benchmarks.cached import cached_reader
+from benchmarks.tables import print_table
 
 
 def halves(file, work, documents):

@@ -1,7 +1,7 @@
 """Write a blind sheet of adversarial examples for a judge, and count the verdicts.
 
-    python benchmarks/adversaries_validity.py sheet DATA FOLDER --round 1
-    python benchmarks/adversaries_validity.py tally FOLDER
+    python -m benchmarks.adversaries.validity sheet DATA FOLDER --round 1
+    python -m benchmarks.adversaries.validity tally FOLDER
 
 The judge reads FOLDER/sheet-N.txt and writes FOLDER/verdicts-N.txt. FOLDER/key.json, which says
 which adversary made which item, is not for the judge.

@@ -10,10 +10,9 @@ import hashlib
 import json
 import time
 
-from training_workload import print_table
-
 from advqa.evaluation.matching import match, squad_tokens, triviaqa_tokens
 from advqa.evaluation.rightness import is_right
+from benchmarks.tables import print_table
 
 
 def half_f1(answer, golds):
