@@ -6,6 +6,7 @@ The default model is tiny and random, so the figures are advqa's own overheads.
 """
 
 import argparse
+import math
 import os
 import shlex
 import sys
@@ -25,7 +26,7 @@ from advqa.core.documents import read_documents
 from advqa.core.storage import cache_dir, write_json
 from benchmarks.tables import print_table
 
-SMALL = 40
+SMALL = 50  # The fewest that `calibrate` takes.
 LIBRARIES = ("advqa.training.training", "advqa.hardening.pipeline", "advqa.reader.backends.torch")
 LIBRARIES += ("transformers.models.distilbert.modeling_distilbert", "spacy")
 
@@ -162,8 +163,8 @@ def forked(work: Callable[[], object], cpu_time: bool = True) -> tuple[float, fl
             os._exit(1)
         os._exit(0)
     _, status, usage = os.wait4(child, 0)
-    if status:
-        raise SystemExit("a job failed")
+    if status:  # Its error is above, and the other jobs are still worth their time.
+        return math.nan, math.nan
     seconds = usage.ru_utime + usage.ru_stime if cpu_time else time.perf_counter() - began
     return seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
 

@@ -92,5 +92,5 @@ def test_a_model_that_can_abstain_is_scored_under_our_attacks_and_addsent(tmp_pa
 def test_a_command_and_its_call_are_measured_at_two_sizes(tmp_path):
     table = benchmark("speed.commands", "--jobs", "score", "--times", 0.01, cwd=tmp_path)
     way, small, _, _, large, seconds, peak = table["score"]
-    assert (way, small, large) == ("command", "40", "100")
+    assert (way, small, large) == ("command", "50", "100")
     assert float(seconds) > 0 and 10 < float(peak) < 300  # It imports no torch.
