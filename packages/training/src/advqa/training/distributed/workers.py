@@ -35,7 +35,7 @@ def run_in_workers(task: Task, callbacks: Callbacks) -> TrainResult:
     settings = replace(reader.settings, device=reader.model.device.type)
     frozen = [name for name, p in reader.model.named_parameters() if not p.requires_grad]
     rest = {name: value for name, value in vars(task).items() if name != "reader"}
-    functions = vars(callbacks) | {
+    functions: dict[str, Any] = vars(callbacks) | {
         "load": reader.model.load_state_dict,
         "score": callbacks.score and partial(callbacks.score, reader),
     }
@@ -56,7 +56,7 @@ def run_in_workers(task: Task, callbacks: Callbacks) -> TrainResult:
                 raise InputError(*arguments)
             if name == "finish":
                 return TrainResult(**arguments[0])
-            reply = functions[name](*arguments) if functions[name] else None
+            reply: Any = functions[name](*arguments) if functions[name] else None
             pipe.send(float(reply) if name == "score" else None)
 
 
