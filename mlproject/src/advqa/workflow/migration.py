@@ -52,7 +52,7 @@ def upgraded_record(
     if not settings:
         begun = _header(folder / ".state/checkpoints")["fingerprint"]
         settings = asked | {k: v for k, v in begun.items() if k in asked}
-    settings = {"rivals": True, "defences": ["weights"], "mixture.screen": []} | settings
+    settings = {"rivals": True, "defences": ["weights"]} | settings
     adversarial = {"grla", "adva"} & set(str(settings["train.objective"]).split("+"))
     if adversarial and "train.centroid_weight" not in settings:  # 0.1 had no centroids or probe.
         settings |= {"train.centroid_weight": 0.0, "train.probe": False}
