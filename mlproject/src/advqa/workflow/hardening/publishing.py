@@ -75,6 +75,8 @@ def write_model_card(model: Path, config: Config, splits: Splits, policy: Policy
     data = [*splits.lines(), f"used for training: {len(train) - unused:,} questions{why}"]
     if config.teacher:
         data.append(f"teacher: {config.teacher}")
+    if config.trains and config.mixture.screen:
+        data.append(f"for a screen, which advqa alone applies: {', '.join(config.mixture.screen)}")
     write_card(model, config.model, data, policy, settings, {})
 
 
