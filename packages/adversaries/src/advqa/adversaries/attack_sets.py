@@ -144,40 +144,30 @@ class Attacker:
             )
             return with_families(AttackSet(list(examples)))
         choices = applicable(self._choices, abstains, examples)
-        parts = [self._built(choices, abstains, answers, victim), *self._given]
+        said = {answer.id: answer for answer in answers}
+        answered = [_as_answered(example, said.get(example.id)) for example in examples]
+        # With an unanswerable question in its pool, `add-passages` may leave out the right passage.
+        pool = [e for e in originals(self._whole) if abstains or e.label != "unanswerable"]
+        bank = Bank(answered, self._settings, seed=self._seed, pool=pool)
+        if victim:
+            made = bank.attack(choices, worst_of=self._variants, victim=victim)
+        else:
+            made = bank.attack(choices, self._variants)
+        bare = {example.id for example in examples if not example.labelled}
+        variants = [
+            replace(e, answers=(), accepted=(), labelled=False) if e.parent_id in bare else e
+            for e in made.examples
+        ]
+        variants += [variant for given in self._given for variant in given.examples]
+        skipped = _by_count(made, *self._given)
         families = {a.name: a.traits.family for a in check_adversaries(choices)}
         families |= {path.name: path.name for path in self.files}
-        variants = [variant for part in parts for variant in part.examples]
-        skipped = {name: counts for part in parts for name, counts in _by_count(part).items()}
         signatures = [attack_signature(choices, self._settings)] if choices else []
         signatures += [
             f"{path.name}:{data_digest(given.examples)[:8]}"
             for path, given in zip(self.files, self._given, strict=True)
         ]
         return AttackSet(interleaved(examples, variants), "|".join(signatures), skipped, families)
-
-    def _built(
-        self,
-        choices: list[Choice],
-        abstains: bool,
-        answers: Iterable[Prediction],
-        victim: Victim | None,
-    ) -> Attacks:
-        said = {answer.id: answer for answer in answers}
-        examples = [_as_answered(example, said.get(example.id)) for example in self._examples]
-        bare = {example.id for example in self._examples if not example.labelled}
-        # With an unanswerable question in its pool, `add-passages` may leave out the right passage.
-        pool = [e for e in originals(self._whole) if abstains or e.label != "unanswerable"]
-        bank = Bank(examples, self._settings, seed=self._seed, pool=pool)
-        if victim:
-            made = bank.attack(choices, worst_of=self._variants, victim=victim)
-        else:
-            made = bank.attack(choices, self._variants)
-        rows = [
-            replace(e, answers=(), accepted=(), labelled=False) if e.parent_id in bare else e
-            for e in made.examples
-        ]
-        return Attacks(rows, made.skipped)
 
 
 def _as_answered(example: Example, answer: Prediction | None) -> Example:
@@ -202,8 +192,8 @@ def augmented(
     return AttackSet(interleaved(examples, attacks.examples), signature, skipped)
 
 
-def _by_count(attacks: Attacks) -> dict[str, dict[str, int]]:
-    return {name: dict(reasons.most_common()) for name, reasons in attacks.skipped.items()}
+def _by_count(*parts: Attacks) -> dict[str, dict[str, int]]:
+    return {name: dict(why.most_common()) for part in parts for name, why in part.skipped.items()}
 
 
 def report_skipped(skipped: Mapping[str, Mapping[str, int]]) -> None:

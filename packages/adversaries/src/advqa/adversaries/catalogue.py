@@ -8,6 +8,7 @@ from importlib.metadata import EntryPoint, entry_points
 
 from advqa.adversaries.adversary import Adversary, combine, conflict, signature
 from advqa.adversaries.families import BUILT_IN
+from advqa.adversaries.families.paper import PAPER
 from advqa.adversaries.functions import Function, from_function
 from advqa.adversaries.kit import Kit
 from advqa.adversaries.settings import AdversarySettings
@@ -15,16 +16,15 @@ from advqa.core.errors import require, unknown
 from advqa.core.user_code import load_named
 
 PLUGIN_GROUP = "advqa.adversaries"
-_PAPER = BUILT_IN[:6]
-ADVERSARIES = tuple(adversary.name for adversary in _PAPER)
+ADVERSARIES = tuple(adversary.name for adversary in PAPER)
 """The paper's six."""
 ALL_ADVERSARIES = tuple(adversary.name for adversary in BUILT_IN)
 Choice = str | Function | Adversary
 
 _PAIRS = [
     combine(first, second)
-    for first in _PAPER
-    for second in _PAPER
+    for first in PAPER
+    for second in PAPER
     if not first.traits.rewords and not conflict(first, second)
 ]
 _OURS = {adversary.name: adversary for adversary in (*BUILT_IN, *_PAIRS)}

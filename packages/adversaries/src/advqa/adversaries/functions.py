@@ -22,7 +22,13 @@ def from_function(function: Function, name: str, version: str | None = None) -> 
     Without a version nothing tells when its output changes, so nothing is stored. Its reasons never
     are: one may be a failure that will pass, such as a model that would not load.
     """
-    _check_callable(function, name)
+    try:
+        with suppress(ValueError):  # Compiled functions may have no signature.
+            inspect.signature(function).bind("example", "rng")
+    except TypeError as error:
+        raise InputError(
+            f"the adversary {name!r} must be a function of two arguments, (example, rng)"
+        ) from error
     traits = getattr(function, "traits", Traits(name, ("passage", "question")))
     require(
         isinstance(traits, Traits), f"the traits of {name!r} must be an advqa.adversaries.Traits"
@@ -64,13 +70,3 @@ def _code_digest(function: Function) -> str:
     with suppress(OSError, TypeError):
         name = name if name in GIVEN else inspect.getsource(inspect.getmodule(function) or function)
     return digest(name)[:8]
-
-
-def _check_callable(function: Function, name: str) -> None:
-    try:
-        with suppress(ValueError):  # Compiled functions may have no signature.
-            inspect.signature(function).bind("example", "rng")
-    except TypeError as error:
-        raise InputError(
-            f"the adversary {name!r} must be a function of two arguments, (example, rng)"
-        ) from error

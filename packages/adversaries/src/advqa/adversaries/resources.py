@@ -52,12 +52,6 @@ def find_pipeline(name: str) -> str:
     return str(folder)
 
 
-def find_antonyms(name: str | None) -> Path | None:
-    if name is None:
-        return None
-    return fetch_conceptnet() if name == CONCEPTNET else Path(name)
-
-
 def fetch_conceptnet(url: str = CONCEPTNET_URL) -> Path:
     """Write ConceptNet's English one-word antonyms (CC BY-SA 4.0) as a table, unless it exists.
 

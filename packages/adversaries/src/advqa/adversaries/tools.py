@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from advqa.adversaries.kit import Kit, Tool
-from advqa.adversaries.resources import find_antonyms
+from advqa.adversaries.resources import fetch_conceptnet
+from advqa.adversaries.settings import CONCEPTNET
 
 if TYPE_CHECKING:
     from advqa.adversaries.distractors.writer import Writer
@@ -30,7 +31,9 @@ def _vectors(kit: Kit) -> "Vectors":
 def _writer(kit: Kit) -> "Writer":
     from advqa.adversaries.distractors.writer import Writer
 
-    return Writer(kit[PARSER], kit[VECTORS], find_antonyms(kit.settings.antonyms))
+    antonyms = kit.settings.antonyms
+    file = fetch_conceptnet() if antonyms == CONCEPTNET else antonyms
+    return Writer(kit[PARSER], kit[VECTORS], Path(file) if file else None)
 
 
 def _paraphraser(kit: Kit) -> "Paraphraser":

@@ -11,6 +11,8 @@ from advqa.core.user_code import name_of
 MethodName = Literal["bayes", "rl", "random"]
 SPACES = ("compact", "focused", "bayesaugment", "autoaugment")
 UPDATE_EVERY = 10  # Trials for each update of the controller of `rl`.
+_COUNTS = ("trials", "initial_trials", "repeats", "workers", "worker_cpus")
+_OPTIONAL_COUNTS = ("finalists", "hyperparameter_trials")
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,10 +69,9 @@ class SearchSettings:
         object.__setattr__(self, "space", name_of(self.space, "search.space"))
         if self.space not in SPACES and ":" not in self.space:
             raise unknown("search space", self.space, [*SPACES, "module:name"])
-        for name in ("trials", "initial_trials", "repeats", "workers", "worker_cpus"):
-            self._check_count(name, 1)
-        for name in ("finalists", "hyperparameter_trials"):
-            self._check_count(name, 0)
+        for name in (*_COUNTS, *_OPTIONAL_COUNTS):
+            value, least = getattr(self, name), int(name in _COUNTS)
+            self._check(name, type(value) is int and value >= least, f"a whole number from {least}")
         self._check("worker_gpus", self.worker_gpus in (None, 0, 1), "0, 1 or null")
         self._check("final_budget", 1 <= self.final_budget < math.inf, "a number from 1")
         self._check(
@@ -80,10 +81,6 @@ class SearchSettings:
         minutes = self.time_budget_minutes
         self._check("time_budget_minutes", minutes is None or minutes > 0, "above 0, or null")
         self._check("ray_address", self.ray_address != "", "HOST:PORT, auto or null")
-
-    def _check_count(self, name: str, least: int) -> None:
-        value = getattr(self, name)
-        self._check(name, type(value) is int and value >= least, f"a whole number from {least}")
 
     def _check(self, name: str, valid: bool, expected: str) -> None:
         require(valid, f"search.{name} must be {expected}, not {getattr(self, name)!r}")

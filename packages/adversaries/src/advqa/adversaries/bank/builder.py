@@ -5,16 +5,19 @@ import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from functools import cache, partial
 
 from advqa.adversaries.adversary import Adversary
 from advqa.adversaries.bank.store import encode
 from advqa.adversaries.catalogue import check_adversaries, prefetch
 from advqa.adversaries.kit import Kit
+from advqa.adversaries.settings import AdversarySettings
 from advqa.core import Example
 
 CHUNK = 128  # Items built between two writes to disk.
 Built = list[tuple[str, bytes, bool]]
 """For each job its key, its outcome in stored form, and whether the bank may keep that."""
+_kept_kit = cache(Kit)  # A worker loads its tools once.
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,16 +40,10 @@ def build(jobs: Sequence[Job], adversaries: Sequence[Adversary], kit: Kit) -> It
         return
     adversaries = [adversary for adversary in adversaries if adversary.name not in local]
     prefetch(kit.settings, adversaries)
-    executor = ProcessPoolExecutor(
-        min(kit.settings.workers, len(chunks)),
-        multiprocessing.get_context("spawn"),  # A fork can hang once torch has threads.
-        _start_worker,
-        ([a.name for a in adversaries], Kit(kit.settings, kit.seed)),
-    )
-    try:
-        yield from executor.map(_build_in_worker, chunks)
-    finally:
-        executor.shutdown(cancel_futures=True)
+    work = partial(_build_in_worker, [a.name for a in adversaries], kit.settings, kit.seed)
+    spawn = multiprocessing.get_context("spawn")  # A fork can hang once torch has threads.
+    with ProcessPoolExecutor(min(kit.settings.workers, len(chunks)), spawn) as executor:
+        yield from executor.map(work, chunks)
 
 
 def _chunks(jobs: Sequence[Job]) -> list[Sequence[Job]]:
@@ -63,14 +60,8 @@ def _build(jobs: Sequence[Job], adversaries: Sequence[Adversary], kit: Kit) -> B
     return built
 
 
-_worker: tuple[list[Adversary], Kit]
-
-
-def _start_worker(names: list[str], kit: Kit) -> None:
-    global _worker
+def _build_in_worker(
+    names: list[str], settings: AdversarySettings, seed: int, jobs: Sequence[Job]
+) -> Built:
     os.environ["OMP_NUM_THREADS"] = "1"  # The workers already share out the cores.
-    _worker = check_adversaries(names), kit
-
-
-def _build_in_worker(jobs: Sequence[Job]) -> Built:
-    return _build(jobs, *_worker)
+    return _build(jobs, check_adversaries(names), _kept_kit(settings, seed))

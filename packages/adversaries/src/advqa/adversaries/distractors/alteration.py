@@ -67,8 +67,8 @@ class Alterer:
     def _may_change(self, token: Token) -> bool:
         """Not what says the kind of answer: "which *river* port", "what kind of *rock*"."""
         frame, head = self.frame, self.frame.head
-        asked = head is not None and token.i in frame.phrase
-        if asked and head is not None and head.lemma_ in SORTS and token.head.head == head:
+        sort = head is not None and head.lemma_ in SORTS
+        if sort and token.i in frame.phrase and token.head.head == head:
             return False
         if token == head or (token.head == head and token.dep_ in ("compound", "nummod")):
             return False

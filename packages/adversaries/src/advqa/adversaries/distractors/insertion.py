@@ -97,12 +97,9 @@ def _require_inert(example: Example, texts: Sequence[str]) -> None:
 def _other_forms(answer: str) -> set[str]:
     """An alias, the initials, or a number written the other way."""
     initials = "".join(word[0] for word in answer.split() if word.istitle())
-    forms = {
-        *lexicon.aliases(answer),
-        respelled(answer.lower()),
-        *re.findall(r"\d[\d,.]+\d", answer),
-    }
-    return {form for form in (*forms, initials if len(initials) > 1 else None) if form}
+    forms = {*lexicon.aliases(answer), *re.findall(r"\d[\d,.]+\d", answer)}
+    forms |= {respelled(answer.lower()) or "", initials if len(initials) > 1 else ""}
+    return forms - {""}
 
 
 def require_unasked(example: Example, rest: Example, asked: Sequence[str]) -> None:

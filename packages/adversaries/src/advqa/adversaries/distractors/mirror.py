@@ -3,7 +3,6 @@
 The copy is valid only if the question does not fit it. So it must change what the question names.
 """
 
-import random
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -20,16 +19,12 @@ from advqa.adversaries.distractors.substitutes import (
     is_numeral,
     weight_of,
 )
-from advqa.adversaries.distractors.surroundings import Surroundings
 from advqa.adversaries.language import lexicon
 from advqa.adversaries.language.grammar import WH, article, capitalise, match_case
-from advqa.adversaries.language.parsing import Parser
-from advqa.adversaries.language.passages import question_text
 from advqa.adversaries.language.tables import shuffled, stock, table, word_class
-from advqa.adversaries.language.tokens import Scores, answer_tokens, fluent, has_child, in_brackets
+from advqa.adversaries.language.tokens import Scores, fluent, has_child, in_brackets
 from advqa.adversaries.language.vectors import Vectors
-from advqa.adversaries.skip import NO_SPAN, Skip
-from advqa.core import Example
+from advqa.adversaries.skip import Skip
 from advqa.core.words import whole_words
 
 MAX_STEPS = 5  # In the parse, from the answer: a word further off is about something else.
@@ -198,23 +193,6 @@ class Mirror:
         if _FIRST_PERSON.search(around.near):
             kind = "other model" if _SHOPPING.search(around.near) else "other occasion"
         return self.new.rng.choice(stock(kind))
-
-
-def mirrored(
-    example: Example,
-    at: int,
-    text: str,
-    parse: Parser,
-    vectors: Vectors,
-    scores: Scores,
-    rng: random.Random,
-) -> str:
-    """The copy, with its markup, of the sentence that starts `at`. `text` is that without any."""
-    if not (gold := answer_tokens(parse(text), at, example.answers[0])):
-        raise Skip(NO_SPAN)
-    new = Substitutes(Surroundings(example, parse), rng)
-    mirror = Mirror(gold, parse(question_text(example)), new, vectors, scores)
-    return mirror.copy(example.context[at : at + len(text)])
 
 
 def _rewritten(original: str, doc: Doc, texts: Texts) -> str:

@@ -108,7 +108,8 @@ def _phrase(chunk: Span) -> Phrase | None:
     """A common noun with up to three words that describe it, and a short of-phrase."""
     root, doc = chunk.root, chunk.doc
     start, end = root.i, root.i + 1
-    while start > max(chunk.start, root.i - 3) and _describes(doc[start - 1]):
+    describing = {t.i for t in chunk if t.tag_ in _MODIFIERS and t.lower_ not in VAGUE}
+    while start > root.i - 3 and start - 1 in describing:
         start -= 1
     if of := text_at(doc, end) == "of":
         end = doc[end].right_edge.i + 1
@@ -125,7 +126,3 @@ def _phrase(chunk: Span) -> Phrase | None:
     elif has_child(root, "det", "poss", "nummod") and (of or not plural):
         text = f"the {text}"
     return Phrase(text, root.lemma_.lower(), plural)
-
-
-def _describes(token: Token) -> bool:
-    return token.tag_ in _MODIFIERS and token.lower_ not in VAGUE

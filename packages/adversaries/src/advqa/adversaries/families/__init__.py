@@ -1,22 +1,10 @@
-"""The built-in adversaries: a file for each, and a line here."""
+"""The built-in adversaries: the paper's, and for each other one a file that is listed here."""
 
 from importlib import import_module
 
 from advqa.adversaries.adversary import Adversary
+from advqa.adversaries.families.paper import PAPER
 
-_FILES = (  # The paper's six come first.
-    "add_sent",
-    "add_k_sent",
-    "add_answer_position",
-    "invalidate_answer",
-    "perturb_answer",
-    "perturb_question",
-    "mirror_sent",
-    "add_passages",
-    "typo",
-    "casual",
-    "keywords",
-    "speech",
-    "disfluent",
-)
-BUILT_IN: tuple[Adversary, ...] = tuple(import_module(f"{__name__}.{f}").ADVERSARY for f in _FILES)
+_FILES = ("mirror_sent", "add_passages", "typo", "casual", "keywords", "speech", "disfluent")
+_OTHERS: list[Adversary] = [import_module(f"{__name__}.{file}").ADVERSARY for file in _FILES]
+BUILT_IN = (*PAPER, *_OTHERS)

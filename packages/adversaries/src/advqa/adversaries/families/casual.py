@@ -7,7 +7,6 @@ from itertools import pairwise
 from advqa.adversaries.adversary import Adversary, Draft, Traits
 from advqa.adversaries.language.grammar import words
 from advqa.adversaries.language.tables import table
-from advqa.adversaries.rewordings.noise.languages import language_of
 from advqa.adversaries.rewordings.noise.wording import Wording, join
 
 LOWER_CASE = 0.9
@@ -19,7 +18,7 @@ _AMBIGUOUS = words("we're we'll i'll he'll she'll we'd she'd i'd who're")  # Oth
 
 
 def write(draft: Draft) -> None:
-    wording, rng = Wording(draft.example, language_of(draft.clean)), draft.rng
+    wording, rng = Wording(draft.example, draft.clean), draft.rng
     typed, language = wording.words, wording.language
     if language.code == "en":
         _shorten(wording, rng)

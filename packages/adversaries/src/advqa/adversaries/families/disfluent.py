@@ -8,7 +8,6 @@ from advqa.adversaries.adversary import Adversary, Draft, Traits
 from advqa.adversaries.language.grammar import AUXILIARIES, PREPOSITIONS, capitalise
 from advqa.adversaries.language.numbers import another
 from advqa.adversaries.language.passages import near_answer
-from advqa.adversaries.rewordings.noise.languages import language_of
 from advqa.adversaries.rewordings.noise.rivals import counted, rival_starts
 from advqa.adversaries.rewordings.noise.slots import Slot, opposites, slots
 from advqa.adversaries.rewordings.noise.wording import Wording, join, lower, split
@@ -28,7 +27,7 @@ MixUp = tuple[Slot, str]
 
 
 def write(draft: Draft) -> None:
-    wording, rng = Wording(draft.example, language_of(draft.clean)), draft.rng
+    wording, rng = Wording(draft.example, draft.clean), draft.rng
     language = wording.language
     if not language.code:
         raise Skip("no word lists for this language")
@@ -105,10 +104,11 @@ def _false_start(wording: Wording, near: str, taken: set[str], rng: random.Rando
     if verb is not None and (keys[0] in language.wh or keys[0] in PREPOSITIONS):
         said = " ".join(word.text for word in wording.words[verb : verb + rng.randint(1, 6)])
         kinds.append([f"{adverb} {said}" for adverb in _ADVERBS if adverb not in asked])
+    golds = [lower(text) for text in wording.example.gold_texts]
     for starts in rival_starts(near, language, taken):
         # What begins like the question, or holds its answer, is no mistake.
         others = [s for s in starts if lower(s).split()[:2] != keys[:2] and s.split() != keys[:1]]
-        kinds += [[s for s in others if not any(gold in lower(s) for gold in wording.golds)]] * 2
+        kinds += [[s for s in others if not any(gold in lower(s) for gold in golds)]] * 2
     return rng.choice(rng.choice([starts for starts in kinds if starts]))
 
 

@@ -2,12 +2,10 @@
 
 import random
 import re
-from collections.abc import Sequence
 
 from advqa.adversaries.adversary import Adversary, Draft, Traits
 from advqa.adversaries.language.grammar import AUXILIARIES, BE, PREPOSITIONS, words
 from advqa.adversaries.language.tables import table, word_class
-from advqa.adversaries.rewordings.noise.languages import language_of
 from advqa.adversaries.rewordings.noise.wording import Wording
 from advqa.adversaries.skip import Skip
 
@@ -22,7 +20,7 @@ _ONE_WAY = words("from to for as about into")  # "Flights to Oslo" are not "flig
 
 
 def write(draft: Draft) -> None:
-    wording, rng = Wording(draft.example, language_of(draft.clean)), draft.rng
+    wording, rng = Wording(draft.example, draft.clean), draft.rng
     if not wording.language.code:
         raise Skip("no word lists for this language")
     english, found = wording.language.code == "en", wording.words
@@ -58,15 +56,11 @@ def _is_dropped(wording: Wording, at: int) -> bool:
     if word.key in ("in", "on") and not _PHRASAL.isdisjoint(keys[max(0, at - 2) : at]):
         return False
     if word.key in _ONE_WAY:
-        return at == 0 or (word.key in ("to", "for") and _is_empty_link(keys, at))
+        # "To" and "for" say nothing, unless they are stranded or one end of a way.
+        ends_or_asks = keys[at + 1] in ("", "what", "which", "whom")
+        telling = ends_or_asks or "from" in keys or keys[at - 1] == "addition"
+        return at == 0 or (word.key in ("to", "for") and not telling)
     return word.key in language.small
-
-
-def _is_empty_link(keys: Sequence[str], at: int) -> bool:
-    """Whether "to" or "for" is neither stranded nor one end of a way."""
-    asks = keys[at + 1] in ("what", "which", "whom")
-    moves = "from" in keys or asks or keys[at - 1] == "addition"
-    return bool(keys[at + 1]) and not moves
 
 
 def _asking_last(wording: Wording, kept: list[int]) -> list[int]:

@@ -4,9 +4,9 @@ import re
 
 from advqa.adversaries.adversary import Adversary, Draft, Traits
 from advqa.adversaries.distractors.insertion import insert
+from advqa.adversaries.language import passages
 from advqa.adversaries.language.markup import layout
-from advqa.adversaries.language.passages import MAX_PARSED_CHARS, answer_text, running_text
-from advqa.adversaries.skip import IN_MARKUP, Skip
+from advqa.adversaries.skip import IN_MARKUP, NO_SPAN, Skip
 from advqa.adversaries.tools import LANGUAGE_MODEL, PARSER, VECTORS
 from advqa.core import Edit, Example
 
@@ -17,18 +17,25 @@ _REFERS_BACK = re.compile(r"\s*(?:He|She|It|They|His|Her|Its|Their|This|These|Th
 
 
 def write(draft: Draft) -> None:
-    from advqa.adversaries.distractors.mirror import mirrored  # Imports spaCy.
+    from advqa.adversaries.distractors.mirror import Mirror  # These import spaCy.
+    from advqa.adversaries.distractors.substitutes import Substitutes
+    from advqa.adversaries.distractors.surroundings import Surroundings
+    from advqa.adversaries.language.tokens import answer_tokens
 
     example, kit, (offset, text) = draft.example, draft.kit, _sentence(draft.example)
-    if len(text) > MAX_PARSED_CHARS - 50:
+    if len(text) > passages.MAX_PARSED_CHARS - 50:
         raise Skip("the answer's sentence is too long")
     answer = example.answers[0].span
-    running = any(block.overlaps(answer) for block in running_text(example))
+    running = any(block.overlaps(answer) for block in passages.running_text(example))
     lead = _line_lead(example, offset, offset + len(text))
     if lead is None and not running:
         raise Skip(IN_MARKUP)
     parse, vectors, scores = kit[PARSER], kit[VECTORS], kit[LANGUAGE_MODEL].scores
-    copy = mirrored(example, offset, text, parse, vectors, scores, draft.rng)
+    if not (gold := answer_tokens(parse(text), offset, example.answers[0])):
+        raise Skip(NO_SPAN)
+    new = Substitutes(Surroundings(example, parse), draft.rng)
+    mirror = Mirror(gold, parse(passages.question_text(example)), new, vectors, scores)
+    copy = mirror.copy(example.context[offset : offset + len(text)])
     if lead is not None:
         at = offset - len(lead)
         newline = "\r\n" if "\r\n" in example.context else "\n"
@@ -50,7 +57,7 @@ def write(draft: Draft) -> None:
 
 def _sentence(example: Example) -> tuple[int, str]:
     """The answer's, and where it starts. In hasty text the next one may follow without a blank."""
-    (offset, text), answer = answer_text(example), example.answers[0]
+    (offset, text), answer = passages.answer_text(example), example.answers[0]
     cuts = [offset + match.end() for match in _UNSPACED_STOP.finditer(text)]
     start = max((cut for cut in cuts if cut <= answer.start), default=offset)
     end = min((cut for cut in cuts if cut >= answer.end), default=offset + len(text))

@@ -12,7 +12,6 @@ from advqa.adversaries.adversary import Adversary, Draft, Traits
 from advqa.adversaries.language.lexicon import name_class
 from advqa.adversaries.language.numbers import respelled
 from advqa.adversaries.language.tables import table
-from advqa.adversaries.rewordings.noise.languages import language_of
 from advqa.adversaries.rewordings.noise.sounds import (
     common_stem,
     common_words,
@@ -39,7 +38,7 @@ _MARKS = re.compile("[，、。？！“”「」《》]")
 
 
 def write(draft: Draft) -> None:
-    wording, rng = Wording(draft.example, language_of(draft.clean)), draft.rng
+    wording, rng = Wording(draft.example, draft.clean), draft.rng
     words, language = wording.words, wording.language
     names = [wording.is_name(word) for word in words]
     content = [w for w in words if w.is_plain and language.is_content(w.key)]

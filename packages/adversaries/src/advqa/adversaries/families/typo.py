@@ -8,7 +8,6 @@ from itertools import pairwise
 from advqa.adversaries.adversary import Adversary, Draft, Traits
 from advqa.adversaries.language.lexicon import name_class
 from advqa.adversaries.rewordings.noise.keyboard import misspelling, slip
-from advqa.adversaries.rewordings.noise.languages import language_of
 from advqa.adversaries.rewordings.noise.wording import Word, Wording, lower
 from advqa.adversaries.skip import Skip
 
@@ -21,7 +20,7 @@ _NOT_BY_LETTER = re.compile("[\u0e00-\u17ff\u2e80-\U0003ffff]")
 
 
 def write(draft: Draft) -> None:
-    wording, rng = Wording(draft.example, language_of(draft.clean)), draft.rng
+    wording, rng = Wording(draft.example, draft.clean), draft.rng
     words = [word for word in wording.words if _may_slip(word, wording)]
     wanted = rng.choices(list(WORDS), list(WORDS.values()))[0]
     wanted, made = min(wanted, max(1, len(wording.words) // 3)), 0

@@ -20,13 +20,8 @@ _EXAM = re.compile(r"\b(?:passage|context|text|sentence|question|answer|title|fo
 
 
 def draft_questions(texts: Sequence[str], recipe: Recipe, writer: Writer) -> list[list[Draft]]:
-    parser, sentences = load_parser(recipe.pipeline), [prose(text) for text in texts]
-    wordings = [
-        {span.start: text[span.start : span.end] for span in spans}
-        for text, spans in zip(texts, sentences, strict=True)
-    ]
-    parser.prepare(sentence for own in wordings for sentence in own.values())
-    parsed = [{start: parser(sentence) for start, sentence in own.items()} for own in wordings]
+    parser = load_parser(recipe.pipeline)
+    parsed = [{s.start: parser(text[s.start : s.end]) for s in prose(text)} for text in texts]
     chosen = [
         (place, target)
         for place, text in enumerate(texts)
@@ -38,7 +33,7 @@ def draft_questions(texts: Sequence[str], recipe: Recipe, writer: Writer) -> lis
     drafts: list[list[Draft]] = [[] for _ in texts]
     for (place, target), question in zip(chosen, questions, strict=True):
         problem = fault(parser(question), target, parser(target.excerpt), known[place])
-        drafts[place].append(Draft(question, target.answer.text, target.answer.start, problem))
+        drafts[place].append((question, target.answer.text, target.answer.start, problem))
     return drafts
 
 

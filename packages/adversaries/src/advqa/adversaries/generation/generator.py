@@ -44,6 +44,7 @@ class Generated:
     skipped: Counter[str] = field(default_factory=Counter)
 
 
+@dataclass
 class Generator:
     """`checker` names what is behind `check`, so that another reader's answers are not reused.
 
@@ -51,30 +52,26 @@ class Generator:
     answer it than decline. That is for a reader that can decline, and is stronger than its student.
     """
 
-    def __init__(
-        self,
-        recipe: Recipe,
-        check: Check,
-        checker: str,
-        device: str = "cpu",
-        *,
-        teaching: bool = False,
-    ) -> None:
-        self._recipe, self._check, self._checker, self._device = recipe, check, checker, device
-        self._teaching = teaching
-        self._signature = recipe.signature()
+    recipe: Recipe
+    check: Check
+    checker: str
+    device: str = "cpu"
+    teaching: bool = False
+
+    def __post_init__(self) -> None:
+        self._signature = self.recipe.signature()
         self._store = KeyValues(cache_dir("generated") / f"questions-v{FORMAT}.sqlite", "cache")
         self._writer: Writer | None = None
 
     def generate(self, passages: Iterable[Passage], count: int | None = None) -> Generated:
         """Up to `count` questions, from passages in a seeded order. Fewer are the start of more."""
         unique = {passage.id: passage for passage in passages}
-        left = sorted(unique.values(), key=lambda p: digest(self._recipe.seed, "generate", p.id))
+        left = sorted(unique.values(), key=lambda p: digest(self.recipe.seed, "generate", p.id))
         result, wanted = Generated(), math.inf if count is None else count
         with progress("Generating", count or len(left)) as advance:
             while left and len(result.examples) < wanted:
                 before = len(result.examples)
-                size = math.ceil(min(CHUNK, 2 * (wanted - before) / self._recipe.per_passage))
+                size = math.ceil(min(CHUNK, 2 * (wanted - before) / self.recipe.per_passage))
                 chunk, left = left[:size], left[size:]
                 self._add(chunk, result, wanted)
                 advance(len(result.examples) - before if count else len(chunk))
@@ -87,7 +84,7 @@ class Generator:
         asked = {p: _examples(p, own) for p, own in zip(english, rows, strict=True)}
         read = [e for own in asked.values() for e, fault in own if self._worth_reading(fault)]
         # The prefix passes over stored readings that lack `sure`; a new FORMAT would lose drafts.
-        keys = [digest("reading", self._checker, e.question, e.context) for e in read]
+        keys = [digest("reading", self.checker, e.question, e.context) for e in read]
         found = dict(zip(read, self._cached(keys, read, self._read), strict=True))
         for passage in chunk:
             if len(result.examples) >= wanted:
@@ -105,13 +102,13 @@ class Generator:
                     result.examples.append(outcome)
 
     def _worth_reading(self, fault: str) -> bool:
-        return not fault or (self._teaching and fault not in (NO_QUESTION, REPEATED))
+        return not fault or (self.teaching and fault not in (NO_QUESTION, REPEATED))
 
     def _judged(
         self, draft: Example, fault: str, text: str, start: int | None, sure: bool
     ) -> Example | str:
         outcome = fault or _agreed(draft, text, start)
-        if isinstance(outcome, str) and self._teaching and sure and text and start is not None:
+        if isinstance(outcome, str) and self.teaching and sure and text and start is not None:
             return replace(draft, answers=(Answer(text, start),))
         return outcome
 
@@ -131,14 +128,14 @@ class Generator:
         from advqa.adversaries.generation.drafts import draft_questions
         from advqa.adversaries.generation.writer import Writer
 
-        self._writer = self._writer or Writer(self._recipe.writer, self._device)
-        return draft_questions([p.text for p in passages], self._recipe, self._writer)
+        self._writer = self._writer or Writer(self.recipe.writer, self.device)
+        return draft_questions([p.text for p in passages], self.recipe, self._writer)
 
     def _read(self, examples: list[Example]) -> list[tuple[str, int | None, bool]]:
-        return [(p.text, p.start, (p.null_score or 0) < 0) for p in self._check(examples)]
+        return [(p.text, p.start, (p.null_score or 0) < 0) for p in self.check(examples)]
 
 
-def _examples(passage: Passage, rows: list[list[Any]]) -> list[tuple[Example, str]]:
+def _examples(passage: Passage, rows: list[Draft]) -> list[tuple[Example, str]]:
     """Each stored draft as an example, with its fault if it has one."""
     outcomes = []
     seen: set[tuple[str, bool]] = set()

@@ -2,19 +2,13 @@
 
 from dataclasses import astuple, dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 from advqa.core.seeding import digest
 
 VERSION = 2  # Of the choice of answers and of the faults; raise it when either changes.
 NO_QUESTION = "is no question"
-
-
-class Draft(NamedTuple):
-    question: str
-    answer: str
-    start: int
-    fault: str
+Draft = tuple[str, str, int, str]
+"""A question, its answer, where that starts, and its fault if it has one."""
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from advqa.adversaries.language.grammar import lemmas
 from advqa.adversaries.language.tables import Table, rows, table
-from advqa.core.errors import InputError, require
+from advqa.core.errors import require
+from advqa.core.storage import refusals
 
 
 def contrasts() -> Table:
@@ -97,22 +98,20 @@ def aliases(name: str) -> frozenset[str]:
     return _classes().get(name, ("", frozenset([name])))[1]
 
 
-def neighbours(name: str, kind: str, reach: int = 3) -> list[str]:
-    """The names that stand around this one in our list of its class; none if it is not there."""
+def neighbours(name: str, kind: str) -> list[str]:
+    """The three names on each side of this one in our list of its class, if it is there."""
     members, own = names().get(kind, ()), aliases(name)
     if kind not in ("country", "city", "river", "nationality"):
         return []
     at = next((at for at, member in enumerate(members) if member in own), None)
-    around = () if at is None else members[max(0, at - reach) : at + reach + 1]
+    around = () if at is None else members[max(0, at - 3) : at + 4]
     return [member for member in around if member not in own]
 
 
 def read_antonyms(path: Path) -> Table:
     """A user's pairs, both ways round, for each part of speech that both words can be."""
-    try:
+    with refusals(path):
         lines = path.read_text("utf-8-sig").splitlines()
-    except (OSError, UnicodeDecodeError) as error:
-        raise InputError(f"cannot read the antonyms in {path}: {error}") from error
     found: Table = {}
     for number, line in enumerate(lines, 1):
         pair = [word.strip().lower() for word in line.split("\t")]

@@ -11,6 +11,8 @@ _ROWS = table("numbers.txt")
 _SMALL, _TENS = _ROWS["small"] + _ROWS["teens"], _ROWS["tens"]
 _PLACES = {word.lower(): (row, i) for row in _ROWS.values() for i, word in enumerate(row)}
 _DIGITS = re.compile(r"(\d+(?:,\d{3})*(?:\.\d+)?)(st|nd|rd|th|s\b)?")
+# What may be an hour, a day, a minute or a percentage must remain a possible one.
+_TOPS = {12: 12, 31: 28, 59: 59, 100: 99}
 _UNIT = re.compile(
     r"(?:\w+illion |thousand |square |business |working |per )*"
     r"(?:[ap]\.m\.|(?!(?:to|and|or|of|in|on|for|the|an?)\b)[\w°/]+)(?: ago)?"
@@ -25,7 +27,9 @@ def is_number(word: str) -> bool:
 def another(word: str, rng: random.Random, shift: int | None = None) -> str:
     """A nearby number, month or weekday. Years move by `shift`, so that ranges keep their order."""
     if word.lower() in _PLACES:
-        return _neighbour(word, rng)
+        row, place = _PLACES[word.lower()]
+        near = [w for i, w in enumerate(row) if 0 < abs(i - place) <= 3]
+        return match_case(rng.choice(near), word)
     shift = shift or rng.choice((-1, 1)) * rng.randint(3, 24)
     return _DIGITS.sub(lambda match: _digits(match, rng, shift), word)
 
@@ -71,12 +75,6 @@ def _ordinal(number: int) -> str:
     return f"{number}{'th' if teen else {1: 'st', 2: 'nd', 3: 'rd'}.get(number % 10, 'th')}"
 
 
-def _neighbour(word: str, rng: random.Random) -> str:
-    row, place = _PLACES[word.lower()]
-    near = [w for i, w in enumerate(row) if 0 < abs(i - place) <= 3]
-    return match_case(rng.choice(near), word)
-
-
 def _digits(match: re.Match[str], rng: random.Random, shift: int) -> str:
     digits, suffix = match[1], match[2] or ""
     plain = digits.replace(",", "")
@@ -94,17 +92,7 @@ def _digits(match: re.Match[str], rng: random.Random, shift: int) -> str:
     step = 10 ** (len(plain) - len(plain.rstrip("0"))) if value >= 100 else 1
     units = value // step
     reach = max(3, units // 3)
-    top = (
-        12
-        if units <= 12
-        else 28
-        if units <= 31
-        else 59
-        if units < 60
-        else 99
-        if units <= 100
-        else units + reach
-    )
+    top = next((top for most, top in _TOPS.items() if units <= most), units + reach)
     new = rng.randint(max(2, units - reach), max(3, min(top, units + reach)))
     new = (new if new != units else units + 1) * step
     if suffix:

@@ -75,7 +75,8 @@ class Frame:
         texts = dict(changes or {})
         for index, tag in self.tenses.items():
             word, blank, rest = texts.get(index, self.doc[index].lower_).partition(" ")
-            base = word if self.doc[index].tag_ == "VB" else _base(word)
+            is_base = self.doc[index].tag_ == "VB" or word in ("found", "lay", "saw", "fell")
+            base = word if is_base else verb_lemma(word)
             texts[index] = ((word and inflect(base, tag)) or word) + blank + rest
         return write(self.doc, pieces, texts, mark)
 
@@ -120,7 +121,3 @@ def _plain(token: Token) -> str:
         return token.lower_
     opens = token.i == 0 and token.is_title and token.text != "I"
     return token.lower_ if opens and not token.ent_type_ and token.pos_ != "PROPN" else token.text
-
-
-def _base(word: str) -> str:
-    return word if word in ("found", "lay", "saw", "fell") else verb_lemma(word)

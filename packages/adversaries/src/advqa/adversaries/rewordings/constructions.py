@@ -3,10 +3,7 @@
 import random
 from collections.abc import Iterator, Mapping
 
-from advqa.adversaries.language.grammar import (
-    PREPOSITIONS,
-    SUBORDINATORS,
-)
+from advqa.adversaries.language.grammar import PREPOSITIONS, SUBORDINATORS
 from advqa.adversaries.language.tables import stock
 from advqa.adversaries.questions.frame import Frame, Piece
 

@@ -67,7 +67,9 @@ def _form(token: Token, lemma: str) -> str | None:
 
 def uses(token: Token, transitive: bool = False) -> list[str]:
     """How the word is used, most specific first: a synonym must take the same complements."""
-    if not _may_change(token):
+    common = token.pos_ in ("VERB", "ADJ", "ADV", "NOUN", "ADP") and not token.ent_type_
+    plain = token.is_alpha and (token.is_lower or token.i == 0)
+    if not (common and plain) or is_bound(token):
         return []
     following = text_at(token.doc, token.i + 1).lower()
     children = {child.dep_ for child in token.children}
@@ -104,12 +106,6 @@ def uses(token: Token, transitive: bool = False) -> list[str]:
 def _is_passive(token: Token) -> bool:
     helped = any(child.dep_ == "auxpass" or child.lemma_ == "be" for child in token.lefts)
     return token.tag_ == "VBN" and (helped or token.dep_ in ("acl", "advcl"))
-
-
-def _may_change(token: Token) -> bool:
-    common = token.pos_ in ("VERB", "ADJ", "ADV", "NOUN", "ADP") and not token.ent_type_
-    plain = token.is_alpha and (token.is_lower or token.i == 0)
-    return common and plain and not is_bound(token)
 
 
 @cache

@@ -66,7 +66,10 @@ class BayesSearch(Method):
 
     def ask(self, count: int) -> list[Point]:
         if not self._has_model():
-            return self._sobol(count)
+            seed = generator(self._seed, "sobol").getrandbits(31)
+            engine = torch.quasirandom.SobolEngine(len(self._axes), scramble=True, seed=seed)
+            drawn = engine.draw(len(self._points) + count, dtype=torch.float64)
+            return [tuple(row) for row in drawn[-count:].tolist()]
         with self._fitted() as model:
             run = model.gen(count, model_gen_options={"optimizer_kwargs": OPTIMIZER})
         points: list[Point] = []
@@ -89,12 +92,6 @@ class BayesSearch(Method):
     def _has_model(self) -> bool:
         return len(self._points) >= self._initial and any(self._outcomes)
 
-    def _sobol(self, count: int) -> list[Point]:
-        seed = generator(self._seed, "sobol").getrandbits(31)
-        engine = torch.quasirandom.SobolEngine(len(self._axes), scramble=True, seed=seed)
-        drawn = engine.draw(len(self._points) + count, dtype=torch.float64)
-        return [tuple(row) for row in drawn[-count:].tolist()]
-
     def _apart(self, point: Point, batch: list[Point]) -> Point:
         draw = generator(self._seed, "jitter", len(self._points) + len(batch))
         if any(math.dist(point, other) < NEAR for other in self._points + batch):
@@ -107,12 +104,9 @@ class BayesSearch(Method):
 
     def _observations(self) -> dict[str, list[float]]:
         """Each metric at each point. A failure counts as the worst value, to steer away from it."""
-        columns = {
-            "reward": [outcome.reward if outcome else None for outcome in self._outcomes],
-            "slack": [outcome.slack if outcome else None for outcome in self._outcomes],
-        }
         observations = {}
-        for name, column in columns.items():
+        for name in ("reward", "slack"):
+            column = [outcome and getattr(outcome, name) for outcome in self._outcomes]
             if known := [value for value in column if value is not None]:
                 observations[name] = [min(known) if value is None else value for value in column]
         return observations

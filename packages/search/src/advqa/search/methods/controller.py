@@ -81,21 +81,18 @@ class ControllerSearch(Method):
         if len(self._points) % UPDATE_EVERY:
             return
         advantages = torch.tensor(_advantages(self._outcomes[-WINDOW:])[-UPDATE_EVERY:])
-        log_probabilities, entropies = self._assess(self._points[-UPDATE_EVERY:])
-        loss = -(advantages * log_probabilities + ENTROPY_WEIGHT * entropies).mean()
-        self._optimizer.zero_grad()
-        loss.backward()
-        self._optimizer.step()
-
-    def _assess(self, points: Sequence[Point]) -> tuple[Tensor, Tensor]:
-        """The log-probability of each point, and the entropy of the steps on the way to it."""
+        points = self._points[-UPDATE_EVERY:]
         steps = self._controller(
             len(points),
             lambda step, _: torch.tensor([level(p[step], len(self._grids[step])) for p in points]),
         )
         chosen = torch.cat([logs.gather(1, choices[:, None]) for choices, logs in steps], dim=1)
         every = torch.cat([logs for _, logs in steps], dim=1)
-        return chosen.sum(1), -(every.exp() * every).sum(1)
+        entropies = -(every.exp() * every).sum(1)
+        loss = -(advantages * chosen.sum(1) + ENTROPY_WEIGHT * entropies).mean()
+        self._optimizer.zero_grad()
+        loss.backward()
+        self._optimizer.step()
 
 
 def _advantages(outcomes: Sequence[Outcome | None]) -> list[float]:

@@ -8,7 +8,6 @@ from advqa.adversaries.language.english import is_english
 from advqa.adversaries.language.tables import table
 from advqa.core import Example
 
-_TABLE = "noise/languages.txt"
 _SAMPLE = 600
 _MIN_HITS = 3
 
@@ -34,14 +33,12 @@ class Language:
 
 @cache
 def known_languages() -> dict[str, Language]:
-    rows = table(_TABLE)
-
-    def read(code: str) -> Language:
+    rows, known = table("noise/languages.txt"), {}
+    for code in dict.fromkeys(key.split()[0] for key in rows):
         small, vital, wh = (frozenset(rows[f"{code} {name}"]) for name in ("small", "vital", "wh"))
         lists = ("starts", "cues", "bare", "greetings", "thanks", "keys")
-        return Language(code, small, vital, wh, *(rows[f"{code} {name}"] for name in lists))
-
-    return {code: read(code) for code in dict.fromkeys(key.split()[0] for key in rows)}
+        known[code] = Language(code, small, vital, wh, *(rows[f"{code} {name}"] for name in lists))
+    return known
 
 
 def language_of(example: Example) -> Language:

@@ -31,8 +31,9 @@ _CLASSES = str.maketrans("bdgvmjT", "ptkfnSt", "aeiouwh")
 @lru_cache(maxsize=50_000)
 def sound_alikes(word: str) -> tuple[str, ...]:
     """Common words, or pairs of them, that a recogniser could write for this one; best first."""
-    found = {other: likeness for likeness, other in _near(word) if not _is_form(other, word)}
-    familiar = word in common_words() or common_stem(word)
+    stem = common_stem(word)
+    found = {other: likeness for likeness, other in _near(word) if other not in (word, stem)}
+    familiar = word in common_words() or stem
     for at in () if familiar else range(2, len(word) - 2):
         for _, first in _near(word[:at])[:2]:
             for _, second in _near(word[at:])[:2]:
@@ -46,10 +47,6 @@ def sound_alikes(word: str) -> tuple[str, ...]:
     good = [w for w in found if found[w] >= MIN_LIKENESS and w not in opposites]
     good = [] if word.startswith(_NEGATIVE) or word.endswith("less") else good
     return tuple(sorted(good, key=lambda other: (-found[other], other))[:KEPT])
-
-
-def _is_form(other: str, word: str) -> bool:
-    return other == word or common_stem(word) == other
 
 
 @cache

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from advqa.adversaries.language.markup import fixed_pieces
-from advqa.adversaries.rewordings.noise.languages import Language
+from advqa.adversaries.rewordings.noise.languages import language_of
 from advqa.adversaries.skip import Skip
 from advqa.core import Example
 
@@ -47,10 +47,10 @@ class Word:
 
 
 class Wording:
-    """The question of an example. Change its `words`, then take the `variant`."""
+    """A question in the language of `clean`. Change its `words`, then take the `variant`."""
 
-    def __init__(self, example: Example, language: Language) -> None:
-        self._example, self.language = example, language
+    def __init__(self, example: Example, clean: Example) -> None:
+        self.example, self.language = example, language_of(clean)
         self.words = split(example.question)
         if not any(word.text for word in self.words):
             raise Skip("the question has no words")
@@ -64,11 +64,7 @@ class Wording:
 
     @cached_property
     def passage_words(self) -> frozenset[str]:
-        return frozenset(re.findall(r"\w+", lower(self._example.context)))
-
-    @cached_property
-    def golds(self) -> list[str]:
-        return [lower(text) for text in self._example.gold_texts]
+        return frozenset(re.findall(r"\w+", lower(self.example.context)))
 
     def is_name(self, word: Word) -> bool:
         """By its capital, so not at the start of a sentence, nor where all words have one."""
@@ -87,9 +83,9 @@ class Wording:
 
     def variant(self, question: str | None = None) -> Example:
         question = join(self.words) if question is None else question
-        if question.split() == self._example.question.split():
+        if question.split() == self.example.question.split():
             raise Skip("nothing changed")
-        return replace(self._example, question=question)
+        return replace(self.example, question=question)
 
 
 def lower(text: str) -> str:
