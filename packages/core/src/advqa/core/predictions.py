@@ -26,6 +26,9 @@ class CandidateSpan:
     probability: float
     passage: int | None = None
 
+    def overlaps(self, other: "CandidateSpan") -> bool:
+        return self.passage == other.passage and self.start < other.end and other.start < self.end
+
 
 @dataclass(frozen=True, slots=True)
 class Prediction:

@@ -13,7 +13,6 @@ from advqa.core import Example
 from advqa.core.errors import require
 from advqa.core.predictions import CandidateSpan, Prediction
 from advqa.core.storage import read_stored, write_json
-from advqa.reader.decoding import overlap
 from advqa.reader.wording import matched, matched_near, words
 
 FILE_NAME = "advqa-calibration.json"
@@ -31,7 +30,7 @@ def features(example: Example, prediction: Prediction) -> dict[str, float]:
     spans, texts = prediction.candidates, example.passage_texts
     best = spans[0]
     alike = [span for span in spans if _alike(span.text, best.text)]
-    same = [span for span in spans if overlap(span, best) or words(span.text) == words(best.text)]
+    same = [span for span in spans if span.overlaps(best) or words(span.text) == words(best.text)]
     rivals = [span for span in spans if span.passage != best.passage and span not in alike]
     question, text = prediction.read_as or example.question, texts[best.passage or 0]
     return {

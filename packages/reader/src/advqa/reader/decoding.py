@@ -189,12 +189,8 @@ def _distinct(ranked: Iterable[CandidateSpan]) -> Iterator[CandidateSpan]:
     taken: list[CandidateSpan] = []
     texts = set()
     for span in ranked:
-        if not any(overlap(span, other) for other in taken):
+        if not any(map(span.overlaps, taken)):
             taken.append(span)
             if (text := " ".join(span.text.casefold().split())) not in texts:
                 texts.add(text)
                 yield span
-
-
-def overlap(first: CandidateSpan, second: CandidateSpan) -> bool:
-    return first.passage == second.passage and first.start < second.end and second.start < first.end

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import os
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -17,8 +18,8 @@ from advqa.reader import Reader
 from advqa.reader.hardware import any_length_attention, use_bf16
 from advqa.training.checkpoints import Checkpoints, Position
 from advqa.training.data.plan import Plan
-from advqa.training.distributed.cluster import Cluster
-from advqa.training.distributed.engines import MOMENTS, Tensors, start_engine
+from advqa.training.distributed.cluster import Cluster, under_launcher
+from advqa.training.distributed.engines import MOMENTS, Engine, Tensors
 from advqa.training.model.batches import Batch, Batcher
 from advqa.training.model.objectives import Objective, seed_device
 from advqa.training.model.packing import can_pack
@@ -123,7 +124,7 @@ class Run:
             weights = objective.model.named_parameters()
             self.start = {name: value.detach().to("cpu", copy=True) for name, value in weights}
         objective.load_state_dict(saved.get("weights", {}), strict=False)
-        self.objective, self.engine = objective, start_engine(objective, cluster)
+        self.objective, self.engine = objective, _start_engine(objective, cluster)
         if saved:
             log.info("resuming after step %d of %d", self.position.step, len(plan.steps))
         if MOMENTS[0] in saved:
@@ -254,6 +255,17 @@ def _clean_sample(plan: Plan, batcher: Batcher) -> Batch:
     """The first windows, anchored ones before others, in one pass and the same in every process."""
     items = sorted(plan.items, key=lambda item: not item.anchored)[:SAMPLE]
     return replace(batcher, token_budget=2**62, rank=0, world_size=1)(items, 0)[0]
+
+
+def _start_engine(objective: Objective, cluster: Cluster) -> Engine:
+    name = objective.settings.engine if under_launcher() else "single"
+    if name == "auto" and os.environ.get("ACCELERATE_USE_DEEPSPEED", "").lower() != "true":
+        name = "ddp"
+    if name in ("single", "ddp"):
+        return Engine(name, objective, cluster)
+    from advqa.training.distributed.zero import ZeroEngine
+
+    return ZeroEngine(name, objective, cluster)
 
 
 @contextmanager

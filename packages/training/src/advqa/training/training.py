@@ -17,10 +17,10 @@ from advqa.training.checkpoints import Checkpoints, data_identity, fingerprint
 from advqa.training.data.cache import WindowCache
 from advqa.training.data.plan import Item, make_plan
 from advqa.training.distributed.cluster import Cluster, join, under_launcher
-from advqa.training.distributed.workers import run_in_workers
 from advqa.training.loop import Callbacks, Task, TrainResult, assemble, isolated, run_task
 from advqa.training.model.anatomy import lowest_layers
 from advqa.training.settings import TrainSettings
+from advqa.training.workers import run_in_workers
 
 _log = logging.getLogger(__name__)
 _PROBES = [Example("probe", "Who?", text) for text in ("Ada did it.", "It was done by Ada.")]

@@ -3,7 +3,6 @@
 Engines give and take whole tensors by parameter name, so a checkpoint fits any of them.
 """
 
-import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
@@ -12,7 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from advqa.training.distributed.cluster import Cluster, under_launcher
+from advqa.training.distributed.cluster import Cluster
 from advqa.training.model.batches import Batch
 from advqa.training.model.objectives import Objective
 from advqa.training.model.packing import can_pack
@@ -20,17 +19,6 @@ from advqa.training.settings import TrainSettings
 
 MOMENTS = ("exp_avg", "exp_avg_sq")
 Tensors = dict[str, Tensor]
-
-
-def start_engine(objective: Objective, cluster: Cluster) -> "Engine":
-    name = objective.settings.engine if under_launcher() else "single"
-    if name == "auto" and os.environ.get("ACCELERATE_USE_DEEPSPEED", "").lower() != "true":
-        name = "ddp"
-    if name in ("single", "ddp"):
-        return Engine(name, objective, cluster)
-    from advqa.training.distributed.zero import ZeroEngine
-
-    return ZeroEngine(name, objective, cluster)
 
 
 class Engine:
