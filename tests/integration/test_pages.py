@@ -204,7 +204,7 @@ def test_an_audit_of_a_few_passages_claims_nothing(opened, tmp_path, passages):
     attacks = ["typo", "add-sent", "add-passages"]
     result = audit(untracked, rows, tmp_path / "a", system=first_year, adversaries=attacks)
     page = opened(tmp_path / "a")
-    assert (result.clean_right, result["threats"][-1]["questions"]) == (100, passages)
+    assert (result["clean_right"], result["threats"][-1]["questions"]) == (100, passages)
     assert "too few questions" in text(page, "h1").lower()
     assert page.locator(".pill.good, .pill.bad").count() == 0
     assert not re.search(r"\b(nan|inf|None)\b", text(page, "body"))

@@ -106,7 +106,7 @@ def test_a_changed_system_is_not_passed_on_the_answers_of_an_unfinished_audit(ad
 
     assert run().calls.failed == 1
     broken.append(True)
-    assert (run().clean_right, run().gate.passed) == (0, False)
+    assert (run()["clean_right"], run().gate.passed) == (0, False)
 
 
 @pytest.mark.usefixtures("baseline")
@@ -165,9 +165,9 @@ def test_a_judge_stands_in_for_the_rule_and_its_faults_are_named(advqa):
     def run(judge):
         return audit(CONFIG, TOY[:12], "a", system=literal, adversaries=["typo"], judge=judge)
 
-    assert run(None).robust_right == 0
+    assert run(None)["robust_right"] == 0
     result = run(lambda question, answer, golds: "never" in answer)
-    assert (result.clean_right, result.robust_right, result.clean_f1) == (0, 100, 100)
+    assert (result["clean_right"], result["robust_right"], result.clean_f1) == (0, 100, 100)
     with pytest.raises(InputError, match="the judge must return a bool"):
         run(lambda *_: "yes")
     with pytest.raises(InputError, match="the judge raised"):

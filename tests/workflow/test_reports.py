@@ -56,7 +56,7 @@ def test_hardening_is_shown_on_clean_questions_and_under_each_threat():
     threats = compared_threats(BASE, HARDENED)
     attacked = [("add-sent", 5, 20, 80), ("typing", 10, 70, 80), (WORST, 10, 60, 70)]
     assert shares(threats) == [(CLEAN, 10, 90, 80), *attacked]
-    assert threats[1].clean == (100, 100)
+    assert threats[1].clean == [100, 100]
 
 
 def test_questions_that_hardening_broke_are_counted_clean_and_attacked():

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from advqa.core import Span
 from advqa.evaluation.translation import Alignment
-from advqa.evaluation.translation.spans import AlignedSentence, TranslatedPassage, best_span
+from advqa.evaluation.translation.spans import TranslatedPassage, best_span
 from advqa.evaluation.translation.words import locate_tokens, split_words, word_attention
 
 
@@ -50,7 +50,7 @@ def test_mapping_across_sentences_equals_brute_force_on_the_whole_passage(blocks
         whole += [[0] * column + row + [0] * (width - end) for row in block]
         english = " ".join(["e"] * len(block))
         span = Span(3 * column, 3 * end - 1)
-        sentences.append(AlignedSentence(span, english, np.array(block, float)))
+        sentences.append((span, english, np.array(block, float)))
         column = end
     first, last = data.draw(st.sampled_from(spans(len(whole))))
     start, end = brute_force(whole, first, last)
@@ -59,7 +59,7 @@ def test_mapping_across_sentences_equals_brute_force_on_the_whole_passage(blocks
 
 
 def test_part_of_a_word_is_kept_only_where_the_word_is_the_same():
-    sentence = AlignedSentence(Span(0, 12), "1970s years", np.eye(2))
+    sentence = (Span(0, 12), "1970s years", np.eye(2))
     passage = TranslatedPassage("1970s Jahren", [sentence])
     assert passage.to_source(Span(0, 4)) == Span(0, 4)
     assert passage.to_source(Span(6, 10)) == Span(6, 12)

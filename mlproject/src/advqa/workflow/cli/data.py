@@ -1,6 +1,7 @@
 """`advqa data`: check, convert, fetch and list."""
 
 from collections import Counter
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -37,7 +38,7 @@ def check(config: "Config", data: o.Data, as_json: o.Json = False) -> None:
             "passages": len({example.passage_id for example in loaded.examples}),
             "longest_context": max(len(example.context) for example in loaded.examples),
             "digest": data_digest(loaded.examples),
-            "findings": loaded.report.to_dict(),
+            "findings": asdict(loaded.report)["findings"],
         }
         lines += [*pairs(results[location]), *(loaded.report.lines() or ["Nothing to repair."]), ""]
     emit(as_json, next(iter(results.values())) if len(results) == 1 else results, *lines[:-1])

@@ -203,12 +203,12 @@ def _baseline(folder: Path, out: Path) -> Audit:
 
 
 def _check_comparable(baseline: Audit, examples: Sequence[Example]) -> None:
-    common = in_common(baseline.examples, examples)
-    different = [name for name, reason in common.left_out.items() if reason == DIFFERENT]
+    shared, left_out = in_common(baseline.examples, examples)
+    different = [name for name, reason in left_out.items() if reason == DIFFERENT]
     remedy = "leave out --data and --replay, to replay the baseline's"
     require(not different, f"the baseline has other variants by {', '.join(different)}: {remedy}")
     require(
-        any(example.parent_id for example in common.examples) or not common.left_out,
+        any(example.parent_id for example in shared) or not left_out,
         f"the baseline shares no attack with this audit: {remedy}",
     )
 

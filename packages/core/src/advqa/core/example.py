@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 from advqa.core.errors import InputError, require
 from advqa.core.limits import MAX_CONTEXT_CHARS, MAX_PASSAGES, MAX_QUESTION_CHARS
 from advqa.core.seeding import digest
-from advqa.core.words import shared_words, whole_words
+from advqa.core.words import whole_words
 
 Label = Literal["answerable", "unanswerable", "unlabelled"]
 SEPARATOR = "\n\n"  # Between the passages of one context.
@@ -112,7 +112,9 @@ class Example:
         if self.passages:
             self._check_passages()
         if not self.passage_id:
-            object.__setattr__(self, "passage_id", self._default_passage_id())
+            texts = self.passage_texts
+            own = [texts[self.passage_at(self.answers[0].start)]] if self.answers else sorted(texts)
+            object.__setattr__(self, "passage_id", digest(*own))
 
     @classmethod
     def from_passages(
@@ -174,12 +176,6 @@ class Example:
         bounds = [(passage.start, passage.end) for passage in self.passages]
         return digest(self.question, self.context, spans, self.accepted, self.labelled, *bounds)
 
-    def _default_passage_id(self) -> str:
-        texts = self.passage_texts
-        if self.answers:
-            return digest(texts[self.passage_at(self.answers[0].start)])
-        return digest(*sorted(texts))
-
     def _check_passages(self) -> None:
         if (count := len(self.passages)) > MAX_PASSAGES:
             raise self._error(f"it has {count:,} passages; the limit is {MAX_PASSAGES:,}")
@@ -195,10 +191,8 @@ class Example:
         try:
             text.encode()
         except UnicodeEncodeError as error:
-            raise self._error(
-                f"its {name} has half of a surrogate pair at character {error.start}: "
-                "remove or complete it"
-            ) from None
+            fault = f"half of a surrogate pair at character {error.start}"
+            raise self._error(f"its {name} has {fault}: remove or complete it") from None
 
     def _error(self, problem: str) -> InputError:
         return InputError(f"question {self.id!r}: {problem}")
@@ -223,13 +217,14 @@ def find_answers(
     question: str, context: str, passages: Sequence[Span], texts: Sequence[str]
 ) -> tuple[Answer, ...]:
     """The occurrences of `texts`, the likeliest first, whatever the order of the passages."""
-    ranked = []
+    asked, ranked = set(re.findall(r"\w+", question.lower())), []
     for bound in passages:
         passage = context[bound.start : bound.end]
         spans = whole_words(texts, passage)
         if found := [Answer(passage[start:end], bound.start + start) for start, end in spans]:
             found.sort(key=lambda answer: answer.text not in texts)
-            ranked.append((-shared_words(question, passage), passage, found))
+            shared = asked.intersection(re.findall(r"\w+", passage.lower()))
+            ranked.append((-len(shared), passage, found))
     ranked.sort(key=lambda entry: entry[:2])
     return tuple(answer for *_, found in ranked for answer in found)
 

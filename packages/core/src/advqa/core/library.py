@@ -51,10 +51,8 @@ class Library:
             key=lambda at: (covered(passage[at[0] : at[1]]), at[0] <= best.start < at[1]),
         )
         text = passage[start:end].rstrip()
-        end = start + len(text)
-        return replace(
-            answer, text=text, start=start, end=end, passage=best.passage, confidence=None
-        )
+        placed = replace(answer, start=start, end=start + len(text), passage=best.passage)
+        return replace(placed, text=text, confidence=None)
 
     def with_passages(self, example: Example, report: LoadReport) -> Example:
         """The question on the best passage that holds its answer, or else on the best few."""
@@ -76,14 +74,8 @@ class Library:
             if spans := find_answers(example.question, text, [body], [*golds, *unmarked]):
                 accepted = tuple(dict.fromkeys([spans[0].text, *golds])) if golds[1:] else ()
                 title = example.title or self._titles[text]
-                return replace(
-                    example,
-                    context=text,
-                    answers=spans,
-                    accepted=accepted,
-                    title=title,
-                    passage_id="",
-                )
+                placed = replace(example, context=text, answers=spans, passage_id="")
+                return replace(placed, accepted=accepted, title=title)
         return None
 
 

@@ -2,7 +2,6 @@
 
 import logging
 from dataclasses import dataclass, field
-from typing import Any
 
 from advqa.core.errors import InputError
 
@@ -45,6 +44,3 @@ class LoadReport:
     def warn(self) -> None:
         for line in self.lines():
             log.warning("%s", line)
-
-    def to_dict(self) -> dict[str, Any]:
-        return {reason: vars(found) for reason, found in self.findings.items()}

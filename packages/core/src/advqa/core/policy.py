@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -73,19 +73,14 @@ class Policy:
         the policy, so similar policies make mostly the same choices.
         """
         point = generator(seed, "policy", key).random()
-        drawn, edge = [], 0.0
+        drawn, edge = list[tuple[str, int]](), 0.0
         for adversary, rate in sorted(self.rates.items()):
             edge += rate
-            number = 0
-            while point < edge:
-                drawn.append((adversary, number))
-                number += 1
-                point += 1
+            drawn += [(adversary, n) for n in range(math.ceil(edge - point) - len(drawn))]
         return drawn
 
     def to_dict(self) -> dict[str, Any]:
-        entries = [{"adversary": e.adversary, "rate": e.rate} for e in self.entries]
-        return {"format": FORMAT, "entries": entries}
+        return {"format": FORMAT, "entries": [asdict(entry) for entry in self.entries]}
 
     @classmethod
     def from_dict(cls, document: object, source: object = "policy") -> "Policy":

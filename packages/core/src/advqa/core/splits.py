@@ -50,29 +50,27 @@ def without_overlap(examples: Sequence[Example], held_out: Sequence[Example]) ->
     Of several passages, those count that hold an answer, or all if none does; and so does the
     question itself. A few titles that would leave nothing are taken to name the data set.
     """
-    retrieved = {_question(e) for e in (*examples, *held_out) if e.passages}
-    titles = _article_titles([*examples, *held_out])
-    return without_fingerprints(examples, _fingerprints(held_out, retrieved, titles))
+    return without_fingerprints(examples, fingerprints(held_out, examples))
 
 
-def fingerprints(examples: Sequence[Example]) -> set[str]:
-    """Digests of what `without_overlap` compares, which can be stored as they hold no text."""
-    retrieved = {_question(example) for example in examples if example.passages}
-    return _fingerprints(examples, retrieved, _article_titles(examples))
+def fingerprints(examples: Sequence[Example], others: Sequence[Example] = ()) -> set[str]:
+    """Digests of what `without_overlap` compares, which can be stored as they hold no text.
+
+    `others` help to tell which titles name an article, and which questions were retrieved for.
+    """
+    retrieved = {_folded(e.question) for e in (*examples, *others) if e.passages}
+    titles = _article_titles([*examples, *others]) & set(map(_title, examples))
+    keys = {f"title {title}" for title in titles}
+    return set(map(digest, keys.union(*_keys(examples, _own_passages, retrieved))))
 
 
 def without_fingerprints(examples: Sequence[Example], seen: Set[str]) -> list[Example]:
     """Like `without_overlap`, against the `fingerprints` of the other examples."""
-    keys = _keys(examples, _own_passages, set(map(_question, examples)))
+    keys = _keys(examples, _own_passages, {_folded(e.question) for e in examples})
     apart = [e for e, own in zip(examples, keys, strict=True) if seen.isdisjoint(map(digest, own))]
     titles = {title for title in _article_titles(examples) if digest(f"title {title}") in seen}
     kept = [example for example in apart if _title(example) not in titles]
     return kept if kept or len(set(map(_title, apart))) >= MIN_ARTICLES else apart
-
-
-def _fingerprints(examples: Sequence[Example], retrieved: set[str], titles: set[str]) -> set[str]:
-    keys = {f"title {title}" for title in titles & set(map(_title, examples))}
-    return set(map(digest, keys.union(*_keys(examples, _own_passages, retrieved))))
 
 
 def _title(example: Example) -> str:
@@ -84,10 +82,6 @@ def _article_titles(examples: Sequence[Example]) -> set[str]:
     for example in examples:
         passages[_title(example)].add(example.passage_id)
     return {title for title, ids in passages.items() if title and len(ids) <= MAX_ARTICLE_PASSAGES}
-
-
-def _question(example: Example) -> str:
-    return _folded(example.question)
 
 
 def _folded(text: str) -> str:
@@ -115,8 +109,8 @@ def _keys(
     text_key = cache(lambda text: f"text {digest(_folded(text))}")
     keys = [[f"id {e.passage_id}", *map(text_key, passages(e))] for e in examples]
     for example, own in zip(examples, keys, strict=True):
-        if retrieved and _question(example) in retrieved:
-            own.append(f"question {_question(example)}")
+        if retrieved and (question := _folded(example.question)) in retrieved:
+            own.append(f"question {question}")
     return keys
 
 
@@ -129,7 +123,9 @@ def _groups(examples: Sequence[Example], titles: set[str]) -> list[list[int]]:
             leader[key] = key = leader[above]
         return key
 
-    keys = _keys(examples, _likeliest_passage, {_question(e) for e in examples if e.passages})
+    keys = _keys(
+        examples, _likeliest_passage, {_folded(e.question) for e in examples if e.passages}
+    )
     for example, (id, *others) in zip(examples, keys, strict=True):
         for other in others:
             leader[find(id)] = find(other)

@@ -1,9 +1,9 @@
 """Finding answers that come as strings without offsets."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
+from unicodedata import normalize
 
 # Thai, Lao, Khmer, kana and Han have no blanks between words, and Korean none before a particle.
 _LETTER = "[^\\W\u0e00-\u0eff\u1780-\u17ff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af]"
@@ -16,9 +16,7 @@ _VARIANTS |= dict.fromkeys("'’", "'|’") | dict.fromkeys('"“”', '"|“|�
 def spellings(answer: str) -> re.Pattern[str]:
     """Matches the answer in any case, spacing, and form of accents, quotes and ligatures."""
     forms = []
-    for form in dict.fromkeys(
-        [answer, *(unicodedata.normalize(f, answer) for f in ("NFC", "NFD"))]
-    ):
+    for form in dict.fromkeys([answer, normalize("NFC", answer), normalize("NFD", answer)]):
         pattern = r"\s+".join(
             r"\s*".join(map(re.escape, run.split()))
             for run in re.split(r"(?<=\w)\s+(?=\w)", form.strip())
@@ -50,8 +48,3 @@ def whole_words(answers: Iterable[str], text: str) -> list[tuple[int, int]]:
         if not kept or kept[-1][1] <= start:
             kept.append((start, end))
     return kept
-
-
-def shared_words(first: str, second: str) -> int:
-    """How many different words two texts have in common."""
-    return len(set(re.findall(r"\w+", first.lower())) & set(re.findall(r"\w+", second.lower())))

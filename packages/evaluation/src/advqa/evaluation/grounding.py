@@ -1,11 +1,11 @@
 """Whether a system's answers come from the passage that it is given."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain
 
 from advqa.core import Example
-from advqa.core.predictions import Prediction
+from advqa.core.predictions import Answerer, Prediction
 from advqa.core.seeding import digest
 from advqa.core.words import whole_words
 from advqa.evaluation.rightness import is_abstention, is_right
@@ -16,9 +16,7 @@ MIN_TELLING = 5
 
 
 def reads_context(
-    predict: Callable[[Sequence[Example]], Sequence[Prediction]],
-    questions: Sequence[Example],
-    predictions: Iterable[Prediction],
+    predict: Answerer, questions: Sequence[Example], predictions: Iterable[Prediction]
 ) -> bool | None:
     """Change the fact behind some right answers, and say whether most answers then follow.
 

@@ -179,10 +179,8 @@ def _best_thresholds(
     rows: Scores, given: Mapping[str, Prediction], null_scores: Mapping[str, float]
 ) -> dict[str, float]:
     """SQuAD 2.0's `best_*` keys: start with no answers, and admit them by rising null score."""
-    by_id, answered = (
-        {row.id: row for row in rows.questions},
-        {id for id in given if given[id].text},
-    )
+    by_id = {row.id: row for row in rows.questions}
+    answered = {id for id in given if given[id].text}
     if missing := by_id.keys() - null_scores.keys():
         raise InputError(f"{len(missing)} questions have no null score ({min(missing)})")
     order = [by_id[id] for id in sorted(null_scores, key=null_scores.__getitem__) if id in by_id]

@@ -173,7 +173,7 @@ class HardenResult(Result):
             "coverage": base.coverage,
             "skipped": base.attacks.skipped,
             "models": models,
-            "threats": [threat.summary() for threat in self.threats[name]],
+            "threats": [asdict(threat) for threat in self.threats[name]],
             "differences": {pair: its.summary() for pair, its in self.comparisons[name].items()},
             "defences": {defence: its.summary() for defence, its in self.bought[name].items()},
             "detectable": self.against_base.comparisons[name].difference(WORST).detectable,

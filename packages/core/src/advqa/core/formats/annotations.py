@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from advqa.core.errors import InputError
+from advqa.core.errors import InputError, require
 from advqa.core.formats.fields import as_text, text, whole_number
 from advqa.core.formats.offsets import COUNTINGS, Counting, position, utf16_units
 from advqa.core.formats.records import RawAnswer, Record
@@ -65,8 +65,6 @@ def join_annotations(records: list[Record], report: LoadReport) -> list[Record]:
         first.answers += record.answers
         first.impossible = not first.answers
     views = [record for record in tasks.values() if record.annotation]
-    if any(view.impossible for view in views) and not any(view.answers for view in views):
-        raise InputError(
-            "no task has an answer: if they were typed, name their --column answer=TAG"
-        )
+    usable = any(view.answers for view in views) or not any(view.impossible for view in views)
+    require(usable, "no task has an answer: if they were typed, name their --column answer=TAG")
     return list(tasks.values())

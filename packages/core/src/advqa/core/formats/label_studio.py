@@ -63,13 +63,9 @@ def _values(value: Any, is_answer: bool, where: str) -> list[Row]:
             value = structure(value, "the answer", where)
     items = value if isinstance(value, list) else [value]
     if not is_answer:
-        return [item for item in items if isinstance(item, Mapping) and _is_span(item)]
+        spans = (i for i in items if isinstance(i, Mapping) and "start" in i and "end" in i)
+        return [span for span in spans if any(str(key).endswith("labels") for key in span)]
     return [i if isinstance(i, Mapping) else {"text": i} for i in items if not blank(i)]
-
-
-def _is_span(value: Row) -> bool:
-    labelled = any(str(key).endswith("labels") for key in value)
-    return labelled and "start" in value and "end" in value
 
 
 def _answers(

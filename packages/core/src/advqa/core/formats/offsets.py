@@ -73,9 +73,8 @@ def locate(
         report.note("answer found with other case or spacing", where, repair=True)
     if place is not None:
         return min(places, key=lambda answer: abs(answer.start - place))
-    places = [
-        p for p in places if not (cuts_word(context, p.start) or cuts_word(context, p.end))
-    ] or places
+    whole = [p for p in places if not (cuts_word(context, p.start) or cuts_word(context, p.end))]
+    places = whole or places
     if len(places) > 1:
         report.note("no offset and several occurrences, the first taken", where, repair=True)
     else:

@@ -150,20 +150,19 @@ def _example(
     labelled = bool(given or accepted or record.impossible) or (
         any_label and record.answers is not None and record.impossible is None
     )
-    if not labelled:
-        if any_label:
-            report.note(
-                'no label, read as unlabelled: write "no answer" where there is none', where
-            )
+    if any_label and not labelled:
+        report.note('no label, read as unlabelled: write "no answer" where there is none', where)
     elif accepted and not found and record.passages:
         report.note("no passage holds the answer: answerable, without a span", where)
     elif accepted and not found and record.context:
         report.note("no span for the accepted answers: scored, not trained on", where)
-    elif not (found or accepted or record.impossible):
+    elif labelled and not (found or accepted or record.impossible):
         report.note("empty answer, read as unanswerable", where)
     if extra.get("model_labelled"):
         report.note("model-labelled: a model gave the answer, not a person", where)
-    _check_encodable({"id": id, "answer": "".join(accepted), **extra}, where)
+    for name, value in {"id": id, "answer": "".join(accepted), **extra}.items():
+        if isinstance(value, str) and value.encode(errors="replace").decode() != value:
+            raise InputError(f"{where}: its {name} has half of a surrogate pair: remove it")
     answers = tuple(answer for answer in found if answer)
     content = (record.question, record.context, answers, accepted, labelled)
     return Example(id, *content, passages=record.passages, **extra)
@@ -173,12 +172,6 @@ def _as_spelt(text: str, spans: Sequence[Answer]) -> str:
     """The passage's spelling of an answer that was tokenised, as DPR's "May 3 , 1998" is."""
     own = [span.text for span in spans if spellings(text).fullmatch(span.text)]
     return own[0] if own and text.lower() not in map(str.lower, own) else text
-
-
-def _check_encodable(fields: dict[str, Any], where: str) -> None:
-    for name, value in fields.items():
-        if isinstance(value, str) and value.encode(errors="replace").decode() != value:
-            raise InputError(f"{where}: its {name} has half of a surrogate pair: remove it")
 
 
 def select_part(records: list[Record], part: str, report: LoadReport) -> list[Record]:

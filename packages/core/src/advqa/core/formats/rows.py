@@ -67,8 +67,9 @@ def flat_record(row: Row, where: str, columns: Columns, report: LoadReport) -> R
     if isinstance(name := fields.get("context"), str) and _FILE_NAME.fullmatch(name):
         raise InputError(f"{where}: its context is the name {name!r}, not text: give --documents")
     signs = ("spans" in row) + bool(row.keys() & {"_task_hash", "_view_id"})
-    if "answer" in row and signs + (_verdict(row) in _VERDICTS) > 1:
-        return _prodigy(row, where, report)
+    verdict = as_text(row.get("answer")).strip().lower()
+    if "answer" in row and signs + (verdict in _VERDICTS) > 1:
+        return _prodigy(row, verdict, where, report)
     if _is_haystack(fields):
         return _haystack(fields, where, report)
     record = row_record(fields, where, report)
@@ -101,16 +102,12 @@ def _with_metadata(row: Row) -> Row:
     return {**row, **{name: value for name, value in found.items() if name not in present}}
 
 
-def _verdict(row: Row) -> str:
-    return as_text(row["answer"]).strip().lower()
-
-
-def _prodigy(row: Row, where: str, report: LoadReport) -> Record:
+def _prodigy(row: Row, verdict: str, where: str, report: LoadReport) -> Record:
     """`answer` is the annotator's verdict on the task. Only an accepted one is labelled."""
     task = row_record({key: value for key, value in row.items() if key != "answer"}, where, report)
-    if _verdict(row) not in _VERDICTS:
+    if verdict not in _VERDICTS:
         raise wrong(row["answer"], "Prodigy's answer", where, "accept, reject or ignore")
-    if _verdict(row) != "accept":
+    if verdict != "accept":
         return annotated(replace(task, answers=None), None)
     spans = [
         marked(task, span.get("start"), span.get("end"), span.get("text"), len, report)

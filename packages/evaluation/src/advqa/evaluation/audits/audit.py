@@ -58,8 +58,12 @@ class Audit:
     def save(self, folder: Path) -> None:
         write_examples(self.examples, folder / ATTACKS)
         remove(folder / WORST_ATTACKS)
-        if len(worst := self._worst()) < len(self.scorable):
-            write_examples(worst, folder / WORST_ATTACKS)
+        # The questions, each with the one variant of each adversary that hurt most.
+        effects = (self.robustness if self.labelled else self.rightness).adversaries.values()
+        worst = {q.row_id for effect in effects for q in effect.attacked.questions}
+        worst |= {example.id for example in originals(self.scorable)}
+        if len(worst) < len(self.scorable):
+            write_examples((e for e in self.examples if e.id in worst), folder / WORST_ATTACKS)
         write_predictions(list(self.predictions.values()), folder / PREDICTIONS)
 
     @property
@@ -81,8 +85,9 @@ class Audit:
         Where an answer has no offsets, inserted text counts as changed, so its words are scored.
         """
         asked = {e.id for e in originals(self.examples) if e.id in self.predictions}
+        unplaced = {id for id, p in self.predictions.items() if p.text and p.start is None}
         return [
-            replace(e, inserted=(), changed=e.inserted + e.changed) if self._unplaced(e) else e
+            replace(e, inserted=(), changed=e.inserted + e.changed) if e.id in unplaced else e
             for e in self.examples
             if e.id in self.predictions and (e.parent_id or e.id) in asked
         ]
@@ -177,17 +182,6 @@ class Audit:
                 "others met only milder attacks, so robust F1 is too high."
             )
         return ""
-
-    def _worst(self) -> list[Example]:
-        """The questions, each with the one variant of each adversary that hurt most."""
-        effects = (self.robustness if self.labelled else self.rightness).adversaries.values()
-        kept = {q.row_id for effect in effects for q in effect.attacked.questions}
-        kept |= {example.id for example in originals(self.scorable)}
-        return [example for example in self.examples if example.id in kept]
-
-    def _unplaced(self, example: Example) -> bool:
-        found = self.predictions.get(example.id)
-        return bool(example.inserted and found and found.text and found.start is None)
 
 
 def _by_family(scores: Robustness, worst: Scores) -> dict[str, Scores]:

@@ -12,6 +12,7 @@ from advqa.evaluation.audits.audit import Audit
 from advqa.evaluation.comparison import Comparison, Contrast
 
 DIFFERENT = "its variants differ"
+Rows = Sequence[Example]
 TITLES = {CLEAN: "clean questions", WORST: "worst of all"}
 
 
@@ -60,9 +61,8 @@ class AuditComparison:
         for measure, comparison in self.comparisons.items():
             for (name, answerable), its in comparison.contrasts.items():
                 judged = {key: getattr(its, key) for key in ("adjusted_p", "few_passages", "loss")}
-                parts[name][f"answerable_{measure}" if answerable else measure] = (
-                    its.summary() | judged
-                )
+                found = its.summary() | judged
+                parts[name][f"answerable_{measure}" if answerable else measure] = found
         whole = {"clean": parts.pop(CLEAN, None), "robust": parts.pop(WORST, None)}
         return {
             "questions": self.questions,
@@ -74,16 +74,8 @@ class AuditComparison:
         }
 
 
-@dataclass(frozen=True)
-class Common:
-    """The rows that two audits share, and why each other adversary is left out."""
-
-    examples: list[Example]
-    left_out: dict[str, str]
-
-
-def in_common(first: Sequence[Example], second: Sequence[Example]) -> Common:
-    """One may be a sample of the other. An adversary counts only where its variants are equal."""
+def in_common(first: Rows, second: Rows) -> tuple[list[Example], dict[str, str]]:
+    """The shared rows, and why each other adversary is left out. One audit may be a sample."""
     mine, theirs = ({(e.id, e.content_digest) for e in originals(rows)} for rows in (first, second))
     require(
         mine <= theirs or theirs <= mine,
@@ -91,25 +83,25 @@ def in_common(first: Sequence[Example], second: Sequence[Example]) -> Common:
         f"and share {len(mine & theirs):,}. Replay the attacks.jsonl of one for the other",
     )
     ids = {id for id, _ in mine & theirs}
-    before, after = (_variants(rows, ids) for rows in (first, second))
+    before: dict[str, set[tuple[str, str]]] = defaultdict(set)
+    after: dict[str, set[tuple[str, str]]] = defaultdict(set)
+    for variants, rows in ((before, first), (after, second)):
+        for example in rows:
+            if example.parent_id in ids:
+                variants[adversary_of(example)].add((example.id, example.content_digest))
     left_out = {
         name: DIFFERENT if name in before and name in after else "only one audit has it"
         for name in before | after
         if before.get(name) != after.get(name)
     }
-    shared = [
-        example
-        for example in first
-        if (example.parent_id or example.id) in ids
-        if not (example.parent_id and adversary_of(example) in left_out)
-    ]
-    return Common(shared, left_out)
+    asked = (e for e in first if (e.parent_id or e.id) in ids)
+    return [e for e in asked if not (e.parent_id and adversary_of(e) in left_out)], left_out
 
 
 def compare_audits(first: Audit, second: Audit) -> AuditComparison:
     """Both are scored anew from their answers, so audits of any two releases compare."""
     require(first.labelled == second.labelled, "the audits are not comparable: one has no labels")
-    common = in_common(first.examples, second.examples)
+    shared, left_out = in_common(first.examples, second.examples)
     families = {**second.attacks.families, **first.attacks.families}
     both = first.predictions.keys() & second.predictions.keys()
     sides = [{id: audit.predictions[id] for id in both} for audit in (first, second)]
@@ -119,25 +111,15 @@ def compare_audits(first: Audit, second: Audit) -> AuditComparison:
             for side in sides:
                 side[id] = replace(side[id], start=None, end=None, passage=None)
     before, after = (
-        Audit(AttackSet(common.examples, families=families), side, second.judge) for side in sides
+        Audit(AttackSet(shared, families=families), side, second.judge) for side in sides
     )
     asked = [e for e in originals(before.scorable) if e.labelled or not before.labelled]
     require(asked, "the audits are not comparable: no question was answered in both")
     comparisons = {
-        measure: Comparison(
-            [card], [after.scorecards[measure]], "f1" if measure == "f1" else "exact"
-        )
-        for measure, card in before.scorecards.items()
+        name: Comparison([card], [after.scorecards[name]], "f1" if name == "f1" else "exact")
+        for name, card in before.scorecards.items()
     }
-    measured = {adversary_of(example) for example in common.examples if example.parent_id}
+    measured = {adversary_of(example) for example in shared if example.parent_id}
     missing = sorted(set(map(adversary_of, first.attacks.variants)) - measured)
     right = {id for id, is_right in before.right.items() if is_right}
-    return AuditComparison(comparisons, len(asked), before.failed, common.left_out, missing, right)
-
-
-def _variants(rows: Sequence[Example], ids: set[str]) -> dict[str, set[tuple[str, str]]]:
-    found = defaultdict(set)
-    for example in rows:
-        if example.parent_id in ids:
-            found[adversary_of(example)].add((example.id, example.content_digest))
-    return dict(found)
+    return AuditComparison(comparisons, len(asked), before.failed, left_out, missing, right)

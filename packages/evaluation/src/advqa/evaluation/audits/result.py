@@ -35,14 +35,6 @@ class AuditResult(Result):
     unlabelled: Audit | None = None
 
     @property
-    def clean_right(self) -> float:
-        return self.audit.rightness.clean.exact
-
-    @property
-    def robust_right(self) -> float:
-        return self.audit.rightness.robust.exact
-
-    @property
     def clean_f1(self) -> float:
         return self.audit.robustness.clean.f1
 
@@ -111,7 +103,7 @@ class AuditResult(Result):
             "skipped": audit.attacks.skipped,
             **audit.summary(),
             "families": {n: its | {"adversaries": members[n]} for n, its in families.items()},
-            "threats": [threat.summary() for threat in self.threats],
+            "threats": [asdict(threat) for threat in self.threats],
             "confidence": confidences_summary(self.confidence),
             **optional,
             **label_summary(audit.examples),

@@ -94,14 +94,12 @@ class Client:
 
 
 def _parsed(address: str) -> SplitResult:
-    try:
+    with suppress(ValueError):
         url = urlsplit(address)
         # An @ further on is most likely the end of a password that holds a / ? or #.
         if url.hostname and url.port != 0 and "@" not in url.path + url.query + url.fragment:
             requests.Request("POST", address).prepare()
             return url
-    except ValueError:
-        pass
     raise InputError(
         "the system's address is not valid: write http://HOST:PORT/PATH, and percent-encode any "
         "@ / ? or # in a password, and any @ after the host"

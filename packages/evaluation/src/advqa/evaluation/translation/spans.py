@@ -2,16 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import chain
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from advqa.core import Span
+from advqa.evaluation.statistics import Floats
 from advqa.evaluation.translation.words import split_words
 
 
-def best_span(attention: NDArray[np.float64], first: int, last: int) -> tuple[int, int]:
+def best_span(attention: Floats, first: int, last: int) -> tuple[int, int]:
     """The source words `start:end` with the best attention F1 for the English words `first:last`.
 
     With overlap the attention from those English words to those source words, recall is its share
@@ -30,18 +29,13 @@ def best_span(attention: NDArray[np.float64], first: int, last: int) -> tuple[in
     return int(starts[best]), int(ends[best])
 
 
-class AlignedSentence(NamedTuple):
-    """Where a sentence lies in its passage, its translation, and the attention between words."""
-
-    span: Span
-    english: str
-    attention: NDArray[np.float64]
-
-
 class TranslatedPassage:
-    """A passage in English, with the original's white space between its sentences."""
+    """A passage in English, with the original's white space between its sentences.
 
-    def __init__(self, source: str, sentences: Iterable[AlignedSentence]) -> None:
+    Each sentence comes as its span, its translation, and the attention between their words.
+    """
+
+    def __init__(self, source: str, sentences: Iterable[tuple[Span, str, Floats]]) -> None:
         self.source, self._blocks = source, []
         english, cursor = "", 0
         for span, translation, attention in sentences:

@@ -21,7 +21,7 @@ from advqa.evaluation.statistics import Floats
 from advqa.evaluation.translation import backends, signatures
 from advqa.evaluation.translation.sentences import bounded, split_sentences
 from advqa.evaluation.translation.settings import TranslationSettings
-from advqa.evaluation.translation.spans import AlignedSentence, TranslatedPassage
+from advqa.evaluation.translation.spans import TranslatedPassage
 from advqa.evaluation.translation.translator import Translator
 from advqa.evaluation.translation.words import split_words, word_attention
 from advqa.reader import Reader
@@ -81,7 +81,7 @@ class TranslateTest:
         self._learn({text[s.start : s.end] for text, own in spans.items() for s in own})
         translated = {}
         for text, own in spans.items():
-            sentences = (AlignedSentence(s, *self._known[text[s.start : s.end]]) for s in own)
+            sentences = ((s, *self._known[text[s.start : s.end]]) for s in own)
             translated[text] = TranslatedPassage(text, sentences)
         english = [_in_english(example, translated) for example in examples]
         return [
