@@ -12,7 +12,7 @@ from advqa.adversaries.bank.builder import CHUNK
 from advqa.adversaries.catalogue import attack_signature, find_adversary
 from advqa.adversaries.kit import Kit, Tool
 from advqa.core import Edit, Example, InputError, Policy, apply_edits
-from advqa.core.origins import original_places
+from advqa.core.edits import original_places
 
 SOURCE = """
 from advqa.core import Edit, apply_edits

@@ -5,7 +5,7 @@ import pytest
 from advqa.adversaries import ADVERSARIES
 from advqa.adversaries.language.passages import excerpt
 from advqa.core import Answer, Example
-from advqa.core.origins import original_places
+from advqa.core.edits import original_places
 
 QUESTION = "In what year did Anna Berg build the mill?"
 PASSAGES = [

@@ -4,8 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from advqa.core import Answer, Edit, Example, apply_edits
-from advqa.core.edits import cut
-from advqa.core.origins import original_places
+from advqa.core.edits import cut, original_places
 
 PARENT = Example("q", "?", "ab ab ab ab ab ab")
 PLACE = st.integers(0, 30)

@@ -5,10 +5,9 @@ import pytest
 from tiny import save_tiny_model
 
 from advqa.core import Answer, Example, bundled_sample, write_examples
-from advqa.evaluation.fidelity import Limits, compare_answers
+from advqa.evaluation.fidelity import compare_answers
 from advqa.reader import Prediction, Reader, exporting
 
-LIMITS = Limits(tolerance=1.0, agreement=90.0)
 ONNX = ["export", "--format", "onnx", "--out", "fast", "--set", "reader.abstain=never", "--json"]
 
 
@@ -35,7 +34,7 @@ def compared(examples, source, export):
         [Prediction(e.id, text) for e, text in zip(examples, texts, strict=True)]
         for texts in (source, export)
     )
-    return compare_answers(examples, *given, LIMITS)
+    return compare_answers(examples, *given, tolerance=1.0, least=90.0)
 
 
 def test_an_export_answers_wherever_a_model_is_named(advqa, tiny_model, tmp_path):

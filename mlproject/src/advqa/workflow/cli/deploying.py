@@ -130,7 +130,6 @@ def export(
     An ONNX export is compared with its source on --data, by default the bundled sample. One that
     answers worse is not written, and the status is 1.
     """
-    from advqa.evaluation.fidelity import Limits
     from advqa.workflow.jobs import exporting
 
     if format != "onnx":
@@ -141,9 +140,9 @@ def export(
         exporting.export_model(config, model, out)
         emit(as_json, {"out": str(out)}, f"Wrote {out}")
         return
-    limits, questions = Limits(tolerance, agreement), data[0] if data else None
+    questions = data[0] if data else None
     fidelity = exporting.export_checked_onnx(
-        config, model, out, limits, int8=int8, data=questions, limit=limit
+        config, model, out, tolerance, agreement, int8=int8, data=questions, limit=limit
     )
     result = {"out": None if fidelity.faults else str(out), "int8": int8, **asdict(fidelity)}
     if not fidelity.faults:

@@ -12,7 +12,7 @@ from advqa.core.errors import InputError, require
 from advqa.core.seeding import digest
 from advqa.core.sources import read_one
 from advqa.core.storage import atomic, cache_dir
-from advqa.evaluation.fidelity import Fidelity, Limits, compare_answers
+from advqa.evaluation.fidelity import Fidelity, compare_answers
 from advqa.reader import Reader
 from advqa.reader.loading import is_onnx
 from advqa.workflow.config.schema import Config
@@ -40,7 +40,8 @@ def export_checked_onnx(
     config: Config,
     model: str | None,
     out: Path,
-    limits: Limits,
+    tolerance: float,
+    agreement: float,
     *,
     int8: bool = False,
     data: str | None = None,
@@ -58,8 +59,8 @@ def export_checked_onnx(
     with tempfile.TemporaryDirectory() as scratch:
         export_onnx(source, folder := Path(scratch, "export"), int8=int8)
         # Read back from disk, so that what is judged is what the user gets.
-        exported = Reader.load(folder).predict(examples)
-        fidelity = compare_answers(examples, source.predict(examples), exported, limits)
+        answers = source.predict(examples), Reader.load(folder).predict(examples)
+        fidelity = compare_answers(examples, *answers, tolerance, agreement)
         if not fidelity.faults:
             copy_card(model_location(model), folder)
             checked_on = Path(data).absolute().name if data else "the bundled sample"

@@ -90,7 +90,9 @@ def fetch(name: str, mirror: str | None = None) -> Path:
     try:
         with status(f"Fetching {name}"), atomic(path) as temporary:
             if not (archive := folder / entry.file).exists():  # Several sets share one.
-                _download(url, archive if entry.member else temporary)
+                target = atomic(archive if entry.member else temporary)
+                with urlopen(url, timeout=60) as response, target as part, part.open("wb") as file:
+                    shutil.copyfileobj(response, file)
             if entry.member:
                 temporary.write_bytes(zipfile.Path(archive, entry.member).read_bytes())
             if expected := entry.sha256 or entry.md5:
@@ -101,11 +103,6 @@ def fetch(name: str, mirror: str | None = None) -> Path:
         (folder / entry.file).unlink(missing_ok=True)
         raise InputError(f"cannot fetch {name} from {url}: {error}") from error
     return path
-
-
-def _download(url: str, path: Path) -> None:
-    with urlopen(url, timeout=60) as response, atomic(path) as part, part.open("wb") as file:
-        shutil.copyfileobj(response, file)
 
 
 def load_data(source: str | Path, **how: Any) -> Loaded:

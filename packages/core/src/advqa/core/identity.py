@@ -44,9 +44,8 @@ def workspace(folder: Path, identity: Identity) -> Path:
 def _deciding(settings: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
     for key, value in settings.items():
         if is_dataclass(value):
-            names = [
-                f.name for f in fields(value) if f.name not in getattr(value, "OPERATIONAL", ())
-            ]
+            operational = getattr(value, "OPERATIONAL", ())
+            names = [f.name for f in fields(value) if f.name not in operational]
             yield from _deciding({f"{key}.{name}": getattr(value, name) for name in names})
         else:
             yield key, value

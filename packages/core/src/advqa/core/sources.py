@@ -120,10 +120,6 @@ def check_not_input(out: Path, data: str) -> None:
     require(not same, f"--out would overwrite the data in {data}: name another")
 
 
-def is_table(location: str) -> bool:
-    return location.lower().removesuffix(".gz").endswith(TABLES)
-
-
 def data_files(locations: Iterable[str]) -> list[str]:
     """Folders stand for the files in them, less hidden ones and DVC's pointers."""
     return [file for location in locations for file in _files(location)]

@@ -87,9 +87,8 @@ def confidence_summary(
     if calibration and calibration.threshold:
         kept = np.array([bool(p.text) for p in said])
         precision = float(right[kept].mean()) if kept.any() else None
-        declining = Declined(
-            calibration.precision, calibration.threshold, float(kept.mean()), precision
-        )
+        answered = float(kept.mean())
+        declining = Declined(calibration.precision, calibration.threshold, answered, precision)
     return Confidence(
         total=len(examples),
         without_confidence=len(labelled) - len(examples),
@@ -144,13 +143,8 @@ def risk_coverage(
     """At falling thresholds, the share of questions answered and the share of those wrong."""
     if not len(confidence):
         return []
-    thresholds, counts, hits = (each.tolist() for each in cuts(confidence, right))
+    levels, counts, hits = cuts(confidence, right)
     wanted = np.linspace(0, len(confidence), CURVE_POINTS + 1)[1:]
-    return [
-        {
-            "threshold": thresholds[at],
-            "coverage": counts[at] / questions,
-            "risk": 1 - hits[at] / counts[at],
-        }
-        for at in np.unique(np.searchsorted(counts, wanted))
-    ]
+    points = np.column_stack([levels, counts / questions, 1 - hits / counts])
+    chosen = points[np.unique(np.searchsorted(counts, wanted))].tolist()
+    return [dict(zip(("threshold", "coverage", "risk"), point, strict=True)) for point in chosen]

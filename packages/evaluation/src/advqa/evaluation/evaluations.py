@@ -44,9 +44,8 @@ class SetResult:
                 for name, part in self.scores.by(key).items()
             }
         if translation := self.translation:
-            summary["translation"] = asdict(translation.counts) | {
-                "signature": translation.signature
-            }
+            counts = asdict(translation.counts)
+            summary["translation"] = counts | {"signature": translation.signature}
         if self.zero_shot:
             model, other = self.zero_shot
             change = asdict(compare(self.scores, other))
@@ -80,9 +79,8 @@ class Evaluation(Result):
 
     def interval(self, metric: Metric = "f1") -> Estimate:
         sets = [its.scores for its in self.sets.values()]
-        return over_seeds(
-            [np.array([s.values(metric)]) for s in sets], [s.passages() for s in sets]
-        )
+        tables = [np.array([scores.values(metric)]) for scores in sets]
+        return over_seeds(tables, [scores.passages() for scores in sets])
 
     def summary(self) -> dict[str, Any]:
         sets = {name: its.summary() for name, its in self.sets.items()}

@@ -13,14 +13,6 @@ from advqa.reader import Prediction
 
 
 @dataclass(frozen=True)
-class Limits:
-    """The F1 that may be lost on labelled questions, and the agreement needed on the others."""
-
-    tolerance: float
-    agreement: float
-
-
-@dataclass(frozen=True)
 class Fidelity:
     """Scores are out of 100, and None where no question is of their kind.
 
@@ -52,24 +44,26 @@ def compare_answers(
     examples: Sequence[Example],
     source: Sequence[Prediction],
     export: Sequence[Prediction],
-    limits: Limits,
+    tolerance: float,
+    least: float,
 ) -> Fidelity:
+    """It may lose `tolerance` F1 on labelled questions, and needs `least` agreement on others."""
     same = sum(a.text == b.text for a, b in zip(source, export, strict=True))
     result, faults = Fidelity(len(examples), 100 * same / len(examples)), []
     if labelled := [replace(e, parent_id=None, inserted=()) for e in examples if e.labelled]:
         before, after = score(labelled, source), score(labelled, export)  # Every row counts.
         change = compare(before, after)
         result = replace(result, source_f1=before.f1, export_f1=after.f1, change=change)
-        if change.value < -limits.tolerance:
-            faults.append(f"it loses {-change.value:.2f} F1; --tolerance is {limits.tolerance:g}")
+        if change.value < -tolerance:
+            faults.append(f"it loses {-change.value:.2f} F1; --tolerance is {tolerance:g}")
         # Declining more gains on unanswerable questions what it loses on the others.
         if 0 < after.answerable().total < after.total:
             change = compare(before.answerable(), after.answerable())
-            if change.high < -limits.tolerance:
+            if change.high < -tolerance:
                 faults.append(f"its F1 on answerable questions changes by {change}")
     rows = zip(examples, source, export, strict=True)
     if alike := [100 * overlap(b.text, [a.text])[1] for e, a, b in rows if not e.labelled]:
         result = replace(result, agreement=(agreement := fmean(alike)))
-        if agreement < limits.agreement:
-            faults.append(f"its agreement is {agreement:.1f}; --agreement is {limits.agreement:g}")
+        if agreement < least:
+            faults.append(f"its agreement is {agreement:.1f}; --agreement is {least:g}")
     return replace(result, faults=tuple(faults))

@@ -18,10 +18,8 @@ def with_threshold(prediction: Prediction, threshold: float) -> Prediction:
     if prediction.null_score is None or not prediction.candidates:
         return prediction
     if prediction.null_score > threshold:
-        confidence = None if prediction.text else prediction.confidence
-        return replace(
-            prediction, text="", start=None, end=None, passage=None, confidence=confidence
-        )
+        silent = replace(prediction, text="", start=None, end=None, passage=None)
+        return replace(silent, confidence=None if prediction.text else prediction.confidence)
     best = prediction.candidates[0]
     placed = replace(prediction, start=best.start, end=best.end, passage=best.passage)
     return replace(placed, text=best.text, confidence=best.probability)

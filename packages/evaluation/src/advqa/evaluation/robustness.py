@@ -100,9 +100,8 @@ class Robustness:
 
         def effect(variants: Sequence[Example]) -> AttackEffect:
             parents = clean.subset(str(variant.parent_id) for variant in variants)
-            return AttackEffect(
-                parents, worst_variants(rows, variants), parents.total / clean.total
-            )
+            coverage = parents.total / clean.total
+            return AttackEffect(parents, worst_variants(rows, variants), coverage)
 
         adversaries, families = defaultdict(list), defaultdict(list)
         for variant in attacks.variants:

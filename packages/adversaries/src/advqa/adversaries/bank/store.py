@@ -9,9 +9,9 @@ from pathlib import Path
 from advqa.adversaries.adversary import Adversary, Outcome, signature
 from advqa.adversaries.kit import Kit
 from advqa.core import Answer, Example, Span
+from advqa.core.edits import compose
 from advqa.core.example import Run
 from advqa.core.key_values import KeyValues
-from advqa.core.origins import compose
 from advqa.core.seeding import digest
 
 FORMAT = 1

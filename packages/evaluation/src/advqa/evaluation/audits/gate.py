@@ -119,10 +119,9 @@ class Gate:
             effect = scores.adversaries.get("add-sent")
             coverage["add-sent"] = effect.coverage if effect else 0.0
         for name, share in coverage.items():
-            reason = (
-                f"{name} reached {share:.0%} of the questions, less than {self.min_coverage:.0%}"
-            )
-            yield f"coverage of {name}", reason if share < self.min_coverage else ""
+            needed = self.min_coverage
+            reason = f"{name} reached {share:.0%} of the questions, less than {needed:.0%}"
+            yield f"coverage of {name}", reason if share < needed else ""
         parts = {"questions": scores.robust}
         if 0 < scores.clean.answerable().total < scores.clean.total:
             parts["answerable questions"] = min(
@@ -143,10 +142,8 @@ def _measured(audit: Audit, calls: Calls | None, available: int) -> Iterator[Che
     passages = len({example.passage_id for example in questions})
     few = len(questions) < available and passages < MIN_PASSAGES
     reason = f"{len(questions):,} of {available:,} questions are too few to tell"
-    yield (
-        "enough is measured",
-        f"{reason}: raise --limit to cover {MIN_PASSAGES} passages" if few else "",
-    )
+    remedy = f"raise --limit to cover {MIN_PASSAGES} passages"
+    yield "enough is measured", f"{reason}: {remedy}" if few else ""
 
 
 def _no_loss(baseline: AuditComparison, seen: int | None) -> Iterator[Check]:

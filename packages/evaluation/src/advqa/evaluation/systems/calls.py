@@ -71,7 +71,6 @@ def read_reply(reply: object, example: Example) -> Prediction:
     if answer.text and type(passage) is int and type(start) is int and type(end) is int:
         within = 0 <= passage < len(texts) and 0 <= start == end - len(text)
         if within and texts[passage][start:end] == text:
-            return replace(
-                answer, start=start, end=end, passage=passage if example.passages else None
-            )
+            index = passage if example.passages else None
+            return replace(answer, start=start, end=end, passage=index)
     return answer

@@ -20,8 +20,7 @@ from advqa.core.seeding import digest
 from advqa.core.user_code import load_named
 from advqa.evaluation.systems.calls import CallFailed, Context, Endpoint, Failed, read_reply
 from advqa.evaluation.systems.client import MAX_CONNECTIONS, Client
-from advqa.evaluation.systems.function import function_endpoint
-from advqa.evaluation.systems.protocols import chat_endpoint, service_endpoint
+from advqa.evaluation.systems.endpoints import chat_endpoint, function_endpoint, service_endpoint
 
 log = logging.getLogger(__name__)
 FORMAT = 1
@@ -87,9 +86,8 @@ class System:
             self.forget()
         if kept := self._store.get(distinct.keys() - self._answers.keys()):
             self.kept += len(kept)
-            self._answers |= {
-                key: Prediction("", **json.loads(value)) for key, value in kept.items()
-            }
+            for key, value in kept.items():
+                self._answers[key] = Prediction("", **json.loads(value))
             self._answerable = distinct[next(iter(kept))]
         # In the order of the digests, so that failures in a row are not those of one passage.
         due = {key: distinct[key] for key in sorted(distinct) if key not in self._answers}

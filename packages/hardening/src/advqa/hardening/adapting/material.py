@@ -13,7 +13,7 @@ from advqa.core.example import data_digest
 from advqa.core.library import RETRIEVED
 from advqa.core.retrieval import Retriever, stems, terms
 from advqa.core.seeding import digest
-from advqa.core.sources import data_files, is_table, read_questions
+from advqa.core.sources import TABLES, data_files, read_questions
 from advqa.core.splits import without_overlap
 from advqa.hardening.settings import DataSettings
 
@@ -121,7 +121,8 @@ def _read(data: DataSettings) -> tuple[list[Example], list[Passage]]:
     for location in data.adapt:
         path, files = Path(location).expanduser(), data_files([location])
         if path.is_dir():
-            documents = not files or not all(map(is_table, files))
+            tables = (file.lower().removesuffix(".gz").endswith(TABLES) for file in files)
+            documents = not files or not all(tables)
         else:
             documents = path.suffix.lower() in PAGES.keys() - {".txt"}
         if documents:

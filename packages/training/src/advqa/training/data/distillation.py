@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from advqa.core import Example
-from advqa.core.origins import original_places
+from advqa.core.edits import original_places
 from advqa.reader.windows import Window
 from advqa.training.data.teacher import (
     Distribution,
