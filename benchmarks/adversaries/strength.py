@@ -10,7 +10,7 @@ from advqa.core import Example, sample
 from advqa.core.catalogue import load_data
 from advqa.core.seeding import generator
 from advqa.evaluation import score
-from advqa.evaluation.smooth import victim
+from advqa.evaluation.victims import victim
 from benchmarks.adversaries.validity import INSTRUCTIONS, PER_ADVERSARY, describe
 from benchmarks.cached import cached_reader
 

@@ -11,7 +11,7 @@ from advqa.evaluation import compare, score, score_robustness, tune_null_thresho
 from advqa.evaluation.matching import triviaqa_tokens
 from advqa.evaluation.null_threshold import with_threshold
 from advqa.evaluation.scoring import choose_scorer
-from advqa.evaluation.smooth import expected_f1
+from advqa.evaluation.victims import expected_f1
 
 
 def question(id, *golds):

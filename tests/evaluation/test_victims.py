@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 from advqa.core import Answer, Example, Span
 from advqa.core.predictions import CandidateSpan, Prediction
-from advqa.evaluation.smooth import victim
+from advqa.evaluation.victims import victim
 from advqa.reader import ReaderSettings
 
 CLEAN = Example("q", "When?", "In 1931, not 1950. In 1931.", (Answer("1931", 3),))

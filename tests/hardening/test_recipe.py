@@ -4,7 +4,7 @@ import pytest
 from toy import toy_examples
 
 from advqa.core import InputError
-from advqa.evaluation.smooth import victim
+from advqa.evaluation.victims import victim
 from advqa.hardening.recipe import Recipe
 from advqa.workflow.config.layers import load_config
 from advqa.workflow.models import load_reader

@@ -153,7 +153,7 @@ def attack(
 ) -> None:
     """Write adversarial examples only."""
     from advqa.core.attack_set import can_abstain, originals
-    from advqa.evaluation.smooth import victim
+    from advqa.evaluation.victims import victim
     from advqa.workflow.models import load_reader
 
     whole = _examples(data[0], out, config, None, all)

@@ -17,7 +17,7 @@ from advqa.core.errors import require
 from advqa.core.example import data_digest
 from advqa.core.identity import Identity, identify
 from advqa.core.seeding import digest
-from advqa.evaluation.smooth import victim
+from advqa.evaluation.victims import victim
 from advqa.hardening.screening import VARIANTS, fit_screen
 from advqa.hardening.settings import HardeningSettings
 from advqa.reader import Reader

@@ -15,10 +15,10 @@ from advqa.core.errors import require
 from advqa.core.user_code import load_named
 from advqa.evaluation import score_robustness
 from advqa.evaluation.null_threshold import tune_threshold
-from advqa.evaluation.smooth import expected_f1
 from advqa.evaluation.statistics import SAMPLES, Difference, paired_difference, resample
 from advqa.evaluation.translation import TranslationSettings
 from advqa.evaluation.translation.translate_test import predictor, translation_for
+from advqa.evaluation.victims import expected_f1
 from advqa.hardening.settings import RewardSettings
 from advqa.reader import Prediction, Reader
 from advqa.search import Outcome

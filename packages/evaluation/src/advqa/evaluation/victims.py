@@ -1,4 +1,4 @@
-"""Expected F1: a score that moves with the model's confidence, to tell trials or attacks apart.
+"""How a reader fares, by a score that moves with its confidence: to tell attacks or trials apart.
 
 Plain F1 on a few hundred questions changes only when an answer flips.
 """
