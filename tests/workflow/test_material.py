@@ -140,12 +140,11 @@ def test_material_gets_fewer_variants_than_the_preset_gives_unless_the_user_sets
 
 
 @pytest.mark.parametrize("preset", ["quick", "standard", "full"])
-def test_an_adapted_model_keeps_less_of_its_change_unless_the_user_says_otherwise(preset):
+def test_an_adapted_model_gets_shorter_variants_unless_the_user_says_otherwise(preset):
     adapting = {"preset": preset, "data.adapt": "docs"}
     config = load_config(None, adapting)
     assert (config.train.keep, config.mixture.sentences) == (0.6, 2)
-    assert load_config(None, {"preset": preset}).train.keep > 0.6
-    assert load_config(None, adapting | {"train.keep": 0.9}).train.keep == 0.9
+    assert load_config(None, adapting | {"mixture.sentences": 4}).mixture.sentences == 4
 
 
 def test_the_papers_preset_is_not_changed_by_material():

@@ -13,10 +13,9 @@ from advqa.hardening.settings import HardeningSettings
 
 PRESETS: dict[str, Any] = yaml.safe_load(Path(__file__).with_name("presets.yaml").read_bytes())
 TEACHERS_SHARE = 0.8
-# Under --adapt, a preset's rates are multiplied and two of its settings are capped.
-# docs/adapting.md says why.
+# Under --adapt, a preset's rates are multiplied and its excerpts shortened: see docs/adapting.md.
 ATTACKED_MATERIAL = 0.3
-ADAPTING_CAPS = {"train.keep": 0.6, "mixture.sentences": 2}
+ADAPTING_SENTENCES = 2
 MIN_DEV = 100
 
 
@@ -46,5 +45,5 @@ def with_preset(given: Flat) -> Flat:
         named["mixture.default"] = rates | added
     if given.get("data.adapt") and (rates := named.get("mixture.default")):
         named["mixture.default"] = {k: round(v * ATTACKED_MATERIAL, 4) for k, v in rates.items()}
-        named |= {key: min(named[key], cap) for key, cap in ADAPTING_CAPS.items()}
+        named["mixture.sentences"] = ADAPTING_SENTENCES
     return implied | named | given
