@@ -77,7 +77,7 @@ def test_defences_are_saved_with_the_model_and_replaced_with_it(reader, tmp_path
         reader.save(tmp_path)
     again = Reader.load(tmp_path, precision="fp32")
     assert again.ask(QUESTION, PASSAGES) == reader.ask(QUESTION, PASSAGES)
-    assert repr(again.defences) == repr(reader.defences)
+    assert again.defences.names == reader.defences.names
     assert AutoModelForQuestionAnswering.from_pretrained(tmp_path).config.hidden_size == 32
     again.defend([])
     again.save(tmp_path)

@@ -68,7 +68,7 @@ def test_another_reader_checks_for_itself(advqa, given, tiny_model):
         ({"out": "made.csv"}, "end the name in .jsonl"),
         ({"writer": "."}, "cannot load the writer"),
         ({"set": "generate.prompt=Ask"}, "must contain {context}"),
-        ({"set": "generate.per_passage=0"}, "must be 1 to 100"),
+        ({"set": "generate.per_passage=0"}, "generate.per_passage is 0"),
     ],
 )
 def test_a_mistake_is_named(advqa, given, changed, message):

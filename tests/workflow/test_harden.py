@@ -76,7 +76,7 @@ def test_a_model_that_abstains_gets_a_tuned_threshold(advqa, tiny_model, tmp_pat
         "harden", "--model", tiny_model, "--no-track", "--out", "run", "--verbose", *flags
     )
     assert "small bundled sample" in result.err
-    assert "NoAns" in result.out
+    assert "F1 without one" in result.out
     saved = json.loads((tmp_path / "run/model/advqa.json").read_text())
     assert saved["abstain"] == "allow"
     assert saved["null_threshold"] != 0

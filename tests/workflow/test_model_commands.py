@@ -107,7 +107,7 @@ def test_a_recipe_holds_over_a_settings_file(advqa, tmp_path, monkeypatch):
         seen.append(config)
         raise InputError("enough")
 
-    monkeypatch.setattr(fitting, "train_model", record)
+    monkeypatch.setattr(fitting, "train", record)
     recipe = ["--recipe", "paper-squad1", "--config", tmp_path / "own.yaml"]
     advqa("train", "--data", "toy.jsonl", "--out", "m", *recipe, *QUIET, status=2)
     assert (seen[0].train.learning_rate, seen[0].train.epochs, seen[0].train.keep) == (3e-5, 2, 0.5)

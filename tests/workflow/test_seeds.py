@@ -101,7 +101,7 @@ def test_harden_searches_once_and_gives_each_seed_a_run(advqa, project):
     assert found["value"] == pytest.approx(gain)
 
     shown = advqa(*command, "--out", "run").out
-    assert "advqa promote would" in shown
+    assert "the hardened model." in shown
     assert "Report: run/seed-0/report.html" in shown
 
 

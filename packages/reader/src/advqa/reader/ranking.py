@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING
 
 from advqa.core import Example
 from advqa.core.seeding import digest
-from advqa.reader.abstention import PROBES
 
 if TYPE_CHECKING:
     from advqa.reader.reader import Reader
@@ -27,10 +26,6 @@ class Ranker:
 
     def __deepcopy__(self, memo: object) -> "Ranker":
         return self
-
-    def __repr__(self) -> str:
-        """Identifies the model by its scores on fixed questions."""
-        return f"Ranker({[round(self.score(p.question, p.context), 2) for p in PROBES]})"
 
     def score(self, question: str, passage: str) -> float:
         """The score of the passage's best window. No other passage has a part in it."""
