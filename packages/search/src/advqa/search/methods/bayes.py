@@ -106,7 +106,7 @@ class BayesSearch(Method):
         """Each metric at each point. A failure counts as the worst value, to steer away from it."""
         observations = {}
         for name in ("reward", "slack"):
-            column = [outcome and getattr(outcome, name) for outcome in self._outcomes]
+            column = [getattr(its, name) if its else None for its in self._outcomes]
             if known := [value for value in column if value is not None]:
                 observations[name] = [min(known) if value is None else value for value in column]
         return observations
