@@ -36,7 +36,7 @@ _CUE = re.compile(rf"(?:(?<=\w){_PAUSE}|\?\s+)(?:{_PART}[.!]?{_PAUSE})+")
 _SURE_CUE = re.compile(
     rf"\b(?:{_SURE}|no(?:pe)?\W+(?:{_DOUBTFUL}|{_FURTHER})|wait\W+(?:no|{_FURTHER})|oh no"
     rf"|or (?:{_FILLER})"
-    rf"|(?:or|oh|{_FILLER})\W+(?:rather|[Ii] guess|actually|make that))\b"
+    rf"|(?:or|oh|{_FILLER})\W+(?:rather|[Ii] guess))\b"
     r"|, (?:no|nope|wait),"
 )
 _ENDINGS = ("ed", "ing", "est", "ly", "ion", "al")
@@ -48,7 +48,7 @@ _VERB = (  # What may be one, as far as its spelling tells.
 _NUMBER = r"\$?\d.*|one|two|three|four|five|six|seven|eight|nine|ten"
 _KINDS = (_NUMBER, PREPOSITION, DETERMINER, AUXILIARY, *(rf"\w{{3,}}{end}" for end in _ENDINGS))
 _ASKING = rf"(?:(?:{PREPOSITION}) )?({WH})\b"
-_ASKED_FOR = r"(?:\w+ )?(?:(?P<counted>how many \w+s)|(?:what|which|how \w+) (?:\w+ of )?\w+)"
+_ASKED_FOR = r"(?:\w+ )?(?:(?P<counted>how many \w+s)|(?:what|which) (?:\w+ of )?\w+)"
 _LEAD_IN = re.compile(
     r"(?:(?:and|first|better|maybe|clarify|can you|tell me|[Ii] (?:want|need) to know) )+"
     rf"(?={_ASKING})|tell me |that (?:should be|was) "
@@ -91,7 +91,8 @@ def _mended(question: str, cue: re.Match[str], vocabulary: Set[str]) -> str | No
         lone = cues in (["no"], ["rather"]) and not literal
         words = _restarted(said, meant, sure or lone or len(parts) > 1 or bool(lead_in))
     elif not literal and (sure or (cues == ["no"] and _denies_nothing(said, meant, parts))):
-        words = _replaced(said, meant, guess="?" not in cue[0])
+        guess = (sure or not _is(_SMALL, meant[0])) and "?" not in cue[0]
+        words = _replaced(said, meant, guess)
     else:
         return None
     if not words:
@@ -108,15 +109,17 @@ def _denies_nothing(said: list[str], meant: list[str], cue: list[str]) -> bool:
     if any(_is(_TWO_OBJECTS, word) for word in said) or "or" in cue:
         return False  # As in "gave Spain no French land", and "cats or no pets".
     # In "how many pounds no tons are left", but not in the query "which state no sales tax".
-    whole = any(_is(AUXILIARY, word) for word in meant[1:])
+    whole = any(_is(AUXILIARY, word) for word in meant[1:2])
     asked_for = whole and re.fullmatch(_ASKED_FOR, " ".join(said).lower())
     if _is(_VERB, last) and last.islower() and not (asked_for and asked_for["counted"]):
         both_past = last.endswith("ed") and following.endswith("ed")
         return both_past and all(_is(_SMALL, word) for word in meant[1:2])  # Not "no added sugar".
-    ends_in_name = len(meant) < 3 and all(word[0].isupper() for word in meant)
-    renamed = ends_in_name and any(word[0].isupper() for word in said[1:])
-    alike = _same_kind(last, following) and len(following) > 2
-    return bool(asked_for) or renamed or alike or len(cue) > 1
+    if asked_for or _one_name(last, following):
+        return len(following) > 2  # Not "opus 10 no 12".
+    # Only a noun is surely no verb or adverb, as in "why do they ship no USB".
+    noun = last.isdigit() or any(_is(f"{DETERMINER}|of|which|what", word) for word in said[-2:-1])
+    renamed = len(meant) < 3 and all(word[0].isupper() for word in meant)
+    return noun and (renamed or _same_kind(last, following) or len(cue) > 1)
 
 
 def _restarted(said: list[str], meant: list[str], sure: bool) -> list[str] | None:
@@ -154,7 +157,7 @@ def _replaced(said: list[str], meant: list[str], guess: bool) -> list[str] | Non
                 # A small word that is repeated says little, unless the cue is right beside it.
                 beside = n == 0 or start + n == len(said) - 1
                 alike += 0.8**n * ((0.6 if beside else 0.15) if _is(_SMALL, old) else 1)
-            elif start and _same_kind(old, new) and not (n and _is(_SMALL, old)):
+            elif start and _same_kind(old, new) and (len(said) - start < 3 or not _is(_SMALL, old)):
                 alike += 0.7 * 0.5**n
         return alike
 
