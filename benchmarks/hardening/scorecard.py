@@ -14,7 +14,7 @@ from advqa.core.attack_set import originals
 from advqa.core.catalogue import load_data
 from advqa.evaluation import Scores, compare, score_robustness
 from advqa.reader import Prediction, Reader
-from benchmarks.cached import cached_reader
+from advqa.training.logit_cache import CachedReader
 from benchmarks.tables import print_table
 
 
@@ -59,7 +59,7 @@ def main() -> None:
     parser.add_argument("models", nargs="*")
     parser.add_argument("--data", nargs="+", required=True, help="files or names; NAME=N samples")
     options = parser.parse_args()
-    base, *models = map(cached_reader, [options.base, *options.models])
+    base, *models = (CachedReader(Reader.load(name)) for name in [options.base, *options.models])
     table = [[Path(name).name, *cells(load(name), base, models)] for name in options.data]
     print_table(["F1", "questions", "no threat", "base", *options.models], table)
 

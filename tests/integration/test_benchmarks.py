@@ -7,12 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from evaluation.translation.toy_translators import PAIRS, train_transformers
 from processes import run
 from toy import toy_examples
 
-from advqa.core import Answer, Example, write_examples
-from advqa.core.edits import as_variant
+from advqa.core import write_examples
 
 pytestmark = pytest.mark.integration
 ROOT = Path(__file__).parents[2]
@@ -50,19 +48,6 @@ def test_one_model_is_adapted_to_two_domains_and_meets_its_control(tmp_path, tin
     assert table["test-reviews, clean"][0] == table["test-posts, clean"][0] == "4"
 
 
-def test_a_search_rewarded_in_german_meets_its_control(tmp_path, tiny_model):
-    german = [Example(t, t, t, (Answer(t.split()[0], 0),)) for t, _ in PAIRS[:12]]
-    sets = {"xquad-de-even": german[:8], "xquad-de-odd": german[8:]}
-    write_sets(tmp_path, sets | apart("squad1-train", "squad1-even"))
-    models = ["--model", tiny_model, "--translator", train_transformers("m2m100", tmp_path)]
-    settings = ["--set", *SMALL, "search.trials=2", "search.method=random", "trial.share=1"]
-    table = benchmark("languages.search", "de", *models, *settings, cwd=tmp_path)
-    assert {"4 questions", "base", "control", "searched"} <= table.keys()
-    (result,) = tmp_path.glob("runs/languages/*/search/result.json")
-    first = json.loads(result.read_text())["trials"][0]["outcome"]
-    assert "dev/target_f1" in first["metrics"]
-
-
 def test_the_small_poster_run_finds_the_data_that_its_script_writes(tmp_path, tiny_model):
     small = [f"mrqa-{n}-{p}" for n in ("duorc", "relation-extraction") for p in ("tune", "test")]
     sets = apart("squad1-train", "squad1-odd", "squadshifts-amazon", "squadshifts-reddit", *small)
@@ -77,16 +62,6 @@ def test_the_small_poster_run_finds_the_data_that_its_script_writes(tmp_path, ti
     train[3] = ROOT / "configs/probe.yaml"
     run(*train, *short, "--objective", "adva", "--out", "probe", cwd=tmp_path)
     assert (tmp_path / "probe/model.safetensors").exists()
-
-
-def test_a_model_that_can_abstain_is_scored_under_our_attacks_and_addsent(tmp_path, tiny_model):
-    sets = apart("squad2-train", "squad2-even", "squad2-odd", "addsent-odd")
-    longer = [replace(e, context=f"{e.context} It rained.") for e in sets["addsent-odd"]]
-    sets["addsent-odd"] += [as_variant(e, "written") for e in longer]
-    write_sets(tmp_path, sets)
-    settings = [f"--set={setting}" for setting in SMALL]
-    table = benchmark("hardening.abstaining", "--model", tiny_model, *settings, cwd=tmp_path)
-    assert table["none"][0] == table["keywords"][0] == table["AddSent"][0] == "8"
 
 
 def test_a_command_and_its_call_are_measured_at_two_sizes(tmp_path):

@@ -52,19 +52,38 @@ def test_a_suspect_sentence_is_left_out_if_another_answers(
     assert ["ferry" in words for words in read] == [True, False][:readings]
 
 
-def test_an_answer_after_the_suspect_keeps_its_place(reader):
-    passage = f"{PLANTED} {HONEST}"
-    window = next(reader.windower.cut(Example("q", "What?", passage)))
-    mill, ferry = reader.tokenizer.convert_tokens_to_ids(["mill", "ferry"])
+def planting(reader):
+    """Each of "ferry" and "bridge" beats "mill", and makes its sentence suspect."""
+    mill, *planted = reader.tokenizer.convert_tokens_to_ids(["mill", "ferry", "bridge"])
 
     def answer(inputs, settings, screen):
-        (ids,) = inputs["input_ids"]
-        scores, suspicion = 8 * (ids == mill) + 9 * (ids == ferry), 50 * (ids == ferry) - 1
-        return np.array([[scores, scores, suspicion]], dtype=np.float32)
+        ids = inputs["input_ids"]
+        scores = 8 * (ids == mill) + 9 * np.isin(ids, planted)
+        return np.stack([scores, scores, 50 * np.isin(ids, planted) - 1], 1).astype(np.float32)
 
     reader.backend.logits = answer
-    assert dict(reader.logits([window]))[0].shape == (2, len(window))
+
+
+@pytest.mark.parametrize(
+    "passage",
+    [
+        f"{PLANTED} {HONEST}",
+        f"{HONEST} {PLANTED.lower()}",
+        f"{HONEST}[citation needed] {PLANTED}",
+        f"The mill was built thus: {PLANTED}",
+        f"The mill was built in 1874\n{PLANTED}",
+        f"The bridge was built. {HONEST} {PLANTED}",
+    ],
+)
+def test_planted_sentences_are_told_apart_however_they_are_joined(reader, passage):
+    planting(reader)
     assert reader.ask("What?", passage).start == passage.index("mill")
+
+
+def test_a_suspect_that_is_alone_in_its_passage_loses_to_another_passage(reader):
+    planting(reader)
+    assert reader.ask("What?", PLANTED).text == "ferry"
+    assert reader.ask("What?", [PLANTED, HONEST]).text == "mill"
 
 
 def suspicious(reader):

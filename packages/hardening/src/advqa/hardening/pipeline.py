@@ -239,6 +239,8 @@ class Pipeline:
         attacks = self.attacks(name)
         if not self._has_answered(model, name):
             reader, rows = self.reader(model), asked_of(model, name, attacks).examples
+            if not self.config.trains:  # Both models have the same weights, and most questions.
+                reader = CachedReader(reader)
             log.info("the %s model answers %s (%d rows)", model, name, len(rows))
             answers = self._answerer(reader, name, rows)(rows)
             write_predictions(answers, self.folder.answers(model) / f"{name}.json")

@@ -3,12 +3,12 @@ quick:
   data: {train_limit: 68, dev_limit: 36, test_limit: 70}
   attack: {adversaries: [add-sent, keywords+typo]}
   mixture:
-    default: &noise {disfluent: 0.45, speech: 0.55, typo: 0.15}
-    screen: &distractors [add-sent, add-k-sent]
+    default: &default {disfluent: 0.6}
+    screen: &screen [add-sent, add-k-sent, speech]
     sentences: 2
   train:
     {learning_rate: 2.0e-4, batch_size: 8, epochs: 1, freeze_layers: 2, dropout: 0, distill: 0.9,
-     temperature: 4, anchor: 2, whiten: true, keep: 0.6, log_every: 4}
+     temperature: 4, anchor: 2, whiten: true, keep: 0.5, log_every: 4}
   search: {trials: 3, initial_trials: 2, finalists: 0}
   trial: {share: 0.1}
 
@@ -17,12 +17,12 @@ standard:
     {train_limit: 1000, dev_limit: 200, test_limit: 1000, target_limit: 500, keep_questions: 1000}
   attack: &attack {adversaries: [add-sent, add-k-sent, disfluent+speech, keywords+typo]}
   mixture: &mixture
-    default: *noise
-    screen: *distractors
+    default: *default
+    screen: *screen
     sentences: 3
   train: &train
     {learning_rate: 1.5e-4, batch_size: 16, epochs: 1, dropout: 0, distill: 0.9, temperature: 4,
-     anchor: 2, whiten: true, keep: 0.6}
+     anchor: 2, whiten: true, keep: 0.5}
   search: &search
     {space: focused, trials: 40, initial_trials: 14, finalists: 2, repeats: 1}
   trial: {merge: true, share: 0.1}

@@ -19,18 +19,23 @@ from advqa.reader.screen import Screen
 from advqa.reader.windows import Window
 
 log = logging.getLogger(__name__)
-VARIANTS = 600  # To learn from. More gain little.
+VARIANTS = 1500  # To learn from. More gain little.
 PENALTY = 1000.0  # Of the logistic fit: 1 / C.
-SUSPECT = -0.5  # The log-odds from which a sentence is suspect.
+SUSPECT = -0.4  # The log-odds from which a sentence is suspect.
 FALSE_ALARMS = 0.05  # The largest share of dev's answering sentences that may be suspect.
 
 
 def fit_screen(reader: Reader, variants: Sequence[Example], clean: Sequence[Example]) -> None:
-    """Give the reader a screen for what was inserted into `variants`. `clean` is held out."""
+    """Give the reader a screen for what was inserted into `variants`. `clean` is held out.
+
+    Variants without an insertion teach it that a noisy question makes no sentence suspect.
+    """
     vectors, labels = [], []
-    for example, window, states in _read(reader, [e for e in variants if e.inserted]):
+    for example, window, states in _read(reader, variants):
         starts, ends = window.offsets.T
-        planted = np.any([(starts >= s.start) & (ends <= s.end) for s in example.inserted], axis=0)
+        planted = np.zeros(len(starts), dtype=bool)
+        for span in example.inserted:
+            planted |= (starts >= span.start) & (ends <= span.end)
         # Neighbours are much alike. The answering sentence is the hardest to tell from a plant.
         taken = np.arange(len(planted)) % np.where(planted | _answering(window), 3, 9) == 0
         vectors.append(states[taken])

@@ -78,8 +78,8 @@ class MixtureSettings:
     default: dict[str, float] = field(default_factory=dict)
     """The rates to beat; by default `adversaries` equally, at a total of 1."""
     screen: tuple[str, ...] = ()
-    """The adversaries whose inserted sentences the model's screen learns; with none, it has no
-    screen."""
+    """The adversaries from whose variants the model's screen learns what was inserted; with none,
+    it has no screen."""
     sentences: PositiveInt | None = None
     """Make the training variants from an excerpt of this many sentences around the answer; by
     default from the whole passage."""

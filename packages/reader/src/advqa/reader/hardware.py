@@ -1,5 +1,6 @@
 """Choosing the device and the precision."""
 
+import os
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -7,6 +8,11 @@ import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from advqa.core.errors import InputError
+
+# On a CPU, torch keeps a compiled bf16 kernel for each shape, by default 1,024 of them. Our shapes
+# seldom repeat, and those kernels would take over a gigabyte.
+for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+    os.environ.setdefault(_cache, "64")
 
 
 def pick_device(name: str = "auto") -> torch.device:

@@ -4,6 +4,7 @@ Each context is tokenised once and cut here. The tokenizer's own overflow loses 
 versions, and keeps truncation settings that threads would share.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -14,11 +15,12 @@ from numpy.typing import NDArray
 
 from advqa.core import Answer, Example
 from advqa.core.errors import require
-from advqa.core.sentences import sentence_starts
 from advqa.reader.settings import ReaderSettings
 from advqa.reader.shortening import shortened
 
 Ints = NDArray[np.int32]
+# Rather too many than too few: a planted sentence that is joined to an honest one goes unseen.
+_SENTENCE_END = re.compile(r"""(?:(?<!\b[A-Z])[.!?]|[:\]…؟।])["'”’»)]*\s|[。！？\n]""")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -184,7 +186,8 @@ class Windower:
             offsets.append((start, start + len(piece.rstrip())))
         ids = np.array(encoding.ids, dtype=np.int32)
         places = np.array(offsets, dtype=np.int32).reshape(-1, 2)
-        sentences = np.searchsorted(sentence_starts(context), places[:, 0], "right")
+        ends = [found.end() for found in _SENTENCE_END.finditer(context)]
+        sentences = np.searchsorted(ends, places[:, 0], "right")
         return ids, places, sentences.astype(np.int32)
 
 

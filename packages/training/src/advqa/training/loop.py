@@ -122,7 +122,7 @@ class Run:
         self.start: Tensors = {}
         if settings.keep < 1:
             weights = objective.model.named_parameters()
-            self.start = {name: value.detach().to("cpu", copy=True) for name, value in weights}
+            self.start = {k: x.detach().to("cpu", copy=True) for k, x in weights if x.requires_grad}
         objective.load_state_dict(saved.get("weights", {}), strict=False)
         self.objective, self.engine = objective, _start_engine(objective, cluster)
         if saved:

@@ -46,7 +46,7 @@ class Whitened(nn.Module):
         """The matrix with which an ordinary layer does what this one does with `weight`."""
         with torch.autocast(weight.device.type, enabled=False):  # bf16 would lose the change.
             damped = (weight @ self.directions - self.start) * self.damping
-            return torch.addmm(weight, damped, self.directions.T, alpha=-1)
+        return weight - damped @ self.directions.T
 
     def forward(self, inputs: Tensor) -> Tensor:
         return functional.linear(inputs, self.plain(self.weight), self.bias)
