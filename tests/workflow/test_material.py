@@ -143,7 +143,7 @@ def test_material_gets_fewer_variants_than_the_preset_gives_unless_the_user_sets
 def test_an_adapted_model_gets_shorter_variants_unless_the_user_says_otherwise(preset):
     adapting = {"preset": preset, "data.adapt": "docs"}
     config = load_config(None, adapting)
-    assert (config.train.keep, config.mixture.sentences) == (0.6, 2)
+    assert (config.train.keep, config.mixture.sentences) == (0.5, 2)
     assert load_config(None, adapting | {"mixture.sentences": 4}).mixture.sentences == 4
 
 
