@@ -111,21 +111,17 @@ def test_pickled_weights_are_loaded_only_when_asked_for(tiny_model, tmp_path, mo
     assert Reader.load(tmp_path).ask("When?", "In 1931.") == original.ask("When?", "In 1931.")
 
 
-def test_in_bf16_a_near_tie_is_decided_as_if_the_question_came_alone(tiny_model, monkeypatch):
-    reader = Reader.load(tiny_model, abstain="never", precision="bf16")
-    examples, exact = EXAMPLES[:8], reader.backend.logits
-
-    def rounded_by_batch(inputs, settings, screen):
-        # Which kernel rounds which way depends on the CPU, so the shape's effect is put in here.
-        logits = exact(inputs, settings, screen)
-        return logits + np.random.default_rng(logits.shape).uniform(0, 1 / 16, logits.shape)
-
-    monkeypatch.setattr(reader.backend, "logits", rounded_by_batch)
-    assert reader.predict(examples) == [reader.predict([example])[0] for example in examples]
+def test_in_bf16_a_cpu_reads_each_window_alone_so_no_batch_decides_a_near_tie(tiny_model):
+    reader = Reader.load(tiny_model, abstain="never", precision="bf16", device="cpu")
+    shapes, examples = [], EXAMPLES[:8]
+    reader.model.qa_outputs.register_forward_hook(lambda *call: shapes.append(call[2].shape[:2]))
+    together = reader.predict(examples)
+    assert sorted(shapes) == sorted((1, len(w)) for e in examples for w in reader.windower.cut(e))
+    assert together == [reader.predict([example])[0] for example in examples]
 
 
 def test_a_short_passage_is_not_padded_to_a_long_one_on_a_cpu(tiny_model):
-    reader, shapes = Reader.load(tiny_model, abstain="never", device="cpu"), []
+    reader, shapes = Reader.load(tiny_model, abstain="never", device="cpu", precision="fp32"), []
     reader.model.qa_outputs.register_forward_hook(lambda *call: shapes.append(call[2].shape[:2]))
     reader.ask("a", ["a " * 200, "b " * 9, "c " * 6])
     assert shapes == [(1, 204), (2, 13)]

@@ -125,13 +125,6 @@ class Decoder:
         """The best spans that neither overlap nor repeat a better one."""
         return self._shared(list(_distinct(self._ranked(self._distinct)))[: self._wanted])
 
-    def lead(self) -> float:
-        """By how much the best span beats the next, or clears the threshold for no answer."""
-        leads = [self._best[0].score - rival.score for rival in self._best[1:2]]
-        if self._best and self._settings.abstain == "allow":
-            leads.append(abs(self._null[0] - self.highest - self._settings.null_threshold))
-        return min(leads, default=math.inf)
-
     def prediction(self) -> Prediction:
         """The best span, or no answer where that wins or the passages are blank."""
         if not self._best:

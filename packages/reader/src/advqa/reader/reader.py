@@ -191,20 +191,13 @@ class Reader:
         return self.windower.size(f" {word}") == 1
 
     def _read_all(self, examples: Sequence[Example], distinct: int) -> list[Decoder]:
-        plan, ranker = self.backend.plan(self.settings), self.defences.ranker
-
-        def decoder(example: Example) -> Decoder:
-            penalties = ranker.penalties(example) if ranker else None
-            return Decoder(example, self.settings, distinct, penalties)
-
+        ranker = self.defences.ranker
         with progress("Answering", len(examples)) as advance:
-            decoders = list(map(decoder, examples))
+            decoders = [
+                Decoder(e, self.settings, distinct, ranker.penalties(e) if ranker else None)
+                for e in examples
+            ]
             self._feed(decoders, advance)
-            # Where its batch may have decided an answer, the question is read as `ask` reads it.
-            for index, example in enumerate(examples):
-                if len(examples) > 1 and plan.close and decoders[index].lead() < plan.close:
-                    decoders[index] = decoder(example)
-                    self._feed([decoders[index]], lambda _: None)
         return decoders
 
     def _feed(self, decoders: list[Decoder], advance: Callable[[float], None]) -> None:

@@ -1,6 +1,6 @@
 """What computes a reader's logits. Each back end imports its library only when it is used."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, runtime_checkable
@@ -22,12 +22,10 @@ class Plan:
     Attributes:
         tokens: The most in a batch, padding included. A longer window goes alone.
         padding: The most that a window may get.
-        close: A lead in score so small that another batch could reverse it.
     """
 
     tokens: int
     padding: float = 0
-    close: float = 0.0
 
     def batches(self, lengths: Sequence[int]) -> Iterator[list[int]]:
         """The windows' indices, longest first."""
@@ -65,3 +63,13 @@ class Backend(Protocol):
 
     def save(self, folder: Path) -> None:
         """Write the model into an empty folder."""
+
+
+def one_by_one(read: Callable[[Inputs], Logits], inputs: Inputs) -> Logits:
+    """A batch's logits, from reading each of its windows alone and unpadded."""
+    mask = inputs["attention_mask"]
+    alone = [
+        read({name: array[row : row + 1, :length] for name, array in inputs.items()})[0]
+        for row, length in enumerate(mask.sum(1))
+    ]
+    return np.stack([np.pad(own, [(0, 0), (0, mask.shape[1] - own.shape[1])]) for own in alone])

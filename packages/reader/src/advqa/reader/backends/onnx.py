@@ -12,12 +12,11 @@ from pathlib import Path
 from typing import Any
 
 import joblib
-import numpy as np
 from tokenizers import Tokenizer
 
 from advqa.core.errors import InputError, require
 from advqa.core.storage import read_stored, write_json
-from advqa.reader.backends import Inputs, Logits, Plan
+from advqa.reader.backends import Inputs, Logits, Plan, one_by_one
 from advqa.reader.folders import GRAPH, MANIFEST, WEIGHTS
 from advqa.reader.screen import Screen
 from advqa.reader.settings import ReaderSettings
@@ -67,12 +66,11 @@ class OnnxBackend:
         return Plan(tokens=1)
 
     def logits(self, inputs: Inputs, settings: ReaderSettings, screen: Screen | None) -> Logits:
-        mask = inputs["attention_mask"]
-        logits = np.zeros((len(mask), 3 if screen else 2, mask.shape[1]), dtype=np.float32)
-        for row, length in enumerate(mask.sum(1)):
-            window = {name: inputs[name][row : row + 1, :length] for name in self._names}
-            logits[row, :, :length] = self._session.run(None, window)[0][: logits.shape[1]]
-        return logits
+        def read(window: Inputs) -> Logits:
+            logits: Logits = self._session.run(None, {n: window[n] for n in self._names})[0]
+            return logits[None, : 3 if screen else 2]
+
+        return one_by_one(read, inputs)
 
     def save(self, folder: Path) -> None:
         for name in (GRAPH, WEIGHTS, MANIFEST):

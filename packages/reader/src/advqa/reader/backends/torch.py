@@ -15,7 +15,7 @@ from transformers import (
 from advqa.core.errors import InputError, require
 from advqa.core.pretrained import loading_failure, safe_weights
 from advqa.reader import families
-from advqa.reader.backends import Inputs, Logits, Plan
+from advqa.reader.backends import Inputs, Logits, Plan, one_by_one
 from advqa.reader.hardware import any_length_attention, use_bf16
 from advqa.reader.screen import Screen
 from advqa.reader.settings import ReaderSettings
@@ -38,14 +38,18 @@ class TorchBackend:
         pads = families.ignores_padding(config)
         if device.type != "cpu":  # Small batches are slow there, and padding costs little.
             return Plan(settings.batch_tokens or 32768, math.inf if pads else 0)
-        # Logits near 10 are multiples of 1/16 in bf16, and a lead is made of four of them.
-        close = 0.5 if use_bf16(settings.precision, device, config) else 0.0
-        return Plan(settings.batch_tokens or 2048, 32 if pads else 0, close)
+        if use_bf16(settings.precision, device, config):  # A batch shares one cast of the weights.
+            return Plan(settings.batch_tokens or 8192, math.inf)
+        return Plan(settings.batch_tokens or 2048, 32 if pads else 0)
 
     def logits(self, inputs: Inputs, settings: ReaderSettings, screen: Screen | None) -> Logits:
         model, device = self.model, self.model.device
         bf16 = use_bf16(settings.precision, device, model.config)
-        tensors = {name: torch.from_numpy(array).to(device) for name, array in inputs.items()}
+
+        def read(windows: Inputs) -> Logits:
+            tensors = {name: torch.from_numpy(array).to(device) for name, array in windows.items()}
+            return run(model, tensors, screen).float().cpu().numpy()
+
         # Not by `eval` and `train`, with which transformers may swap the layers' kernels.
         training = [module for module in model.modules() if module.training]
         try:
@@ -56,7 +60,8 @@ class TorchBackend:
                 any_length_attention(device),
                 torch.autocast(device.type, torch.bfloat16, bf16),
             ):
-                return run(model, tensors, screen).float().cpu().numpy()
+                # bf16 rounds by the batch's shape, enough to change a close answer.
+                return one_by_one(read, inputs) if bf16 and device.type == "cpu" else read(inputs)
         finally:
             for module in training:
                 module.training = True

@@ -64,11 +64,8 @@ def _attend(
     pieces = (x.transpose(1, 2).split(window_lengths, 1) for x in (query, key, value))
     for piece in zip(*pieces, strict=True):
         q, k, v = (x.transpose(1, 2) for x in piece)
-        if dropout:
-            # With dropout, torch's CPU kernel falls back to one that works in float32.
-            weights = ((q * scaling) @ k.transpose(2, 3)).softmax(-1)
-            output = functional.dropout(weights, dropout) @ v
-        else:
-            output = functional.scaled_dot_product_attention(q, k, v, scale=scaling)
+        # Torch's fused CPU kernel is slower than this, with dropout and in bf16's backward pass.
+        weights = ((q * scaling) @ k.transpose(2, 3)).softmax(-1)
+        output = functional.dropout(weights, dropout) @ v
         outputs.append(output.transpose(1, 2))
     return torch.cat(outputs, 1), None
