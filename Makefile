@@ -29,7 +29,7 @@ demo: setup ## Harden the default model on the bundled sample, into a new folder
 	$(BIN)/advqa harden --out runs/demo-$$(date +%Y%m%d-%H%M%S)
 
 paper: setup-dev ## Run or resume the paper and the poster, at the size in paper/params.yaml
-	cd paper && export PATH="$(CURDIR)/$(BIN):$$PATH" && dvc repro table@table-4 && dvc repro
+	cd paper && export PATH="$(CURDIR)/$(BIN):$$PATH" && python repro.py
 
 test: setup-dev ## Run the unit tests
 	$(PYTEST) -m 'not integration and not install'

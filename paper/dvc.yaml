@@ -21,27 +21,13 @@ stages:
       outs:
         - ${size.out}/searches/bayes-${key}: *resumed
 
-  # The controller's search is the longest work, so it runs in two stages.
-  begin-auto:
-    foreach: ${size.auto.columns}
-    do:
-      cmd: >-
-        advqa search ${size.always} ${size.tuning} ${size.auto.flags} ${item.data} ${item.reward}
-        ${item.proxy} --trials ${size.auto.first} --set search.hyperparameter_trials=0
-        --model ${size.out}/baselines/${item.base} --out ${size.out}/searches/auto-${key}
-        --json > ${size.out}/begun-${key}.json
-      deps: ["${size.out}/baselines"]
-      outs:
-        - ${size.out}/begun-${key}.json: &plain {cache: false}
-
   search-auto:
     foreach: ${size.auto.columns}
     do:
       cmd: >-
         advqa search ${size.always} ${size.tuning} ${size.auto.flags} ${item.data} ${item.reward}
-        ${item.proxy} --trials ${size.auto.trials} --set search.hyperparameter_trials=${size.auto.tuned}
-        --model ${size.out}/baselines/${item.base} --out ${size.out}/searches/auto-${key}
-      deps: ["${size.out}/begun-${key}.json"]
+        ${item.proxy} --model ${size.out}/baselines/${item.base} --out ${size.out}/searches/auto-${key}
+      deps: ["${size.out}/baselines"]
       outs:
         - ${size.out}/searches/auto-${key}: *resumed
 
@@ -60,7 +46,7 @@ stages:
       deps: ["${size.out}/searches/bayes-${key}/policy.json", "${size.out}/searches/bayes-${key}/search/tuned.yaml"]
       outs:
         - ${size.out}/models/bayes-${key}: *resumed
-        - ${size.out}/scores/${key}/bayes: *plain
+        - ${size.out}/scores/${key}/bayes: &plain {cache: false}
 
   auto:
     foreach: ${size.auto.columns}
@@ -197,7 +183,7 @@ stages:
     do:
       cmd: >-
         advqa train ${size.always} ${size.poster.flags} ${item} --data ${size.out}/small
-        --seeds ${size.seeds} --out ${size.out}/objectives/${key}
+        --set train.probe=true --seeds ${size.seeds} --out ${size.out}/objectives/${key}
       deps: ["${size.out}/small", "${size.out}/baselines/squad"]
       outs:
         - ${size.out}/objectives/${key}: *resumed
@@ -219,6 +205,7 @@ stages:
       attacks-on-newsqa: attacks
       table-13: comparisons
       poster: comparisons
+      objectives: probes
     do:
       cmd: python tables.py ${item} ${size.out}/${key} ${size.tables}/${key}.md
       deps: [tables.py, "${size.out}/${key}"]

@@ -3,6 +3,7 @@
 # Data is named as in `advqa data list`, and fetched when it is first needed. A file or a link of
 # that name in this folder is read in its place.
 #
+#   jobs        the stages that run at a time
 #   always      options of every command
 #   tuning      options of every search, and of every training that starts from a baseline
 #   sources     by baseline, the data and steps of those, and the model in the controller's trials
@@ -31,14 +32,15 @@ adversaries: >-
   perturb-question,perturb-answer,add-sent+perturb-answer,add-k-sent+perturb-question]'
 objectives: &objectives
   plain: --objective plain
-  grla: --objective grla --set train.centroid_weight=0 --set train.probe=false
-  adva: --objective adva --set train.centroid_weight=0 --set train.probe=false
-  grla-centroids: --objective grla --set train.centroid_weight=30 --set train.probe=false
-  adva-centroids: --objective adva --set train.centroid_weight=30 --set train.probe=false
+  grla: --objective grla --set train.centroid_weight=0
+  adva: --objective adva --set train.centroid_weight=0
+  grla-centroids: --objective grla --set train.centroid_weight=30
+  adva-centroids: --objective adva --set train.centroid_weight=30
 
 # As published, but that TriviaQA is MRQA's form. It needs many GPUs. Save NewsQA's combined JSON here
 # as newsqa.json. The steps are about two epochs of the originals and one variant of each.
 full: &full
+  jobs: 1
   out: runs/full
   tables: tables/full
   always: --set tracking.experiment=paper-full --set tracking.register=false
@@ -64,10 +66,7 @@ full: &full
       proxy: --set trial.model=runs/full/baselines/small-newsqa
   bayes: --method bayes
   auto:
-    flags: --method rl --set search.space=autoaugment
-    first: 500
-    trials: 1000
-    tuned: 32
+    flags: --method rl --set search.space=autoaugment --trials 1000
     columns: &full-domains
       squad:
         <<: *full-squad
@@ -131,40 +130,39 @@ full: &full
 # Planned for under five hours on two cores with bf16. SQuAD is version 1.1, which so small a model
 # can learn in that time. The poster's objectives start from the baseline for the same reason.
 miniature: &miniature
+  jobs: 2
   out: runs/miniature
   tables: tables/miniature
   always: --set tracking.experiment=paper-miniature --set tracking.register=false
   baselines:
     squad: >-
       --model sentence-transformers/all-MiniLM-L6-v2 --data squad1-train --limit 16000
-      --set train.epochs=1 --set train.learning_rate=1e-4 --set train.warmup=0.06
+      --set train.epochs=1 --set train.learning_rate=1.5e-4 --set train.warmup=0.06
+      --set train.dropout=0 --set train.processes=2
   # A value that is set here holds over a tuned one, so this size tunes none.
   tuning: >-
-    --set preset=paper --set train.learning_rate=5e-5 --set train.epochs=1 --set trial.share=0.4
-    --set search.hyperparameter_trials=0
+    --set preset=paper --set train.learning_rate=5e-5 --set train.epochs=1 --set trial.share=0.3125
+    --set train.dropout=0 --set search.hyperparameter_trials=0
   seeds: 3
   sources:
     squad: &miniature-squad
       base: squad
-      data: --set data.train=squad1-train --set data.train_limit=1000 --set train.steps=100
+      data: --set data.train=squad1-train --set data.train_limit=1000 --set train.steps=64
       proxy: ""
-  bayes: --method bayes --trials 18 --set search.initial_trials=8
+  bayes: --method bayes --trials 14 --set search.initial_trials=7
   auto:
-    flags: --method rl --set search.space=autoaugment
-    first: 16
-    trials: 32
-    tuned: 0
+    flags: --method rl --set search.space=autoaugment --trials 24
     columns: &miniature-domains
       squad:
         <<: *miniature-squad
         table: table-4
-        reward: --dev squad1-even --test squad1-odd --set data.dev_limit=600
+        reward: --dev squad1-even --test squad1-odd --set data.dev_limit=400
         test: --data squad1-odd --limit 1000
       to-newsqa:
         <<: *miniature-squad
         table: table-4
-        reward: --dev mrqa-newsqa-tune --test mrqa-newsqa-test --set data.dev_limit=250
-        test: --data mrqa-newsqa-test --limit 1000
+        reward: --dev mrqa-newsqa-tune --test mrqa-newsqa-test --set data.dev_limit=150
+        test: --data mrqa-newsqa-test --limit 1064
   columns:
     <<: *miniature-domains
     to-de:
@@ -173,23 +171,25 @@ miniature: &miniature
       reward: >-
         --dev squad1-even --test squad1-odd --target xquad-de-even --set reward.clean=0
         --set data.dev_limit=20 --set data.target_limit=100 --translator google/flan-t5-base --language de
-      test: --data xquad-de-odd --limit 300 --translator google/flan-t5-base --language de
+      test: --data xquad-de-odd --translator google/flan-t5-base --language de
   attacks:
-    on-squad: --data squad1-even --limit 300
-    on-newsqa: --data mrqa-newsqa-tune --limit 150
+    on-squad: --data squad1-even --limit 200
+    on-newsqa: --data mrqa-newsqa-tune --limit 100
     squad: *squad-attacks
     newsqa: *newsqa-attacks
-  ratio: {data: --data squad1-train --limit 1000, values: [1, 2, 3]}
+  ratio: {data: --data squad1-train --limit 300, values: [1, 2, 3]}
   poster:
     small: [duorc, relation-extraction]
     flags: >-
       --model runs/miniature/baselines/squad --data squad1-train mrqa-newsqa-tune --limit 400
-      --test mrqa-duorc-test mrqa-relation-extraction-test --set data.test_limit=130
-      --set train.steps=56 --set train.learning_rate=5e-5 --set train.max_empty_windows=1
+      --test mrqa-duorc-test mrqa-relation-extraction-test squad1-even --set data.test_limit=400
+      --set train.steps=64 --set train.batch_size=8 --set train.learning_rate=5e-5
+      --set train.dropout=0 --set train.max_empty_windows=1
     objectives: *objectives
 
 # For tests/integration/test_paper.py, which makes the models in toy/ and the data.
 toy: &toy
+  jobs: 2
   out: runs/toy
   tables: runs/toy/tables
   always: >-
@@ -206,10 +206,7 @@ toy: &toy
       proxy: ""
   bayes: --method bayes --trials 3
   auto:
-    flags: --method rl --set search.space=autoaugment
-    first: 2
-    trials: 3
-    tuned: 0
+    flags: --method rl --set search.space=autoaugment --trials 3
     columns: &toy-domains
       to-newsqa:
         <<: *toy-squad
@@ -240,6 +237,6 @@ toy: &toy
       --set train.steps=2
     objectives:
       plain: --objective plain
-      grla: --objective grla --set train.probe=false
+      grla: --objective grla
 
 size: *miniature

@@ -100,8 +100,17 @@ def searches(folder):
     ]
 
 
+def probes(folder):
+    """From OBJECTIVE/SEED/training.json. A training with too few passages has no probe."""
+    cells = {}
+    for objective in sorted(folder.iterdir()):
+        last = pd.DataFrame(read(p)["history"][-1] for p in objective.glob("*/training.json"))
+        cells[objective.name] = last.filter(like="probe_accuracy").mean().map("{:.0%}".format)
+    return [markdown("How well a fresh probe tells the domains, the mean of the seeds.", cells)]
+
+
 if __name__ == "__main__":
     kind, folder, out = sys.argv[1], *map(Path, sys.argv[2:])
-    parts = {"comparisons": comparisons, "attacks": attacks, "searches": searches}[kind](folder)
+    parts = {make.__name__: make for make in (comparisons, attacks, searches, probes)}[kind](folder)
     out.parent.mkdir(parents=True, exist_ok=True)
     out.write_text("\n".join(parts).rstrip() + "\n", encoding="utf-8")

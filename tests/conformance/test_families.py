@@ -38,7 +38,9 @@ EXAMPLES = [
         ]
     )
 ]
-STEP = TrainSettings(learning_rate=1e-2, steps=1, batch_size=3, dropout=0, weight_decay=0)
+STEP = TrainSettings(
+    learning_rate=1e-2, steps=1, batch_size=3, dropout=0, weight_decay=0, centroid_weight=30
+)
 TYPED = ("bert", "electra", "albert", "mobilebert", "xlnet", "funnel")
 
 

@@ -1,9 +1,7 @@
 """The benchmarks behind the manual's results run, on toys."""
 
-import json
 import os
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -46,22 +44,6 @@ def test_one_model_is_adapted_to_two_domains_and_meets_its_control(tmp_path, tin
     table = benchmark("hardening.adapting", "reviews", "posts", *models, *settings, cwd=tmp_path)
     assert table["F1 after 2 steps"][-2:] == ["adapted - base", "adapted - control"]
     assert table["test-reviews, clean"][0] == table["test-posts, clean"][0] == "4"
-
-
-def test_the_small_poster_run_finds_the_data_that_its_script_writes(tmp_path, tiny_model):
-    small = [f"mrqa-{n}-{p}" for n in ("duorc", "relation-extraction") for p in ("tune", "test")]
-    sets = apart("squad1-train", "squad1-odd", "squadshifts-amazon", "squadshifts-reddit", *small)
-    write_sets(tmp_path, {name: [replace(e, title="") for e in own] for name, own in sets.items()})
-    benchmark("training.domains", cwd=tmp_path)
-    train = ["advqa", "train", "--config", ROOT / "configs/poster-small.yaml", "--no-track"]
-    short = ["--model", tiny_model, "--set", "train.steps=2", "--set", "train.freeze_layers=0"]
-    short += ["--set", "train.probe=false"]
-    run(*train, *short, "--objective", "grla", "--seeds", 1, "--out", "grla", cwd=tmp_path)
-    scored = json.loads((tmp_path / "grla/seed-0/evaluation.json").read_text())["sets"]
-    assert list(scored) == ["squad", "duorc", "relations", "reddit"]
-    train[3] = ROOT / "configs/probe.yaml"
-    run(*train, *short, "--objective", "adva", "--out", "probe", cwd=tmp_path)
-    assert (tmp_path / "probe/model.safetensors").exists()
 
 
 def test_a_command_and_its_call_are_measured_at_two_sizes(tmp_path):

@@ -24,12 +24,12 @@ from advqa.workflow.cli import main, options
 pytestmark = pytest.mark.integration
 ENGLISH = ["squad1-train", "squad1-even", "squad1-odd"]
 ENGLISH += [f"mrqa-{name}-{part}" for name in ("newsqa", "duorc") for part in ("tune", "test")]
-TABLES = {"table-4", "table-5", "table-13", "poster", "searches"}
+TABLES = {"table-4", "table-5", "table-13", "poster", "objectives", "searches"}
 TABLES |= {"attacks-on-squad", "attacks-on-newsqa"}
 
 
 def copy_pipeline(folder, size):
-    for name in ("dvc.yaml", "score.sh", "tables.py"):
+    for name in ("dvc.yaml", "repro.py", "score.sh", "tables.py"):
         shutil.copy(ROOT / "paper" / name, folder)
     params = yaml.safe_load((ROOT / "paper/params.yaml").read_text())
     # DVC parses the file several times for each stage, so it gets no more than it needs.
@@ -53,7 +53,7 @@ def write_toy_data(folder):
 
 @pytest.fixture
 def repro(tmp_path):
-    """Runs `dvc repro`, and returns the stages that ran. A socket's path must be short."""
+    """Runs a command, and returns the stages that ran. A socket's path must be short."""
     with tempfile.TemporaryDirectory() as tools:
         log, path = tmp_path / "warm.log", os.pathsep.join([tools, str(BIN), os.environ["PATH"]])
         with started(
@@ -61,8 +61,8 @@ def repro(tmp_path):
         ) as server:
             wait_until(Path(tools, "advqa").exists, server, log)
 
-            def reproduced(*targets):
-                printed = run("dvc", "repro", *targets, cwd=tmp_path, PATH=path).stdout
+            def reproduced(*command):
+                printed = run(*command, cwd=tmp_path, PATH=path).stdout
                 return re.findall(r"Running stage '(.+)'", printed)
 
             yield reproduced
@@ -83,9 +83,10 @@ def test_the_toy_runs_from_nothing_to_its_tables(tmp_path, tiny_model, language_
     (toy / "translator").symlink_to(train_transformers("m2m100", toy))
     out = tmp_path / "runs/toy"
 
-    first = repro("table@table-4")
-    assert not [stage for stage in first if re.search("to-de|attack|ratio|objective", stage)]
-    assert set(repro()).isdisjoint(first)
+    first = repro("dvc", "repro", "search-auto")
+    assert first == ["baseline@squad", "search-auto@to-newsqa"]
+    assert set(repro(sys.executable, "repro.py")).isdisjoint(first)
+    assert repro("dvc", "repro") == []
     tables = {path.stem: path.read_text() for path in out.glob("tables/*.md")}
     assert tables.keys() == TABLES
 
@@ -126,7 +127,7 @@ def test_the_toy_runs_from_nothing_to_its_tables(tmp_path, tiny_model, language_
     ]
     written = [path.stat().st_mtime_ns for path in kept]
     (tmp_path / "dvc.lock").unlink()
-    assert len(repro("--no-run-cache", "search-auto")) == 3
+    assert repro("dvc", "repro", "--no-run-cache", "search-auto") == first
     assert [path.stat().st_mtime_ns for path in kept] == written
 
 

@@ -78,3 +78,10 @@ def test_with_one_new_seed_the_short_trials_show_what_a_seed_does():
     assert decide(*arguments, confidence - 1e-4, "policy", earlier=[30, 31]).winner == 0
     assert decide(*arguments, confidence + 1e-4, "policy", earlier=[30, 31]).winner is None
     assert "no other seed was tried" in decide(*arguments, 0.9, "policy").reason
+
+
+@pytest.mark.parametrize(("lead", "winner"), [(0.01, 0), (0, None)])
+def test_without_a_confidence_any_lead_wins_and_is_called_untested(lead, winner):
+    verdict = decide(row(0, error=3), [row(lead, error=4), row(-1, error=4)], None, "policy")
+    assert verdict.winner == winner
+    assert ("not tested against noise" in verdict.reason) == (winner == 0)

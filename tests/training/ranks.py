@@ -21,6 +21,7 @@ EXAMPLES = [
 SETTINGS = TrainSettings(
     learning_rate=1e-3,
     discriminator_learning_rate=1e-3,
+    centroid_weight=30,
     batch_size=4,
     epochs=1.85,
     batch_tokens=24,

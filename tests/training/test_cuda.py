@@ -10,7 +10,9 @@ from advqa.reader import Reader
 from advqa.training import TrainSettings, train
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-SETTINGS = TrainSettings(learning_rate=3e-3, batch_size=4, steps=6, distill=0.5, keep=0.8)
+SETTINGS = TrainSettings(
+    learning_rate=3e-3, batch_size=4, steps=6, distill=0.5, keep=0.8, centroid_weight=30
+)
 
 
 class Interrupted(Exception):

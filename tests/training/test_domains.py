@@ -13,7 +13,7 @@ from advqa.training.loop import assemble
 from advqa.training.model.centroids import SUMS
 from advqa.training.model.probe import balanced_accuracy
 
-QUICK = TrainSettings("grla", 1e-3, steps=5, log_every=1)
+QUICK = TrainSettings("grla", 1e-3, steps=5, log_every=1, centroid_weight=30)
 
 
 def test_both_objectives_hide_from_a_fresh_probe_what_plain_training_shows(steady_model):
@@ -21,7 +21,9 @@ def test_both_objectives_hide_from_a_fresh_probe_what_plain_training_shows(stead
     accuracy = {}
     for objective in ("plain", "grla", "adva"):
         reader = load(steady_model)
-        settings = TrainSettings(objective, 3e-3, steps=120, eval_every=120, probe=True)
+        settings = TrainSettings(
+            objective, 3e-3, steps=120, eval_every=120, probe=True, centroid_weight=30
+        )
         accuracy[objective] = train(reader, examples, settings).history[-1]["probe_accuracy"]
         answers = zip(reader.predict(unseen), unseen, strict=True)
         assert sum(p.text == e.answers[0].text for p, e in answers) >= 48, objective
@@ -70,7 +72,7 @@ def test_a_withheld_window_reaches_no_discriminator(reader, objective, withheld)
 
     def outcome(first):
         cluster = Cluster(torch.device("cpu"))
-        module, batcher = assemble(reader, TrainSettings(objective), 2, 0, cluster)
+        module, batcher = assemble(reader, replace(QUICK, objective=objective), 2, 0, cluster)
         for _ in range(2):
             module.end_step(module(batcher(items, 0)[0])[1])
         step = [replace(x, withheld=row in withheld) for row, x in enumerate([first, *items[1:4]])]

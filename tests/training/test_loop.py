@@ -9,7 +9,7 @@ from transformers import BertModel
 from advqa.core import InputError
 from advqa.training import TrainSettings, train
 
-QUICK = TrainSettings(learning_rate=3e-3, steps=4, batch_size=6)
+QUICK = TrainSettings(learning_rate=3e-3, steps=4, batch_size=6, centroid_weight=30)
 
 
 def test_training_equals_a_plain_adamw_loop(reader):

@@ -90,9 +90,7 @@ def reference(name, model, discriminator, items, seeds):
 @pytest.mark.parametrize("packed", [True, False], ids=["packed", "padded"])
 @pytest.mark.parametrize("name", ["plain", "grla", "adva", "alum", "grla+alum", "adva+alum"])
 def test_loss_and_gradients_equal_the_reference(reader, name, packed):
-    settings = TrainSettings(
-        name, domain_weight=LAMBDA, alum_weight=ALPHA, alum_epsilon=EPSILON, centroid_weight=0
-    )
+    settings = TrainSettings(name, domain_weight=LAMBDA, alum_weight=ALPHA, alum_epsilon=EPSILON)
     items = [
         Item(next(reader.windower.cut(example)), int(example.domain == "late"), example.labelled)
         for example in toy_examples(7, unlabelled_every=3)
@@ -140,7 +138,6 @@ def discriminator_accuracy(model, name, weight):
         domain_weight=weight,
         discriminator_learning_rate=1e-2,
         log_every=60,
-        centroid_weight=0,
         probe=False,
     )
     return train(load(model), examples, settings).history[-1]["domain_accuracy"]

@@ -25,6 +25,7 @@ SETTINGS = TrainSettings(
     checkpoint_seconds=0,
     keep=0.5,
     distill=0.5,
+    centroid_weight=30,
 )
 
 

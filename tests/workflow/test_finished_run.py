@@ -204,7 +204,7 @@ def test_a_file_cut_at_a_lines_end_is_refused_with_a_remedy_that_works(
     (run / name).write_text("".join(whole[name].splitlines(keepends=True)[:-3]))
     assert f"Delete {run / name}" in advqa(*again, status=2).err
     (run / name).unlink()
-    assert "training the searched" not in advqa(*again).err
+    assert "training the hardened" not in advqa(*again).err
     assert {name: (run / name).read_text() for name in whole} == whole
 
 

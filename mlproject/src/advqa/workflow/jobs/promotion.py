@@ -91,11 +91,11 @@ def promote(
     rivals = list(predecessors(line).items())
     rivals.insert(1, (OWN_BASE, candidate.base))  # After the champion, if there is one.
     models, caveats = {version: candidate.model, **dict(rivals)}, candidate.evidence.caveats
-    scores = {title: its.scores for title, its in models.items()}
+    scores: dict[str, Mapping[str, Scorecard]] = {t: its.scores for t, its in models.items()}
     if data:
         files = [data] if isinstance(data, str) else data
         sets = {file: _unseen(config, file, seen, limit) for file in files}
-        scores, caveats = _rescored(config, models, sets), label_caveats(sets)
+        scores, caveats = dict(_rescored(config, models, sets)), label_caveats(sets)
     tolerance = candidate.evidence.tolerance if tolerance is None else tolerance
     result = Promotion(version, promotion(scores.pop(version), scores, tolerance), caveats)
     if result.promoted:
@@ -124,7 +124,7 @@ def _unseen(
 
 def _rescored(
     config: Config, models: Mapping[str, Contender], sets: Mapping[str, list[Example]]
-) -> dict[str, Mapping[str, Scorecard]]:
+) -> dict[str, dict[str, Scorecard]]:
     """The first two must open. A further base model may be gone from this machine."""
     readers: dict[str, Reader] = {}
     for number, (title, contender) in enumerate(models.items()):
@@ -136,14 +136,13 @@ def _rescored(
                 raise
             log.warning("%s cannot be compared on --data: %s", title, error)
     abstain = all(reader.settings.abstain == "allow" for reader in readers.values())
-    attacked = {
-        name: config.attacker(examples).attack(abstain and can_abstain(examples)).examples
-        for name, examples in sets.items()
-    }
-    return {
-        title: {name: _scores(models[title], reader, rows) for name, rows in attacked.items()}
-        for title, reader in readers.items()
-    }
+    scores: dict[str, dict[str, Scorecard]] = {title: {} for title in readers}
+    for number, (name, examples) in enumerate(sets.items(), 1):
+        log.info("scoring %d models on %s, %d of %d", len(readers), name, number, len(sets))
+        rows = config.attacker(examples).attack(abstain and can_abstain(examples)).examples
+        for title, reader in readers.items():
+            scores[title][name] = _scores(models[title], reader, rows)
+    return scores
 
 
 def _scores(contender: Contender, reader: Reader, examples: list[Example]) -> Scorecard:

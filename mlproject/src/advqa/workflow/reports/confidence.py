@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from advqa.evaluation.audits.audit import Confidences
 from advqa.evaluation.calibration import Declining
 from advqa.evaluation.confidence import Confidence
-from advqa.workflow.reports.table import Table, model_title
+from advqa.hardening.folder import model_title
+from advqa.workflow.reports.table import Table
 
 
 def named_sets(sets: Mapping[str, Confidences]) -> Confidences:

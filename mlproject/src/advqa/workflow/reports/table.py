@@ -8,8 +8,3 @@ class Table:
     title: str
     header: list[str]
     rows: list[list[str]]
-
-
-def model_title(name: str) -> str:
-    """Of a model, or of a contrast such as `searched - base`."""
-    return name.replace("searched", "hardened")

@@ -15,8 +15,9 @@ from advqa.evaluation.comparison import Comparison, Contrast, Standings
 from advqa.evaluation.evaluations import BREAKDOWNS, Evaluation
 from advqa.evaluation.robustness import AttackEffect
 from advqa.hardening import HardenResult
+from advqa.hardening.folder import model_title
 from advqa.hardening.splits import Splits
-from advqa.workflow.reports.table import Table, model_title
+from advqa.workflow.reports.table import Table
 
 LISTED = 200
 KINDS = {CLEAN: "clean", WORST: "robust"}

@@ -15,7 +15,7 @@ from advqa.core.identity import workspace
 from advqa.evaluation import calibrate_reader
 from advqa.evaluation.null_threshold import tunable, tune_threshold
 from advqa.hardening.adapting.labelling import ADAPTED
-from advqa.hardening.folder import HARDENED
+from advqa.hardening.folder import HARDENED, model_title
 from advqa.hardening.keeping import Keeper
 from advqa.hardening.recipe import Recipe
 from advqa.hardening.reward import Reward
@@ -64,7 +64,8 @@ def train_model(
         return Trained(reader, Policy(), 0, 0.0, None)
     config, settings = recipe.config, recipe.train_settings(**search.hyperparameters)
     policy = {"control": Policy(), "uniform": recipe.uniform, HARDENED: search.policy}[name]
-    log.info("training the %s model: %d steps, %s", name, settings.steps, describe(policy))
+    title = model_title(name)
+    log.info("training the %s model: %d steps, %s", title, settings.steps, describe(policy))
     examples = recipe.mixture(policy)
     if name == "control" and any(example.domain == ADAPTED for example in examples):
         examples, settings = without_material(examples, settings)
@@ -87,7 +88,7 @@ def train_model(
     )
     keep = fit_keep(recipe, splits.clean_dev)
     if config.fits_keep:
-        log.info("the %s model keeps %.0f%% of its change", name, 100 * keep)
+        log.info("the %s model keeps %.0f%% of its change", title, 100 * keep)
         on_step(name, result.steps, {"keep": keep})
     reader = deepcopy(recipe.reader)
     if name != "control":

@@ -20,6 +20,11 @@ BASE, HARDENED, RIVALS = "base", "searched", ("control", "uniform")
 SEARCH, TRAINING, METRICS = "search/result.json", "training/result.json", "metrics.json"
 
 
+def model_title(name: str) -> str:
+    """Of a model, or of a contrast such as `searched - base`."""
+    return name.replace(HARDENED, "hardened")
+
+
 @dataclass(frozen=True)
 class HardeningFolder:
     path: Path

@@ -37,6 +37,7 @@ from advqa.hardening.folder import (
     TRAINING,
     HardeningFolder,
     asked_of,
+    model_title,
 )
 from advqa.hardening.presets import preset
 from advqa.hardening.recipe import Recipe, machine_settings
@@ -241,7 +242,7 @@ class Pipeline:
             reader, rows = self.reader(model), asked_of(model, name, attacks).examples
             if not self.config.trains:  # Both models have the same weights, and most questions.
                 reader = CachedReader(reader)
-            log.info("the %s model answers %s (%d rows)", model, name, len(rows))
+            log.info("the %s model answers %s (%d rows)", model_title(model), name, len(rows))
             answers = self._answerer(reader, name, rows)(rows)
             write_predictions(answers, self.folder.answers(model) / f"{name}.json")
         return self.folder.audit(model, name, attacks)

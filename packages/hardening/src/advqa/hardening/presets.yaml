@@ -63,6 +63,6 @@ paper:
   train: {learning_rate: 1.0e-5, warmup: 0.2, epochs: 2}
   search:
     {space: bayesaugment, trials: 120, initial_trials: 20, finalists: 0, hyperparameter_trials: 32,
-     confidence: 0.5}
+     confidence: null}
   trial: {share: 1}
   reward: {robust: 0, clean: 1, tolerance: null, smooth: false}

@@ -35,7 +35,7 @@ class SearchSettings:
         hyperparameter_trials: Short trials that tune the winner's learning rate, batch size,
             warm-up and weight decay, followed by finals of their own. 0 skips the stage.
         max_rate: The largest total rate in the compact space.
-        confidence: How sure the search must be that a rival beats the default.
+        confidence: How sure the search must be that a rival beats the default; None takes any lead.
         time_budget_minutes: Start no trial that is expected to end after this time. The clock
             runs on when a search is resumed.
         workers: Trials at a time. More than one needs the `ray` extra.
@@ -56,7 +56,7 @@ class SearchSettings:
     final_budget: float = 2.0
     hyperparameter_trials: int = 0
     max_rate: float = 2.0
-    confidence: float = 0.9
+    confidence: float | None = 0.9
     time_budget_minutes: float | None = None
     workers: int = 1
     worker_cpus: int = 1
@@ -77,7 +77,8 @@ class SearchSettings:
         self._check(
             "max_rate", 0 < self.max_rate < MAX_TOTAL_RATE, f"between 0 and {MAX_TOTAL_RATE}"
         )
-        self._check("confidence", 0.5 <= self.confidence < 1, "at least 0.5 and below 1")
+        level = self.confidence
+        self._check("confidence", level is None or 0.5 <= level < 1, "at least 0.5 and below 1")
         minutes = self.time_budget_minutes
         self._check("time_budget_minutes", minutes is None or minutes > 0, "above 0, or null")
         self._check("ray_address", self.ray_address != "", "HOST:PORT, auto or null")

@@ -35,7 +35,7 @@ def trade_off_front(trials: Sequence[Trial]) -> tuple[Trial, ...]:
 def decide(
     default: Row | None,
     rivals: Sequence[Row],
-    confidence: float,
+    confidence: float | None,
     subject: str,
     favourite: int | None = None,
     earlier: Sequence[float] = (),
@@ -64,7 +64,9 @@ def decide(
         return Verdict(best, f"{chosen}: the default's trial failed{caveat}.")
     base, rows = _mean(default), [default, *rivals]
     shortfall = -(base.slack or 0.0)
-    broken = shortfall > NormalDist().inv_cdf(confidence) * base.slack_error and not base.feasible
+    broken = (
+        shortfall > NormalDist().inv_cdf(confidence or 0.5) * base.slack_error and not base.feasible
+    )
     if not broken and not rival.feasible:
         return Verdict(None, f"{kept}: every challenger broke the constraint.")
     if rival.feasible and broken:
@@ -87,6 +89,7 @@ def decide(
     scores = f"{rival.reward:.4g} against the default's {base.reward:.4g}"
     noise = f"noise explains a lead of up to {margin:.3g}, judged by {source}"
     if lead > margin:
+        noise = noise if confidence else "the lead was not tested against noise"
         return Verdict(best, f"{chosen}: it scored {scores}, and {noise}.")
     if lead <= 0:
         return Verdict(None, f"{kept}: the {title} scored {scores}.")
@@ -116,13 +119,18 @@ def _mean(row: Row) -> Outcome:
 
 
 def _margin(
-    table: list[list[float]], error: float | None, confidence: float, earlier: Sequence[float] = ()
+    table: list[list[float]],
+    error: float | None,
+    confidence: float | None,
+    earlier: Sequence[float] = (),
 ) -> tuple[float, str]:
     """The lead over row 0 that the luckiest other row stays below, and what tells us so.
 
     `table` has a row for each candidate and a column for each seed. `error` is the standard error
     of a lead, where the objective gave one. The test is one-sided, with Bonferroni's correction.
     """
+    if confidence is None:
+        return 0.0, ""
     rivals, seeds = len(table) - 1, len(table[0])
     probability = 1 - (1 - confidence) / rivals
     normal = NormalDist().inv_cdf(probability)

@@ -115,9 +115,9 @@ class TrainSettings:
     engine: Literal["auto", "ddp", "zero1", "zero2", "zero3"] = "auto"
     """`auto` follows the launcher's DeepSpeed settings, and without any is DDP."""
 
-    centroid_weight: float = 30.0
-    """λ of GRLA and ADVA against the discriminator that compares the domains' mean vectors. With
-    0 they are as published."""
+    centroid_weight: float = 0.0
+    """λ of GRLA and ADVA against a second discriminator, which compares the domains' mean vectors.
+    With 0 they are as published, and about 30 hides the domain."""
     probe: bool | None = None
     """Log how well a fresh classifier tells the domains of held-out passages, every `eval_every`
     steps. By default, with GRLA and ADVA only."""
