@@ -91,11 +91,11 @@ def promote(
     rivals = list(predecessors(line).items())
     rivals.insert(1, (OWN_BASE, candidate.base))  # After the champion, if there is one.
     models, caveats = {version: candidate.model, **dict(rivals)}, candidate.evidence.caveats
-    scores: dict[str, Mapping[str, Scorecard]] = {t: its.scores for t, its in models.items()}
+    scores = {title: its.scores for title, its in models.items()}
     if data:
         files = [data] if isinstance(data, str) else data
         sets = {file: _unseen(config, file, seen, limit) for file in files}
-        scores, caveats = dict(_rescored(config, models, sets)), label_caveats(sets)
+        scores, caveats = _rescored(config, models, sets), label_caveats(sets)
     tolerance = candidate.evidence.tolerance if tolerance is None else tolerance
     result = Promotion(version, promotion(scores.pop(version), scores, tolerance), caveats)
     if result.promoted:
@@ -124,7 +124,7 @@ def _unseen(
 
 def _rescored(
     config: Config, models: Mapping[str, Contender], sets: Mapping[str, list[Example]]
-) -> dict[str, dict[str, Scorecard]]:
+) -> dict[str, Mapping[str, Scorecard]]:
     """The first two must open. A further base model may be gone from this machine."""
     readers: dict[str, Reader] = {}
     for number, (title, contender) in enumerate(models.items()):
@@ -142,7 +142,7 @@ def _rescored(
         rows = config.attacker(examples).attack(abstain and can_abstain(examples)).examples
         for title, reader in readers.items():
             scores[title][name] = _scores(models[title], reader, rows)
-    return scores
+    return dict(scores)
 
 
 def _scores(contender: Contender, reader: Reader, examples: list[Example]) -> Scorecard:
