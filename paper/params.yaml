@@ -127,8 +127,8 @@ full: &full
       <<: *objectives
       alum: --objective alum --set train.alum_epsilon=1e-5
 
-# Planned for under five hours on two cores with bf16. SQuAD is version 1.1, which so small a model
-# can learn in that time. The poster's objectives start from the baseline for the same reason.
+# Under three hours on two cores with bf16. SQuAD is version 1.1, which so small a model can learn
+# in that time. The poster's objectives start from the baseline for the same reason.
 miniature: &miniature
   jobs: 2
   out: runs/miniature
