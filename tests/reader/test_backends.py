@@ -72,14 +72,14 @@ def test_logits_are_those_of_the_transformers_model(reader, source):
         assert 1e-4 < error < 0.06 if "int8" in reader.backend.name else error < 1e-5
 
 
-def test_a_window_gets_the_same_logits_alone_and_padded_among_others(reader):
+def test_a_window_gets_the_same_logits_alone_and_among_others(reader):
     cut = windows(reader)
     assert len({len(window) for window in cut}) > 1
-    together = reader.backend.logits(reader.windower.pad(cut), reader.settings, None)
-    for window, pair in zip(cut, together, strict=True):
-        (alone,) = reader.backend.logits(reader.windower.pad([window]), reader.settings, None)
+    together = dict(reader.logits(cut))
+    for row, window in enumerate(cut):
+        ((_, alone),) = reader.logits([window])
         slack = 1e-5 if reader.backend.name == "torch" else 0
-        np.testing.assert_allclose(pair[:, : len(window)], alone, rtol=0, atol=slack)
+        np.testing.assert_allclose(together[row], alone, rtol=0, atol=slack)
 
 
 def test_settings_and_calibration_are_saved_with_the_model(reader, source, tmp_path):

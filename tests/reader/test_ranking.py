@@ -36,12 +36,13 @@ def test_a_score_is_the_cross_encoders_logit(reader, ranker):
     model = BertForSequenceClassification.from_pretrained(ranker)
     inputs = tiny_tokenizer()(QUESTION, PASSAGES[0], return_token_type_ids=True)
     wanted = model(**{name: torch.tensor([ids]) for name, ids in inputs.items()}).logits.item()
-    assert reader.defences.ranker.score(QUESTION, PASSAGES[0]) == pytest.approx(wanted, abs=1e-5)
+    scores = reader.defences.ranker.scores(QUESTION, PASSAGES)
+    assert scores[PASSAGES[0]] == pytest.approx(wanted, abs=1e-5)
 
 
 def test_the_ranker_decides_between_spans_and_passages_far_behind_are_not_read(reader):
     scores = dict(zip(PASSAGES, (1.0, 3.0, 2.9 - ranking.FAR), strict=True))
-    reader.defences.ranker.score = lambda _, passage: scores[passage]
+    reader.defences.ranker.scores = lambda *_: scores
     for order in map(list, permutations(PASSAGES)):
         found = reader.answers(QUESTION, order, 50)
         assert order[found[0].passage] == PASSAGES[1]
@@ -54,7 +55,7 @@ def test_the_ranker_decides_between_spans_and_passages_far_behind_are_not_read(r
 def test_copies_rank_a_passage_once_and_a_lone_passage_never(reader):
     encoder, read = reader.defences.ranker.encoder, []
     logits = encoder.logits
-    encoder.logits = lambda windows: read.append(windows) or logits(windows)
+    encoder.logits = lambda windows: read.extend(windows) or logits(windows)
     reader.ask(QUESTION, [PASSAGES[0], " ", PASSAGES[0]])
     assert not read
     for other in (reader, copy(reader), deepcopy(reader)):

@@ -8,6 +8,7 @@ from advqa.core.errors import require
 from advqa.evaluation.translation.backends import load_translator
 from advqa.hardening.settings import DEFENCES
 from advqa.reader.loading import load_ranker
+from advqa.reader.settings import ReaderSettings
 from advqa.workflow.config.schema import Config
 from advqa.workflow.models import load_reader, load_teacher
 
@@ -22,7 +23,7 @@ def fetch_all(config: Config) -> list[str]:
     for name in models:
         load_reader(config, name, new_head=True)
     if "rank" in (config.defences or DEFENCES):
-        load_ranker(config.ranker, "cpu")
+        load_ranker(config.ranker, ReaderSettings(device="cpu"))
         models.append(config.ranker)
     if config.teacher:
         load_teacher(config)

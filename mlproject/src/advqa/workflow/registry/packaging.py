@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 FORMAT = 1
 ARTIFACT = "model"
 WEIGHTS = Path("artifacts", "model")
+FOR_ONNX, FOR_TORCH = ("joblib", "onnxruntime"), ("threadpoolctl", "torch", "transformers")
 REQUIREMENTS = ("mlflow", "numpy", "pandas", "rich", "tokenizers")
 SERVING = Path(__file__).with_name("serving")
 EXAMPLE = {
@@ -37,7 +38,7 @@ def export(model_folder: Path, out: Path) -> None:
     import mlflow.pyfunc
     import pandas
 
-    backend = ("joblib", "onnxruntime") if is_onnx(model_folder) else ("torch", "transformers")
+    backend = FOR_ONNX if is_onnx(model_folder) else FOR_TORCH
     # A local suffix such as +cpu is on no public index.
     pinned = [f"{name}=={version(name).split('+')[0]}" for name in (*REQUIREMENTS, *backend)]
     with tempfile.TemporaryDirectory() as scratch, atomic(out) as temporary:

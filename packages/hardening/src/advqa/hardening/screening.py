@@ -13,8 +13,7 @@ from advqa.core import Example
 from advqa.core.progress import progress
 from advqa.reader import Reader
 from advqa.reader.backends import Logits
-from advqa.reader.backends.torch import inner_vectors
-from advqa.reader.hardware import use_bf16
+from advqa.reader.backends.torch import TorchBackend, inner_vectors
 from advqa.reader.screen import Screen
 from advqa.reader.windows import Window
 
@@ -66,15 +65,18 @@ def _answering(window: Window) -> np.ndarray:
 
 def _read(reader: Reader, examples: Sequence[Example]) -> Iterator[tuple[Example, Window, Logits]]:
     """Each example's window with the answer, and the vectors of its context tokens."""
-    model = reader.model.eval()
-    bf16 = use_bf16(reader.settings.precision, model.device, model.config)
+    backend, settings = TorchBackend(reader.model.eval()), reader.settings
+    cut = (reader.windower.cut(example) for example in examples)
+    windows = [max(own, key=lambda window: bool(window.answer)) for own in cut]
+
+    def read(rows: list[int]) -> tuple[int, torch.Tensor | None]:
+        inputs = backend.tensors(reader.windower.pad([windows[rows[0]]]))
+        with backend.reading(settings):
+            return rows[0], inner_vectors(backend.model(**inputs, output_hidden_states=True))
+
+    plan = replace(backend.plan(settings), tokens=1)
     with progress("Fitting the screen", len(examples)) as advance:
-        for example in examples:
-            window = max(reader.windower.cut(example), key=lambda window: bool(window.answer))
-            inputs = reader.windower.pad([window]).items()
-            tensors = {name: torch.from_numpy(array).to(model.device) for name, array in inputs}
-            with torch.no_grad(), torch.autocast(model.device.type, torch.bfloat16, bf16):
-                states = inner_vectors(model(**tensors, output_hidden_states=True))
+        for row, states in plan.map(read, list(map(len, windows))):
             if states is not None:
-                yield example, window, states[0, window.context].cpu().numpy()
+                yield examples[row], windows[row], states[0, windows[row].context].cpu().numpy()
             advance(1)

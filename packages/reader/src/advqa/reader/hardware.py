@@ -1,10 +1,14 @@
 """Choosing the device and the precision."""
 
+import ctypes
 import os
+import platform
 from contextlib import AbstractContextManager, nullcontext
+from functools import cache
 from typing import Any
 
 import torch
+from threadpoolctl import ThreadpoolController
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from advqa.core.errors import InputError
@@ -39,6 +43,23 @@ def use_bf16(precision: str, device: torch.device, config: Any = None) -> bool:
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())
+
+
+def use_one_core() -> None:
+    """For the calling thread alone. `torch.set_num_threads` would hold for later threads too."""
+    torch.get_num_threads()  # A thread's first call of torch sets its count.
+    _openmp().limit(limits=1)
+
+
+@cache
+def _openmp() -> Any:
+    return ThreadpoolController().select(user_api="openmp")
+
+
+def return_freed_memory() -> None:
+    """glibc keeps what a thread has freed for that thread, so reading and training would add up."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def any_length_attention(device: torch.device) -> AbstractContextManager[object]:

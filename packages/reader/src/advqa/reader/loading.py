@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -53,15 +54,14 @@ def on_device(model: Any, settings: ReaderSettings) -> Any:
     return model.to(pick_device(settings.device))
 
 
-def load_ranker(name: str, device: str) -> tuple[Any, Any, ReaderSettings]:
-    """A cross-encoder or its export, with its tokenizer and settings."""
+def load_ranker(name: str, reader: ReaderSettings) -> tuple[Any, Any, ReaderSettings]:
+    """A cross-encoder or its export, with its tokenizer and settings, to run beside `reader`."""
     model, tokenizer, _ = open_model(name, ranks=True)
     if is_onnx(name):
         return model, tokenizer, ReaderSettings(**read_saved(Path(name, FILE_NAME)))
     length = min(384, families.longest_input(model.config), tokenizer.model_max_length)
-    settings = ReaderSettings(
-        length, length // 6, length // 6, abstain="never", precision="fp32", device=device
-    )
+    settings = ReaderSettings(length, length // 6, length // 6, abstain="never", batch_tokens=1)
+    settings = replace(settings, precision=reader.precision, device=reader.device)
     return on_device(model, settings), tokenizer, settings
 
 

@@ -115,7 +115,7 @@ class Reader:
                 self.backend.name == "torch" or loading.is_onnx(ranker),
                 "an ONNX export takes only an exported ranker: defend the model, then export it",
             )
-            ranking = Ranker(Reader(*loading.load_ranker(str(ranker), self.settings.device)))
+            ranking = Ranker(Reader(*loading.load_ranker(str(ranker), self.settings)))
         self.defences = Defences("repair" in names, ranking, self.defences.screen)
 
     def save(self, folder: str | Path) -> None:
@@ -158,9 +158,16 @@ class Reader:
 
     def logits(self, windows: Sequence[Window]) -> Iterator[tuple[int, Logits]]:
         """Each window's index with its start and end logits, (2, length), in any order."""
-        for rows in self.backend.plan(self.settings).batches(list(map(len, windows))):
-            for row, first in zip(rows, self._run([windows[row] for row in rows]), strict=True):
-                yield row, screened(windows[row], first, lambda rest: self._run([rest])[0])
+
+        def read(rows: list[int]) -> list[tuple[int, Logits]]:
+            firsts = self._run([windows[row] for row in rows])
+            return [
+                (row, screened(windows[row], first, lambda rest: self._run([rest])[0]))
+                for row, first in zip(rows, firsts, strict=True)
+            ]
+
+        for batch in self.backend.plan(self.settings).map(read, list(map(len, windows))):
+            yield from batch
 
     def _run(self, batch: Sequence[Window]) -> list[Logits]:
         padded = self.backend.logits(self.windower.pad(batch), self.settings, self.defences.screen)

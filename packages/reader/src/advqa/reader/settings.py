@@ -32,7 +32,10 @@ class ReaderSettings:
     device: str = "auto"
     """A torch device. `auto` is CUDA, else MPS, else the CPU."""
     batch_tokens: int | None = None
-    """Tokens in a batch, padding included; by default 2,048 on a CPU and 32,768 elsewhere."""
+    """Tokens in a batch, padding included; by default 2,048 on a CPU and 32,768 elsewhere.
+
+    An export, and bf16 on a CPU, read each window alone.
+    """
 
     def __post_init__(self) -> None:
         for name in ("max_length", "max_question_tokens", "max_answer_tokens", "batch_tokens"):

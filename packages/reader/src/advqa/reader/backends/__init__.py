@@ -1,9 +1,10 @@
 """What computes a reader's logits. Each back end imports its library only when it is used."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol, runtime_checkable
+from typing import Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from advqa.reader.settings import ReaderSettings
 
 Inputs = Mapping[str, NDArray[np.int64]]  # Each (windows, length), padded on the right.
 Logits = NDArray[np.float32]
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -22,10 +24,23 @@ class Plan:
     Attributes:
         tokens: The most in a batch, padding included. A longer window goes alone.
         padding: The most that a window may get.
+        cores: Batches that are read at a time. One for each core is faster than all cores on one.
+        confine: Keeps the calling thread's reading to one core.
     """
 
     tokens: int
     padding: float = 0
+    cores: int = 1
+    confine: Callable[[], object] | None = None
+
+    def map(self, read: Callable[[list[int]], T], lengths: Sequence[int]) -> Iterator[T]:
+        """What `read` gives for each batch."""
+        batches = list(self.batches(lengths))
+        if 1 < self.cores <= len(batches):
+            with ThreadPoolExecutor(self.cores, initializer=self.confine) as pool:
+                yield from pool.map(read, batches)
+        else:
+            yield from map(read, batches)
 
     def batches(self, lengths: Sequence[int]) -> Iterator[list[int]]:
         """The windows' indices, longest first."""
@@ -55,7 +70,7 @@ class Backend(Protocol):
         """How it reads best."""
 
     def logits(self, inputs: Inputs, settings: ReaderSettings, screen: Screen | None) -> Logits:
-        """Start and end logits, (windows, 2, length). Those of padding mean nothing.
+        """A planned batch's start and end logits, (windows, 2, length). Padding's mean nothing.
 
         With a screen, a third row has each token's suspicion. An export has its own built in.
         A cross-encoder gives its window's score at every position.
@@ -63,13 +78,3 @@ class Backend(Protocol):
 
     def save(self, folder: Path) -> None:
         """Write the model into an empty folder."""
-
-
-def one_by_one(read: Callable[[Inputs], Logits], inputs: Inputs) -> Logits:
-    """A batch's logits, from reading each of its windows alone and unpadded."""
-    mask = inputs["attention_mask"]
-    alone = [
-        read({name: array[row : row + 1, :length] for name, array in inputs.items()})[0]
-        for row, length in enumerate(mask.sum(1))
-    ]
-    return np.stack([np.pad(own, [(0, 0), (0, mask.shape[1] - own.shape[1])]) for own in alone])

@@ -6,6 +6,7 @@ together, so in a batch a window's answer would depend on its neighbours.
 
 import os
 import shutil
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +17,7 @@ from tokenizers import Tokenizer
 
 from advqa.core.errors import InputError, require
 from advqa.core.storage import read_stored, write_json
-from advqa.reader.backends import Inputs, Logits, Plan, one_by_one
+from advqa.reader.backends import Inputs, Logits, Plan
 from advqa.reader.folders import GRAPH, MANIFEST, WEIGHTS
 from advqa.reader.screen import Screen
 from advqa.reader.settings import ReaderSettings
@@ -50,27 +51,33 @@ class OnnxBackend:
         self.name = "onnx-int8" if int8 else "onnx"
         self.longest = longest
         self._folder = folder.absolute()
-        options = onnxruntime.SessionOptions()
         asked = os.environ.get("OMP_NUM_THREADS", "")
-        options.intra_op_num_threads = (asked.isdecimal() and int(asked)) or joblib.cpu_count()
+        self._cores = (asked.isdecimal() and int(asked)) or joblib.cpu_count()
+        self._session = self._open(self._cores)
+        self._one_core = self._open(1) if self._cores > 1 else self._session
+        self._thread = threading.local()
+        self._names = [given.name for given in self._session.get_inputs()]
+
+    def plan(self, settings: ReaderSettings) -> Plan:
+        return Plan(1, cores=self._cores, confine=self._confine)
+
+    def logits(self, inputs: Inputs, settings: ReaderSettings, screen: Screen | None) -> Logits:
+        session = getattr(self._thread, "session", self._session)
+        logits: Logits = session.run(None, {name: inputs[name] for name in self._names})[0]
+        return logits[None, : 3 if screen else 2]
+
+    def _confine(self) -> None:
+        self._thread.session = self._one_core
+
+    def _open(self, threads: int) -> Any:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
         # Threads that spin while they wait use up a quota, and starve each other on a busy machine.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         options.enable_mem_pattern = False  # It plans memory anew for each length.
         options.log_severity_level = 4  # Errors are raised as well.
-        self._session = onnxruntime.InferenceSession(
-            str(folder / GRAPH), options, ["CPUExecutionProvider"]
-        )
-        self._names = [given.name for given in self._session.get_inputs()]
-
-    def plan(self, settings: ReaderSettings) -> Plan:
-        return Plan(tokens=1)
-
-    def logits(self, inputs: Inputs, settings: ReaderSettings, screen: Screen | None) -> Logits:
-        def read(window: Inputs) -> Logits:
-            logits: Logits = self._session.run(None, {n: window[n] for n in self._names})[0]
-            return logits[None, : 3 if screen else 2]
-
-        return one_by_one(read, inputs)
+        path = str(self._folder / GRAPH)
+        return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
 
     def save(self, folder: Path) -> None:
         for name in (GRAPH, WEIGHTS, MANIFEST):

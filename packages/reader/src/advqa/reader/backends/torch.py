@@ -1,6 +1,8 @@
 """A transformers model, on any device."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +17,9 @@ from transformers import (
 from advqa.core.errors import InputError, require
 from advqa.core.pretrained import loading_failure, safe_weights
 from advqa.reader import families
-from advqa.reader.backends import Inputs, Logits, Plan, one_by_one
-from advqa.reader.hardware import any_length_attention, use_bf16
+from advqa.reader.backends import Inputs, Logits, Plan
+from advqa.reader.backends.bfloat16 import fast_kernels
+from advqa.reader.hardware import any_length_attention, use_bf16, use_one_core
 from advqa.reader.screen import Screen
 from advqa.reader.settings import ReaderSettings
 
@@ -38,18 +41,24 @@ class TorchBackend:
         pads = families.ignores_padding(config)
         if device.type != "cpu":  # Small batches are slow there, and padding costs little.
             return Plan(settings.batch_tokens or 32768, math.inf if pads else 0)
-        if use_bf16(settings.precision, device, config):  # A batch shares one cast of the weights.
-            return Plan(settings.batch_tokens or 8192, math.inf)
-        return Plan(settings.batch_tokens or 2048, 32 if pads else 0)
+        if not use_bf16(settings.precision, device, config):
+            return Plan(settings.batch_tokens or 2048, 32 if pads else 0)
+        # bf16 rounds by the batch's shape, enough to change a close answer, so windows go alone.
+        settled = not any(module.training for module in self.model.modules())
+        return Plan(1, cores=torch.get_num_threads() if settled else 1, confine=use_one_core)
 
     def logits(self, inputs: Inputs, settings: ReaderSettings, screen: Screen | None) -> Logits:
+        with self.reading(settings):
+            return run(self.model, self.tensors(inputs), screen).float().cpu().numpy()
+
+    def tensors(self, inputs: Inputs) -> dict[str, torch.Tensor]:
+        return {name: torch.from_numpy(rows).to(self.model.device) for name, rows in inputs.items()}
+
+    @contextmanager
+    def reading(self, settings: ReaderSettings) -> Iterator[None]:
+        """Within it, the model runs in the settings' precision, without dropout or gradients."""
         model, device = self.model, self.model.device
         bf16 = use_bf16(settings.precision, device, model.config)
-
-        def read(windows: Inputs) -> Logits:
-            tensors = {name: torch.from_numpy(array).to(device) for name, array in windows.items()}
-            return run(model, tensors, screen).float().cpu().numpy()
-
         # Not by `eval` and `train`, with which transformers may swap the layers' kernels.
         training = [module for module in model.modules() if module.training]
         try:
@@ -59,9 +68,9 @@ class TorchBackend:
                 torch.no_grad(),
                 any_length_attention(device),
                 torch.autocast(device.type, torch.bfloat16, bf16),
+                fast_kernels(device, bf16),
             ):
-                # bf16 rounds by the batch's shape, enough to change a close answer.
-                return one_by_one(read, inputs) if bf16 and device.type == "cpu" else read(inputs)
+                yield
         finally:
             for module in training:
                 module.training = True
