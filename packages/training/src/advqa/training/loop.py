@@ -15,7 +15,7 @@ import torch
 from advqa.core.errors import InputError, require
 from advqa.core.seeding import digest
 from advqa.reader import Reader
-from advqa.reader.hardware import any_length_attention, use_bf16
+from advqa.reader.hardware import any_length_attention, return_freed_memory, use_bf16
 from advqa.training.checkpoints import Checkpoints, Position
 from advqa.training.data.plan import Plan
 from advqa.training.distributed.cluster import Cluster, under_launcher
@@ -119,10 +119,10 @@ class Run:
         objective, self.batcher = assemble(reader, settings, len(plan.domains), task.seed, cluster)
         if settings.whiten:
             whiten(objective.model, _clean_sample(plan, self.batcher))
+        first = objective.share_frozen(reader.model)
         self.start: Tensors = {}
         if settings.keep < 1:
-            weights = objective.model.named_parameters()
-            self.start = {k: x.detach().to("cpu", copy=True) for k, x in weights if x.requires_grad}
+            self.start = {k: x.to("cpu", copy=not settings.anchor) for k, x in first.items()}
         objective.load_state_dict(saved.get("weights", {}), strict=False)
         self.objective, self.engine = objective, _start_engine(objective, cluster)
         if saved:
@@ -282,5 +282,8 @@ def isolated(device: torch.device) -> Iterator[None]:
 
 
 def run_task(task: Task, cluster: Cluster, callbacks: Callbacks) -> TrainResult:
+    return_freed_memory()
     with isolated(cluster.device):
-        return Run(task, cluster).finish(callbacks)
+        result = Run(task, cluster).finish(callbacks)
+    return_freed_memory()
+    return result

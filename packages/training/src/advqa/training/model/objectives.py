@@ -66,6 +66,21 @@ class Objective(nn.Module):
                 metrics |= measured
         return loss, {name: value.detach() for name, value in {"loss": loss, **metrics}.items()}
 
+    def share_frozen(self, source: nn.Module) -> dict[str, Tensor]:
+        """Hold each frozen weight once, with the model that was copied. Returns the others.
+
+        Those are the anchor's where there is one, and so never change.
+        """
+        start: Any = self.terms["anchor"].start if "anchor" in self.terms else self.model
+        trained = {}
+        for name, weight in self.model.named_parameters():
+            given, first = source.get_parameter(name), start.get_parameter(name)
+            if weight.requires_grad:
+                trained[name] = first.detach()
+            elif (given.device, given.dtype) == (weight.device, weight.dtype):
+                weight.data = first.data = given.data
+        return trained
+
     def end_step(self, metrics: dict[str, Tensor]) -> None:
         """Take out of a step's metrics what is to be remembered."""
         for term in self.terms.values():

@@ -49,7 +49,25 @@ class Whitened(nn.Module):
         return weight - damped @ self.directions.T
 
     def forward(self, inputs: Tensor) -> Tensor:
-        return functional.linear(inputs, self.plain(self.weight), self.bias)
+        matrix = _Plain.apply(self.weight, self)  # type: ignore[no-untyped-call]
+        return functional.linear(inputs, matrix, self.bias)
+
+
+class _Plain(torch.autograd.Function):
+    """`Whitened.plain`, whose gradient is worked out in the precision of the pass."""
+
+    @staticmethod
+    def forward(context: Any, weight: Tensor, layer: Whitened) -> Tensor:
+        context.layer = layer
+        kind = weight.device.type
+        precision = torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else None
+        return layer.plain(weight).to(precision or weight.dtype)
+
+    @staticmethod
+    def backward(context: Any, slope: Tensor) -> tuple[Tensor, None]:
+        axes = context.layer.directions.to(slope.dtype)
+        kept = (axes * context.layer.damping).to(slope.dtype)
+        return torch.addmm(slope, slope @ axes, kept.T, alpha=-1), None
 
 
 def whiten(model: Any, sample: Batch) -> None:
