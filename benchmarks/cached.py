@@ -8,4 +8,4 @@ from advqa.training.logit_cache import CachedReader
 
 
 def cached_reader(model: str | Path, **settings: Any) -> Reader:
-    return CachedReader(Reader.load(model, precision="fp32", **settings))
+    return CachedReader(Reader.load(model, **settings))

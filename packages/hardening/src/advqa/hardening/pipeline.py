@@ -239,9 +239,7 @@ class Pipeline:
         """A model's answers on a set."""
         attacks = self.attacks(name)
         if not self._has_answered(model, name):
-            reader, rows = self.reader(model), asked_of(model, name, attacks).examples
-            if not self.config.trains:  # Both models have the same weights, and most questions.
-                reader = CachedReader(reader)
+            reader, rows = CachedReader(self.reader(model)), asked_of(model, name, attacks).examples
             log.info("the %s model answers %s (%d rows)", model_title(model), name, len(rows))
             answers = self._answerer(reader, name, rows)(rows)
             write_predictions(answers, self.folder.answers(model) / f"{name}.json")
@@ -291,7 +289,7 @@ class Pipeline:
     def _defended(self, reader: Reader, name: str, audit: Audit) -> dict[str, Audit]:
         """By defence, the hardened model's audit with that defence and those before it alone."""
         names = [*([WEIGHTS] if self.config.trains else []), *reader.defences.names]
-        audits, bare = {names[-1]: audit}, copy(reader)
+        audits, bare = {names[-1]: audit}, CachedReader(reader)
         for last, defence in pairwise(reversed(names)):
             bare.defences = bare.defences.without(last)
             path = self.folder.answers(HARDENED) / f"up-to-{defence}" / f"{name}.json"
