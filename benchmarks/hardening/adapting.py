@@ -21,9 +21,10 @@ from advqa.hardening.adapting.labelling import label
 from advqa.hardening.fitting import without_material
 from advqa.hardening.recipe import Recipe
 from advqa.hardening.splits import TRAIN, prepare, with_material
+from advqa.reader import Reader
+from advqa.training.logit_cache import CachedReader
 from advqa.workflow.config.layers import load_config, parse_assignments
 from advqa.workflow.models import load_reader, load_teacher
-from benchmarks.cached import cached_reader
 from benchmarks.tables import print_table
 
 
@@ -53,7 +54,7 @@ def trained(recipe, examples, settings, work):
     if not (folder / "model/config.json").exists():
         recipe.fit(examples, settings, seed, checkpoints=folder / "checkpoints")
         recipe.reader.save(folder / "model")
-    return cached_reader(folder / "model")
+    return CachedReader(Reader.load(folder / "model"))
 
 
 def main():
@@ -86,7 +87,7 @@ def main():
     settings = recipe.train_settings()
     readers = {
         "adapted": trained(recipe, recipe.mixture(recipe.default), settings, args.work),
-        "base": cached_reader(config.model),
+        "base": CachedReader(Reader.load(config.model)),
     }
     if not args.no_control:
         without = without_material(recipe.mixture(Policy()), settings)

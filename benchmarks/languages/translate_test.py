@@ -11,7 +11,8 @@ from advqa.core import sample
 from advqa.core.catalogue import load_data
 from advqa.evaluation import compare, score
 from advqa.evaluation.translation import TranslateTest, TranslationSettings
-from benchmarks.cached import cached_reader
+from advqa.reader import Reader
+from advqa.training.logit_cache import CachedReader
 
 
 def main():
@@ -27,7 +28,7 @@ def main():
     args = parser.parse_args()
 
     examples = sample(load_data(args.data).examples, args.limit)
-    reader = cached_reader(args.model, abstain="never")
+    reader = CachedReader(Reader.load(args.model, abstain="never"))
     settings = TranslationSettings(args.translator, args.language)
     test = TranslateTest(settings, args.work)
     print(f"{len(examples)} questions; {test.signature}", flush=True)
