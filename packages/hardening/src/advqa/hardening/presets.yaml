@@ -1,4 +1,4 @@
-# The lowest layer of settings for `harden` and `search`. docs/harden.md has the evidence.
+# The lowest layer of settings for `harden` and `search`. docs/harden.md gives the reasons.
 quick:
   data: {train_limit: 68, dev_limit: 36, test_limit: 70}
   attack: {adversaries: [add-sent, keywords+typo]}

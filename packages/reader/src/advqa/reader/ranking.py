@@ -10,7 +10,7 @@ from advqa.core.seeding import digest
 if TYPE_CHECKING:
     from advqa.reader.reader import Reader
 
-WEIGHT = 2.0  # Span logits for each logit of the ranker. docs/defences.md gives the evidence.
+WEIGHT = 2.0  # Span logits for each logit of the ranker. See docs/defences.md.
 FAR = 6.0  # The ranker's logits. A passage that is further behind the first is not read.
 _REMEMBERED = 200_000  # Scores.
 
