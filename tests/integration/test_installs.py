@@ -86,6 +86,7 @@ def test_the_wheel_and_the_git_url_each_give_a_harden_that_runs(fresh, project, 
     with git_url(tmp_path) as url:
         for version, source in enumerate([next(tmp_path.glob("dist/*.whl")), f"git+{url}"], 1):
             install(fresh, source)
+            assert (fresh.parent / "share/advqa/help-centre/articles/api.md").exists()
             command = [fresh / "advqa", "harden", "--config", "params.yaml", "--out", version]
             assert f"models:/advqa-reader/{version}" in run(*command, cwd=project).stdout
             run("pip", "uninstall", "--yes", "advqa", cwd=project, tools=fresh)

@@ -10,7 +10,7 @@ import pytest
 from services import first_year
 from toy import toy_examples
 
-from advqa.core import InputError, sample, write_examples
+from advqa.core import Example, InputError, sample, write_examples
 from advqa.workflow import Gate, audit, load_config
 
 TOY = toy_examples()[:40]
@@ -48,6 +48,27 @@ def headline(examples, system, adversaries=("typo",)):
 )
 def test_the_headline_is_calm_only_where_a_fall_is_ruled_out(advqa, count, system, expected):
     assert expected in headline(TOY[:count], system)
+
+
+def test_a_gate_that_fails_on_clean_answers_does_not_say_that_nothing_fell(advqa, baseline):
+    def worse(question, context):
+        return first_year(question, context) if len(context) % 2 else "pears"
+
+    audit(CONFIG, None, "new", system=worse, gate=Gate(baseline="base"))
+    summary = Path("new/summary.md").read_text()
+    assert "The gate failed" in summary and "No measurable fall" not in summary
+
+
+def test_a_logged_query_whose_call_failed_is_listed(advqa):
+    def fragile(question, context):
+        assert question != "broken query"
+        return first_year(question, context)
+
+    logged = [Example(q, q, "In 1931.", labelled=False) for q in ("fine query", "broken query")]
+    audit(CONFIG, TOY + logged, "a", system=fragile, adversaries=["typo"], retries=0)
+    page = Path("a/report.html").read_text()
+    assert "2 of the 2 questions without labels" in page
+    assert re.search(r"broken query(<[^>]*>|\s)*\(the call failed\)", page)
 
 
 def rare(example, rng):

@@ -99,14 +99,17 @@ def audit_tables(result: AuditResult) -> list[Table]:
 
 
 def unlabelled_table(audit: Audit | None) -> Table:
-    """Each question's answer, for a person to judge: first the declined, then the least sure."""
-    answers = [(e, audit.predictions[e.id]) for e in originals(audit.scorable)] if audit else []
+    """Each question's answer, for a person to judge: the failed, the declined, the least sure."""
+    asked, found = (originals(audit.examples), audit.predictions) if audit else ([], {})
+    answers = [(e, found[e.id]) for e in asked if e.id in found]
     answers.sort(key=lambda pair: (bool(pair[1].text), pair[1].confidence or 0))
-    rows = [
+    rows = [[e.question, "(the call failed)", ""] for e in asked if e.id not in found]
+    rows += [
         [e.question, p.text or "(no answer)", f"{p.confidence:.2f}" if p.confidence else ""]
-        for e, p in answers[:LISTED]
+        for e, p in answers
     ]
-    title = f"Answers to {len(rows):,} of the {len(answers):,} questions without labels"
+    del rows[LISTED:]
+    title = f"Answers to {len(rows):,} of the {len(asked):,} questions without labels"
     return Table(title, ["question", "answer", "confidence"], rows)
 
 

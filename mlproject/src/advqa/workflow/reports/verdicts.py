@@ -78,10 +78,12 @@ def audit_verdict(result: AuditResult) -> Verdict:
     notes = [_scope(audit), result.caveat]
     if not gate:
         return Verdict("plain" if finding.startswith(CALM) else "warn", finding, lead, (), notes)
+    if gate.passed or not finding.startswith(CALM):  # Calm words would contradict a failure.
+        lead.insert(0, f"{finding}.")
     return Verdict(
         "good" if gate.passed else "bad",
         f"The gate {'passed' if gate.passed else 'failed'}",
-        [f"{finding}.", *lead],
+        lead,
         [*gate.reasons, *broken_lines(result)],
         [gate.basis, *notes],
     )

@@ -101,7 +101,8 @@ def fetch(name: str, mirror: str | None = None) -> Path:
             (_wordings if entry.wording else load)(temporary)
     except (OSError, HTTPException, ValueError, zipfile.BadZipFile, KeyError) as error:
         (folder / entry.file).unlink(missing_ok=True)
-        raise InputError(f"cannot fetch {name} from {url}: {error}") from error
+        remedy = f"try again, or name a folder that holds {entry.file} in ADVQA_MIRROR"
+        raise InputError(f"cannot fetch {name} from {url}: {error}; {remedy}") from error
     return path
 
 

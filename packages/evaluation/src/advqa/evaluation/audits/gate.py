@@ -95,12 +95,13 @@ class Gate:
         if self.fail_under is not None:
             checks += self._high_enough(audit, self.fail_under)
             found = audit.rightness.robust.interval()
-            basis.append(f"It asks for {self.fail_under:g}% right under attack, and found {found}.")
+            asked = f"{self.fail_under:g}% right under attack"
+            basis.append(f"The gate asks for {asked}, and found {found}.")
         if baseline:
             clean = baseline.deciding.contrasts[Part(CLEAN)]
             seen = _smallest_loss(clean)
             checks += _no_loss(baseline, seen)
-            basis.append(f"It asks for no significant loss against {self.baseline}.")
+            basis.append(f"The gate asks for no significant loss against {self.baseline}.")
             if seen:
                 share = seen / clean.before.total
                 basis.append(
