@@ -34,6 +34,7 @@ dependencies:
   - spacy
   - tabulate
   - text2num
+  - threadpoolctl
   - tokenizers
   - torch
   - transformers
