@@ -8,24 +8,10 @@ import pytest
 from processes import run
 from toy import toy_examples
 
-from advqa.core import write_examples
+from advqa.core import read_examples, write_examples
 
 pytestmark = pytest.mark.integration
 ROOT = Path(__file__).parents[2]
-SMALL = ["train.steps=2", "mixture.adversaries=[keywords,typo]", "attack.adversaries=[keywords]"]
-
-
-def write_sets(folder, sets):
-    """A file of a catalogue set's name is found before that set is."""
-    for name, examples in sets.items():
-        write_examples(examples, folder / "toy.jsonl")
-        (folder / "toy.jsonl").rename(folder / name)
-
-
-def apart(*names):
-    """Eight questions for each name, on articles of its own."""
-    toys = iter(toy_examples()[::5])
-    return {name: [next(toys) for _ in range(8)] for name in names}
 
 
 def benchmark(name, *arguments, cwd):
@@ -37,13 +23,15 @@ def benchmark(name, *arguments, cwd):
     return {row[0]: row[1:] for row in rows}
 
 
-def test_one_model_is_adapted_to_two_domains_and_meets_its_control(tmp_path, tiny_model):
-    write_sets(tmp_path, apart("reviews", "posts", "labelled", "dev"))
-    models = ["--model", tiny_model, "--teacher", tiny_model, "--train", "labelled"]
-    settings = ["--set", *SMALL, "data.dev=dev", "reader.abstain=never"]
-    table = benchmark("hardening.adapting", "reviews", "posts", *models, *settings, cwd=tmp_path)
-    assert table["F1 after 2 steps"][-2:] == ["adapted - base", "adapted - control"]
-    assert table["test-reviews, clean"][0] == table["test-posts, clean"][0] == "4"
+def test_a_set_is_halved_into_material_without_labels_and_a_test_on_other_passages(tmp_path):
+    write_examples(toy_examples(), tmp_path / "toy.jsonl")
+    benchmark("hardening.halves", "toy.jsonl", ".", cwd=tmp_path)
+    asked, test = (read_examples(tmp_path / f"{name}.jsonl") for name in ("questions", "test"))
+    documents = {path.read_text() for path in (tmp_path / "documents").iterdir()}
+    assert len(asked) + len(test) == len(toy_examples())
+    assert not any(e.labelled for e in asked) and all(e.labelled for e in test)
+    assert documents == {e.context for e in asked}
+    assert test and not documents & {e.context for e in test}
 
 
 def test_a_command_and_its_call_are_measured_at_two_sizes(tmp_path):
