@@ -25,7 +25,12 @@ import yaml
 from stored.surface import documented
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 from toy import toy_examples
-from transformers import BertConfig, BertForQuestionAnswering, PreTrainedTokenizerFast
+from transformers import (
+    BertConfig,
+    BertForQuestionAnswering,
+    BertForSequenceClassification,
+    PreTrainedTokenizerFast,
+)
 
 from advqa.adversaries import ADVERSARIES, ALL_ADVERSARIES, Bank
 from advqa.core import bundled_sample, read_examples, sample, write_examples
@@ -35,6 +40,8 @@ from advqa.workflow.cli import main
 
 PARAMS = {
     "model": "base",
+    "ranker": "ranker",
+    "rivals": True,
     "data": {"train": ["toy.jsonl"], "dev_limit": 8, "test_limit": 16},
     "reader": {"abstain": "never", "precision": "fp32", "max_length": 128, "overlap": 16},
     "attack": {"adversaries": ["add-sent"]},
@@ -86,7 +93,7 @@ def interrupted(event, pattern, count):
 
 
 def write_project():
-    """Toy questions, and a random reader of a few thousand weights."""
+    """Toy questions, and a random reader and ranker of a few thousand weights."""
     examples = sample(toy_examples(), 60)
     write_examples(examples, "toy.jsonl")
     text = " ".join(f"{e.question} {e.context}" for e in examples).lower()
@@ -107,6 +114,9 @@ def write_project():
     sizes |= {"num_hidden_layers": 2, "num_attention_heads": 2, "vocab_size": len(tokens)}
     config = BertConfig(**sizes, hidden_dropout_prob=0.0, attention_probs_dropout_prob=0.0)
     BertForQuestionAnswering(config).save_pretrained("base")
+    config.num_labels, config.initializer_range = 1, 0.2  # So that passages' scores differ.
+    BertForSequenceClassification(config).save_pretrained("ranker")
+    tokenizer.save_pretrained("ranker")
     Path("params.yaml").write_text(yaml.safe_dump(PARAMS))
 
 
@@ -119,12 +129,13 @@ def record_hardening():
     }
     for name, moment in moments.items():
         with interrupted(*moment):
-            advqa(*HARDEN, status=130)
+            advqa(*HARDEN, "--keep-rivals", status=130)
         shutil.copytree("run", f"stopped-in-{name}")
     advqa(*HARDEN)
     advqa("promote")
     advqa("predict", "--model", "run/model", "--data", "toy.jsonl", "--out", "answers.json")
     record_registry()
+    shutil.copytree("run/model", "defended")
     shutil.rmtree("run")
 
 
@@ -170,6 +181,18 @@ def record_deployment():
     for model in ("calibrated", "exported"):
         advqa("predict", "--model", model, *data, "--out", f"{model}.json")
     advqa("audit", "--model", "trained", *data, "--limit", "30", "--no-track", "--out", "audit")
+
+
+def record_defences():
+    """The hardened model and its export, on questions that need each of their defences."""
+    names = ["add-sent", "disfluent", "add-passages"]
+    toys = read_examples("toy.jsonl")
+    write_examples(Bank(toys[:12], pool=toys).attack(names).examples, "attacked.jsonl")
+    advqa("export", "--model", "defended", "--format", "onnx", "--out", "defended-export")
+    for model in ("defended", "defended-export"):
+        asked = ["--config", "params.yaml", "--model", model, "--data"]
+        advqa("predict", *asked, "attacked.jsonl", "--out", f"{model}.json")
+    advqa("evaluate", *asked, "toy.jsonl", "--no-track", "--out", "scored")
 
 
 def record_bank():
@@ -235,6 +258,7 @@ def record(out):
         record_training()
         record_merging()
         record_deployment()
+        record_defences()
         shutil.rmtree("cache")
         shutil.rmtree("mlruns")
         Path("mlflow.db").unlink()

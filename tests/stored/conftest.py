@@ -7,6 +7,7 @@ from workflow.conftest import advqa  # noqa: F401
 RELEASES = sorted(Path(__file__).parent.glob("release-*"))
 first_release = pytest.mark.parametrize("release", RELEASES[:1], ids=lambda path: path.name)
 later_releases = pytest.mark.parametrize("release", RELEASES[1:], ids=lambda path: path.name)
+with_defences = pytest.mark.parametrize("release", RELEASES[2:], ids=lambda path: path.name)
 
 
 @pytest.fixture(params=RELEASES, ids=lambda path: path.name)

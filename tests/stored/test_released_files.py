@@ -6,17 +6,19 @@ from pathlib import Path
 import pytest
 import torch
 from safetensors.torch import load_file
-from stored.conftest import RELEASES, later_releases
+from stored.conftest import RELEASES, later_releases, with_defences
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
 from advqa.adversaries import Bank
 from advqa.core import Policy, read_examples, write_examples
 from advqa.core.predictions import read_predictions
+from advqa.reader import Reader
 from advqa.search import Candidate, Outcome, SearchSettings, search
 
 pytestmark = pytest.mark.usefixtures("files")
-HARDEN = ["harden", "--config", "params.yaml", "--preset", "quick", "--no-track", "--out", "run"]
-TRAIN = ["train", "--config", "params.yaml", "--data", "toy.jsonl", "--policy", "policy.json"]
+SETTINGS = ["--config", "params.yaml"]
+HARDEN = ["harden", *SETTINGS, "--preset", "quick", "--no-track", "--out", "run"]
+TRAIN = ["train", *SETTINGS, "--data", "toy.jsonl", "--policy", "policy.json"]
 # A softmax cancels these, so their gradient is rounding noise, which Adam scales up.
 CANCELLED = ("key.bias", "layer.1.output.LayerNorm.bias", "qa_outputs.bias")
 
@@ -56,7 +58,7 @@ def steps():
 
 
 def test_a_run_stopped_in_its_search_keeps_its_trials_and_runs_to_the_end(advqa):
-    [journal] = Path("stopped-in-search").rename("run").glob(".state/journal-*.jsonl")
+    [journal] = Path("stopped-in-search").rename("run").glob(".state/**/journal*.jsonl")
     finished = trials_in(journal)
     advqa(*HARDEN)
     trials = trials_in("run/search/journal.jsonl")
@@ -130,7 +132,7 @@ def test_a_journal_cut_short_goes_on_with_the_trials_of_the_unbroken_search(rele
 
 @later_releases
 def test_a_merged_search_keeps_its_trials_and_tries_the_policies_of_an_unbroken_one(advqa):
-    finished = trials_in(*Path("stopped-merging/.state").glob("journal-*.jsonl"))
+    finished = trials_in(*Path("stopped-merging/.state").rglob("journal*.jsonl"))
     advqa("search", "--config", "stopped-merging/config.yaml", "--out", "stopped-merging")
     found, unbroken = map(trials_in, ["stopped-merging/search/journal.jsonl", "merged.jsonl"])
     assert [t["policy"] for t in found] == [t["policy"] for t in unbroken]
@@ -150,7 +152,23 @@ def test_a_calibrated_model_and_its_export_answer_as_they_did(advqa, model):
 
 @later_releases
 def test_an_audit_is_still_a_baseline(advqa):
-    command = ["audit", "--config", "params.yaml", "--baseline", "audit", "--no-track", "--json"]
+    command = ["audit", *SETTINGS, "--baseline", "audit", "--no-track", "--json"]
     metrics = advqa(*command, "--model", "trained", "--out", "today").json
     assert metrics["gate"]["failures"] == []
     advqa(*command, "--model", "base", "--out", "worse", status=1)
+
+
+@with_defences
+@pytest.mark.parametrize("model", ["defended", "defended-export"])
+def test_a_defended_model_and_its_export_keep_their_defences_and_answers(advqa, model):
+    defences = Reader.load(model).defences
+    assert defences.screen and defences.names == ("repair", "rank")
+    advqa("predict", *SETTINGS, "--model", model, "--data", "attacked.jsonl", "--out", "today.json")
+    now, then = (read_predictions(Path(name)) for name in ("today.json", f"{model}.json"))
+    assert [(p.text, p.read_as) for p in now] == [(p.text, p.read_as) for p in then]
+
+
+@with_defences
+def test_an_evaluation_is_still_compared_with_todays(advqa):
+    advqa("evaluate", *SETTINGS, "--data", "toy.jsonl", "--no-track", "--out", "today")
+    assert advqa("compare", "scored", "today", "--json").json["toy"]["f1"]["p"] < 0.05
