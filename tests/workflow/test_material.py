@@ -147,6 +147,12 @@ def test_an_adapted_model_gets_shorter_variants_unless_the_user_says_otherwise(p
     assert load_config(None, adapting | {"mixture.sentences": 4}).mixture.sentences == 4
 
 
+def test_standard_adapts_to_more_questions_than_it_trains_on_unless_the_user_limits_those():
+    adapting = {"preset": "standard", "data.adapt": "docs"}
+    assert load_config(None, adapting).data.adapt_limit == 3000
+    assert load_config(None, adapting | {"data.train_limit": 50}).data.adapt_limit is None
+
+
 def test_the_papers_preset_is_not_changed_by_material():
     config = load_config(None, {"preset": "paper", "data.adapt": "docs"})
     assert (config.train.keep, config.mixture.sentences) == (1, None)

@@ -25,6 +25,22 @@ def sample(examples: Sequence[Example], n: int | None, seed: int = 0) -> list[Ex
     return [example for example in examples if (example.parent_id or example.id) in chosen]
 
 
+def sample_evenly(examples: list[Example], limit: int | None, seed: int) -> list[Example]:
+    """Equal shares for the domains, as far as their sizes allow, so that a small one survives."""
+    if limit is None:
+        return examples
+    groups = defaultdict(list)
+    for example in examples:
+        groups[example.domain, example.labelled].append(example)
+    chosen: set[str] = set()
+    # The labelled come last among groups of one size, and so get what does not divide.
+    order = sorted(groups, key=lambda key: (len(groups[key]), key[1], key[0]))
+    for done, key in enumerate(order):
+        if share := (limit - len(chosen)) // (len(order) - done):
+            chosen |= {example.id for example in sample(groups[key], share, seed)}
+    return [example for example in examples if example.id in chosen]
+
+
 def split(
     examples: Sequence[Example], shares: Sequence[float], seed: int = 0
 ) -> list[list[Example]]:

@@ -16,6 +16,7 @@ TEACHERS_SHARE = 0.8
 # Under --adapt, a preset's rates are multiplied and its excerpts shortened: see docs/adapting.md.
 ATTACKED_MATERIAL = 0.3
 ADAPTING_SENTENCES = 2
+ADAPTING_QUESTIONS = 3000  # Under `standard`, whose own 1,000 gain too little to be seen.
 MIN_DEV = 100
 
 
@@ -46,4 +47,6 @@ def with_preset(given: Flat) -> Flat:
     if given.get("data.adapt") and (rates := named.get("mixture.default")):
         named["mixture.default"] = {k: round(v * ATTACKED_MATERIAL, 4) for k, v in rates.items()}
         named["mixture.sentences"] = ADAPTING_SENTENCES
+    if given.get("data.adapt") and name == "standard" and "data.train_limit" not in given:
+        named["data.adapt_limit"] = ADAPTING_QUESTIONS
     return implied | named | given

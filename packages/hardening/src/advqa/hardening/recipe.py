@@ -17,6 +17,7 @@ from advqa.core.errors import require
 from advqa.core.example import data_digest
 from advqa.core.identity import Identity, identify
 from advqa.core.seeding import digest
+from advqa.core.splits import sample_evenly
 from advqa.evaluation.victims import victim
 from advqa.hardening.screening import VARIANTS, fit_screen
 from advqa.hardening.settings import HardeningSettings
@@ -140,7 +141,7 @@ class Recipe:
     def screen(self, reader: Reader, clean: Sequence[Example]) -> None:
         """Fit a screen to a trained copy of the model, if the settings name adversaries for one."""
         if names := self.config.mixture.screen:
-            parents = sample(originals(self.examples), VARIANTS, self.config.final_seed)
+            parents = sample_evenly(originals(self.examples), VARIANTS, self.config.final_seed)
             policy = Policy.uniform(names, min(len(names), VARIANTS / len(parents)))
             fit_screen(reader, self.bank(parents).draw(policy).examples, clean)
 

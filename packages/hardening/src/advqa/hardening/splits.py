@@ -1,7 +1,6 @@
 """Train, dev, test and target sets that share no passage."""
 
 import math
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,7 +12,7 @@ from advqa.core.errors import InputError, require
 from advqa.core.example import data_digest
 from advqa.core.reading import load
 from advqa.core.sources import Data, Source, dvc_version, joined, read_sources
-from advqa.core.splits import without_overlap
+from advqa.core.splits import sample_evenly, without_overlap
 from advqa.core.storage import read_stored, refusing_damage, write_json
 from advqa.hardening.adapting.material import Material, Note, read_material
 from advqa.hardening.settings import DataSettings
@@ -219,7 +218,7 @@ def prepare(data: DataSettings, seed: int, *, testing: bool = True, **given: Dat
         limit = data.adapt_limit or data.train_limit
         limit = limit and math.ceil(limit / (1 - sum(splits.missing(MATERIAL_SHARES).values())))
         splits.material = read_material(data, held_out, limit, seed, notes.append)
-    splits.sets[TRAIN] = _sample_evenly(rows, data.train_limit, seed)
+    splits.sets[TRAIN] = sample_evenly(rows, data.train_limit, seed)
     return splits.sampled(data, seed)
 
 
@@ -251,22 +250,6 @@ def _unattacked(examples: list[Example], notes: list[str]) -> list[Example]:
             "that the control sees none; `advqa train` takes such data as it is."
         )
     return kept
-
-
-def _sample_evenly(examples: list[Example], limit: int | None, seed: int) -> list[Example]:
-    """Equal shares for the domains, as far as their sizes allow, so that a small one survives."""
-    if limit is None:
-        return examples
-    groups = defaultdict(list)
-    for example in examples:
-        groups[example.domain, example.labelled].append(example)
-    chosen: set[str] = set()
-    # The labelled come last among groups of one size, and so get what does not divide.
-    order = sorted(groups, key=lambda key: (len(groups[key]), key[1], key[0]))
-    for done, key in enumerate(order):
-        if share := (limit - len(chosen)) // (len(order) - done):
-            chosen |= {example.id for example in sample(groups[key], share, seed)}
-    return [example for example in examples if example.id in chosen]
 
 
 def apart(examples: list[Example], name: str, held_out: list[Example], note: Note) -> list[Example]:
