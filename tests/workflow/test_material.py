@@ -165,6 +165,19 @@ def test_train_keeps_its_material_apart_from_a_test_that_only_the_settings_name(
         train(config, None, tmp_path / "model")
 
 
+@pytest.mark.parametrize(("own", "expected"), [({}, 5), ({"data.adapt_limit": 9}, 9)])
+def test_the_limit_of_train_holds_over_a_presets_limit_for_material(
+    own, expected, tmp_path, monkeypatch
+):
+    def read_material(data, held_out, limit, *_):
+        raise InputError(f"asked for {limit}")
+
+    monkeypatch.setattr("advqa.workflow.jobs.fitting.read_material", read_material)
+    config = load_config(None, {"preset": "standard", "data.adapt": "docs", **own})
+    with pytest.raises(InputError, match=f"asked for {expected}$"):
+        train(config, None, tmp_path / "model", limit=5)
+
+
 TEST = [Example("t", "Which card?", REFUND, (Answer("card", REFUND.index("card")),))]
 
 

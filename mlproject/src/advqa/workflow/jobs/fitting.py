@@ -30,6 +30,7 @@ from advqa.hardening.adapting.material import read_material
 from advqa.hardening.splits import apart
 from advqa.reader import Reader
 from advqa.training import is_main_process, predict_sharded
+from advqa.workflow.config.layers import chosen
 from advqa.workflow.config.schema import Config
 from advqa.workflow.models import described, load_reader, load_teacher
 from advqa.workflow.registry.card import write_card
@@ -94,6 +95,8 @@ def train(
     """
     config, out, own = described(config, reader), Path(out), config.data
     read: Callable[..., list[Source]] = partial(read_sources, seed=config.seed, **own.reading)
+    # `limit` holds over a preset's `adapt_limit`, but not over the user's own.
+    adapt_limit = limit if limit and "data.adapt_limit" not in chosen(config) else own.adapt_limit
     limit = limit or own.train_limit
     sources = read(own.train if data is None else data, limit=limit)
     dev_sources = read(own.dev if dev is None else dev, limit=own.dev_limit)
@@ -114,7 +117,7 @@ def train(
     if own.adapt:
         # A test that the settings name is scored later, if not now.
         held_out = dev + (tested or joined(read(own.test)))
-        material = read_material(own, held_out, own.adapt_limit or limit, config.seed, log.warning)
+        material = read_material(own, held_out, adapt_limit or limit, config.seed, log.warning)
     if can_abstain(examples) or any(map(changes_label, policy.rates)):
         config = replace(config, reader={"abstain": "allow", **config.reader})
     run = Run(out, "train")
