@@ -189,10 +189,11 @@ def record_defences():
     toys = read_examples("toy.jsonl")
     write_examples(Bank(toys[:12], pool=toys).attack(names).examples, "attacked.jsonl")
     advqa("export", "--model", "defended", "--format", "onnx", "--out", "defended-export")
+    settings = ["--config", "params.yaml", "--model"]
     for model in ("defended", "defended-export"):
-        asked = ["--config", "params.yaml", "--model", model, "--data"]
-        advqa("predict", *asked, "attacked.jsonl", "--out", f"{model}.json")
-    advqa("evaluate", *asked, "toy.jsonl", "--no-track", "--out", "scored")
+        advqa("predict", *settings, model, "--data", "attacked.jsonl", "--out", f"{model}.json")
+    toy = ["--data", "toy.jsonl", "--no-track"]
+    advqa("evaluate", *settings, "defended-export", *toy, "--out", "scored")
 
 
 def record_bank():

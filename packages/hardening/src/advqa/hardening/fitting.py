@@ -68,7 +68,7 @@ def train_model(
     log.info("training the %s model: %d steps, %s", title, settings.steps, describe(policy))
     examples = recipe.mixture(policy)
     if name == "control" and any(example.domain == ADAPTED for example in examples):
-        examples, settings = without_material(examples, settings)
+        examples, settings = _without_material(examples, settings)
     reward = Reward(dev, splits.target, config.reward, config.translation)
     data = {"the policy": policy.rates}
     identity = recipe.identity(
@@ -110,7 +110,7 @@ def fit_keep(recipe: Recipe, clean_dev: list[Example]) -> float:
     )
 
 
-def without_material(
+def _without_material(
     examples: list[Example], settings: TrainSettings
 ) -> tuple[list[Example], TrainSettings]:
     """For the control. Where one domain is left, so is no work for a discriminator."""

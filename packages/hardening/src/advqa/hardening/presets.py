@@ -47,6 +47,6 @@ def with_preset(given: Flat) -> Flat:
     if given.get("data.adapt") and (rates := named.get("mixture.default")):
         named["mixture.default"] = {k: round(v * ATTACKED_MATERIAL, 4) for k, v in rates.items()}
         named["mixture.sentences"] = ADAPTING_SENTENCES
-    if given.get("data.adapt") and name == "standard" and "data.train_limit" not in given:
-        named["data.adapt_limit"] = ADAPTING_QUESTIONS
+        if name == "standard" and "data.train_limit" not in given:
+            named["data.adapt_limit"] = ADAPTING_QUESTIONS
     return implied | named | given
